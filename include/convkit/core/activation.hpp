@@ -1,0 +1,117 @@
+// The functions that can be fused after the bias and the residual.
+#pragma once
+
+#include "real_math.hpp"
+
+CONVKIT_BEGIN_CORE
+namespace detail {
+
+enum class activation_kind {
+  none,
+  relu,
+  clamp,
+  leaky_relu,
+  logistic,
+  tanh,
+  soft_relu,
+  abs,
+  square,
+  sqrt,
+  linear,
+  hard_swish,
+  silu,
+};
+
+struct activation_fields {
+  activation_kind kind;
+  float a;
+  float b;
+
+  // Whether the function is at most a lower bound `a` and an upper bound `b`.
+  [[nodiscard]] CONVKIT_SHARED constexpr bool is_clamp() const {
+    return kind <= activation_kind::clamp;
+  }
+  [[nodiscard]] CONVKIT_SHARED constexpr bool has_low() const {
+    return kind == activation_kind::relu || kind == activation_kind::clamp;
+  }
+  [[nodiscard]] CONVKIT_SHARED constexpr bool has_high() const {
+    return kind == activation_kind::clamp;
+  }
+};
+
+// The definition of each function, for finite x. Here the root of a negative number is zero,
+// because integer outputs have no NaN.
+CONVKIT_SHARED constexpr double evaluate(const activation_fields& function, double x) {
+  const auto a = static_cast<double>(function.a);
+  const auto b = static_cast<double>(function.b);
+  const double magnitude = x < 0 ? -x : x;
+  const double decay = exp_of_negative(-magnitude);
+  const double logistic = (x < 0 ? decay : 1) / (1 + decay);
+  switch (function.kind) {
+    case activation_kind::none: return x;
+    case activation_kind::relu: return greater(x, 0);
+    case activation_kind::clamp: return clamped(x, a, b);
+    case activation_kind::leaky_relu: return x < 0 ? a * x : x;
+    case activation_kind::logistic: return logistic;
+    case activation_kind::tanh: return (x < 0 ? -1 : 1) * (1 - decay * decay) / (1 + decay * decay);
+    case activation_kind::soft_relu: return greater(x, 0) + log_of_one_plus(decay);
+    case activation_kind::abs: return magnitude;
+    case activation_kind::square: return x * x;
+    case activation_kind::sqrt: return root_of(greater(x, 0));
+    case activation_kind::linear: return a * x + b;
+    case activation_kind::hard_swish: return x * clamped(x + 3, 0, 6) / 6;
+    case activation_kind::silu: return x * logistic;
+  }
+  return x;
+}
+
+}  // namespace detail
+
+// Made by the functions below. The default is no activation.
+class activation {
+ public:
+  CONVKIT_SHARED constexpr activation() : activation(detail::activation_kind::none) {}
+  CONVKIT_SHARED constexpr explicit activation(detail::activation_kind kind, float a = 0,
+                                               float b = 0)
+      : fields_{kind, a, b} {}
+
+ private:
+  friend class layer;
+  detail::activation_fields fields_;
+};
+
+// max(x, 0)
+CONVKIT_SHARED constexpr activation relu() { return activation(detail::activation_kind::relu); }
+// min(max(x, low), high)
+CONVKIT_SHARED constexpr activation clamp(float low, float high) {
+  return activation(detail::activation_kind::clamp, low, high);
+}
+CONVKIT_SHARED constexpr activation relu6() { return clamp(0, 6); }
+// x < 0 ? slope * x : x
+CONVKIT_SHARED constexpr activation leaky_relu(float slope) {
+  return activation(detail::activation_kind::leaky_relu, slope);
+}
+// 1 / (1 + e^-x)
+CONVKIT_SHARED constexpr activation logistic() {
+  return activation(detail::activation_kind::logistic);
+}
+CONVKIT_SHARED constexpr activation tanh() { return activation(detail::activation_kind::tanh); }
+// log(1 + e^x)
+CONVKIT_SHARED constexpr activation soft_relu() {
+  return activation(detail::activation_kind::soft_relu);
+}
+CONVKIT_SHARED constexpr activation abs() { return activation(detail::activation_kind::abs); }
+CONVKIT_SHARED constexpr activation square() { return activation(detail::activation_kind::square); }
+CONVKIT_SHARED constexpr activation sqrt() { return activation(detail::activation_kind::sqrt); }
+// scale * x + offset
+CONVKIT_SHARED constexpr activation linear(float scale, float offset) {
+  return activation(detail::activation_kind::linear, scale, offset);
+}
+// x * relu6(x + 3) / 6
+CONVKIT_SHARED constexpr activation hard_swish() {
+  return activation(detail::activation_kind::hard_swish);
+}
+// x * logistic(x)
+CONVKIT_SHARED constexpr activation silu() { return activation(detail::activation_kind::silu); }
+
+CONVKIT_END_CORE

@@ -1,0 +1,36 @@
+// The version, the namespace that spells it, and the compiler attributes that convkit relies on.
+#pragma once
+
+#define CONVKIT_VERSION_MAJOR 0
+#define CONVKIT_VERSION_MINOR 1
+#define CONVKIT_VERSION_PATCH 0
+
+// A vendored copy may rename either namespace.
+#ifndef CONVKIT_NAMESPACE
+#define CONVKIT_NAMESPACE convkit
+#endif
+#ifndef CONVKIT_VERSION_NAMESPACE
+#define CONVKIT_VERSION_NAMESPACE v0_1_0
+#endif
+
+// clang-format off
+#define CONVKIT_BEGIN_CORE namespace CONVKIT_NAMESPACE { inline namespace CONVKIT_VERSION_NAMESPACE {
+#define CONVKIT_END_CORE }}
+// clang-format on
+
+// Marks every function in core/. Translation units built for different processors share these
+// names, so no out-of-line copy may exist for the linker to choose.
+#define CONVKIT_SHARED __attribute__((always_inline)) inline
+
+// Inlining keeps tiles in registers and folds a fixed layer's sizes. It would only bloat the
+// stack frames of an unoptimised build.
+#ifdef __OPTIMIZE__
+#define CONVKIT_INLINE_LAMBDA __attribute__((always_inline))
+#else
+#define CONVKIT_INLINE_LAMBDA
+#endif
+#define CONVKIT_INLINE CONVKIT_INLINE_LAMBDA inline
+#define CONVKIT_NOINLINE __attribute__((noinline))
+
+// Unrolls the next loop in full. Its trip count must be a constant.
+#define CONVKIT_UNROLL _Pragma("GCC unroll 64")

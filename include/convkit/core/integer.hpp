@@ -1,0 +1,102 @@
+// Index types and small integer helpers.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "config.hpp"
+
+CONVKIT_BEGIN_CORE
+namespace detail {
+
+// Sizes, coordinates and strides of a validated layer.
+using isize = std::ptrdiff_t;
+// Sizes that have not yet been shown to fit an isize.
+using wide = std::int64_t;
+
+template <class T>
+struct identity {
+  using type = T;
+};
+template <class T>
+using same = typename identity<T>::type;
+
+template <class T>
+CONVKIT_SHARED constexpr T lesser(T a, same<T> b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+CONVKIT_SHARED constexpr T greater(T a, same<T> b) {
+  return a < b ? b : a;
+}
+
+template <class T>
+CONVKIT_SHARED constexpr T clamped(T value, same<T> low, same<T> high) {
+  return lesser(greater(value, low), high);
+}
+
+// For value >= 0 and divisor > 0.
+template <class T>
+CONVKIT_SHARED constexpr T divide_up(T value, same<T> divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+template <class T>
+CONVKIT_SHARED constexpr T round_up(T value, same<T> multiple) {
+  return divide_up(value, multiple) * multiple;
+}
+
+// The smallest piece size that cuts `total` into as few pieces as `limit` does.
+template <class T>
+CONVKIT_SHARED constexpr T even_share(T total, same<T> limit) {
+  return divide_up(total, divide_up(total, limit));
+}
+
+// Products of sizes stop here, far above every limit, and a few of them can still be added.
+inline constexpr wide size_ceiling = wide{1} << 58;
+
+// For non-negative factors.
+template <class... Factors>
+CONVKIT_SHARED constexpr wide capped_product(Factors... factors) {
+  wide product = 1;
+  ((product = factors != 0 && product > size_ceiling / factors ? size_ceiling : product * factors),
+   ...);
+  return product;
+}
+
+template <class T>
+inline constexpr isize bytes_of = static_cast<isize>(sizeof(T));
+
+// The half-open interval [first, last).
+struct range {
+  isize first;
+  isize last;
+
+  [[nodiscard]] CONVKIT_SHARED constexpr isize size() const { return last - first; }
+  [[nodiscard]] CONVKIT_SHARED constexpr bool contains(isize i) const {
+    return i >= first && i < last;
+  }
+};
+
+// The part of `a` that lies in `b`. An empty result still starts within `a`.
+CONVKIT_SHARED constexpr range within(range a, range b) {
+  const isize first = clamped(b.first, a.first, a.last);
+  return {first, clamped(b.last, first, a.last)};
+}
+
+// Piece `i` of [0, total), cut into pieces of `size`.
+CONVKIT_SHARED constexpr range piece(isize i, isize size, isize total) {
+  return {i * size, i * size + lesser(size, total - i * size)};
+}
+
+// The values of i in [0, count) for which start + i * step lies in [0, size).
+CONVKIT_SHARED constexpr range steps_inside(isize start, isize step, isize count, isize size) {
+  const isize first = start >= 0 ? 0 : lesser(step == 1 ? -start : divide_up(-start, step), count);
+  if (start + (count - 1) * step < size) return {first, count};
+  const isize room = greater(size - start, 0);
+  return {first, greater(step == 1 ? room : divide_up(room, step), first)};
+}
+
+}  // namespace detail
+CONVKIT_END_CORE

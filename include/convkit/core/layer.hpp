@@ -1,0 +1,172 @@
+// The description of one convolution, as the caller gives it. Plans validate it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "activation.hpp"
+#include "integer.hpp"
+
+CONVKIT_BEGIN_CORE
+
+enum class tensor_order { nhwc, nchw };
+inline constexpr tensor_order nhwc = tensor_order::nhwc;
+inline constexpr tensor_order nchw = tensor_order::nchw;
+
+// O is the filter and I the channel within its group.
+enum class weight_order { ohwi, oihw, hwio };
+inline constexpr weight_order ohwi = weight_order::ohwi;
+inline constexpr weight_order oihw = weight_order::oihw;
+inline constexpr weight_order hwio = weight_order::hwio;
+
+struct shape {
+  int batch;
+  int height;
+  int width;
+  int channels;
+
+  [[nodiscard]] CONVKIT_SHARED constexpr std::size_t size() const {
+    return static_cast<std::size_t>(detail::wide{batch} * height * width * channels);
+  }
+};
+
+namespace detail {
+
+enum class padding_rule { given, same_upper, same_lower };
+
+struct axis_fields {
+  wide input, kernel, stride, dilation, pad_before, pad_after;
+};
+
+struct pitch_fields {
+  wide row, pixel, plane;
+};
+
+struct layer_fields {
+  wide batch, channels, filters, groups;
+  axis_fields y, x;
+  pitch_fields input_pitch, output_pitch;
+  padding_rule padding;
+  bool rounds_up;
+  tensor_order layout;
+  weight_order weight_layout;
+  activation_fields activation;
+};
+
+// Lets the library, and only the library, read what a builder holds.
+struct access {
+  template <class Builder>
+  CONVKIT_SHARED static constexpr const auto& fields(const Builder& builder) {
+    return builder.fields_;
+  }
+};
+
+}  // namespace detail
+
+// Each call returns a changed copy. Height comes first everywhere.
+class [[nodiscard]] layer {
+  using size = std::int64_t;
+
+ public:
+  CONVKIT_SHARED constexpr layer() : fields_{} {
+    fields_.groups = 1;
+    fields_.y.stride = fields_.x.stride = fields_.y.dilation = fields_.x.dilation = 1;
+  }
+
+  // In this order, whatever the layout.
+  [[nodiscard]] CONVKIT_SHARED constexpr layer input(size batch, size height, size width,
+                                                     size channels) const {
+    layer next = with_both(&detail::axis_fields::input, height, width);
+    next.fields_.batch = batch;
+    next.fields_.channels = channels;
+    return next;
+  }
+
+  [[nodiscard]] CONVKIT_SHARED constexpr layer filters(size count, size height, size width) const {
+    return with(&fields::filters, count).with_both(&detail::axis_fields::kernel, height, width);
+  }
+
+  [[nodiscard]] CONVKIT_SHARED constexpr layer stride(size height, size width) const {
+    return with_both(&detail::axis_fields::stride, height, width);
+  }
+
+  [[nodiscard]] CONVKIT_SHARED constexpr layer dilation(size height, size width) const {
+    return with_both(&detail::axis_fields::dilation, height, width);
+  }
+
+  [[nodiscard]] CONVKIT_SHARED constexpr layer groups(size count) const {
+    return with(&fields::groups, count);
+  }
+
+  [[nodiscard]] CONVKIT_SHARED constexpr layer pad(size top, size left, size bottom,
+                                                   size right) const {
+    return with(&fields::padding, detail::padding_rule::given)
+        .with_both(&detail::axis_fields::pad_before, top, left)
+        .with_both(&detail::axis_fields::pad_after, bottom, right);
+  }
+
+  // TensorFlow's SAME and ONNX's SAME_UPPER: an odd pixel of padding goes after the image.
+  [[nodiscard]] CONVKIT_SHARED constexpr layer pad_same() const {
+    return with(&fields::padding, detail::padding_rule::same_upper);
+  }
+
+  // ONNX's SAME_LOWER: an odd pixel of padding goes before the image.
+  [[nodiscard]] CONVKIT_SHARED constexpr layer pad_same_lower() const {
+    return with(&fields::padding, detail::padding_rule::same_lower);
+  }
+
+  // Rounds the output size up, adding padding after the image for the last window.
+  [[nodiscard]] CONVKIT_SHARED constexpr layer ceil_mode(bool rounds_up = true) const {
+    return with(&fields::rounds_up, rounds_up);
+  }
+
+  [[nodiscard]] CONVKIT_SHARED constexpr layer layout(tensor_order order) const {
+    return with(&fields::layout, order);
+  }
+
+  // A wrong order has the right size, so it cannot be detected.
+  [[nodiscard]] CONVKIT_SHARED constexpr layer weight_layout(weight_order order) const {
+    return with(&fields::weight_layout, order);
+  }
+
+  // Distances in elements between rows, pixels and planes, where zero means dense. A plane is an
+  // image in NHWC and a channel in NCHW.
+  [[nodiscard]] CONVKIT_SHARED constexpr layer input_pitch(size row, size pixel = 0,
+                                                           size plane = 0) const {
+    return with(&fields::input_pitch, {row, pixel, plane});
+  }
+
+  [[nodiscard]] CONVKIT_SHARED constexpr layer output_pitch(size row, size pixel = 0,
+                                                            size plane = 0) const {
+    return with(&fields::output_pitch, {row, pixel, plane});
+  }
+
+  [[nodiscard]] CONVKIT_SHARED constexpr layer activation(
+      CONVKIT_NAMESPACE::activation function) const {
+    return with(&fields::activation, function.fields_);
+  }
+
+ private:
+  friend detail::access;
+  using fields = detail::layer_fields;
+
+  template <class Field>
+  [[nodiscard]] CONVKIT_SHARED constexpr layer with(Field fields::* field,
+                                                    detail::same<Field> value) const {
+    layer next = *this;
+    next.fields_.*field = value;
+    return next;
+  }
+
+  [[nodiscard]] CONVKIT_SHARED constexpr layer with_both(size detail::axis_fields::* field, size y,
+                                                         size x) const {
+    layer next = *this;
+    next.fields_.y.*field = y;
+    next.fields_.x.*field = x;
+    return next;
+  }
+
+  fields fields_;
+};
+
+CONVKIT_END_CORE

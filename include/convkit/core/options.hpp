@@ -1,0 +1,69 @@
+// What the caller can spend on a plan.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "layer.hpp"
+
+CONVKIT_BEGIN_CORE
+namespace detail {
+
+struct option_fields {
+  wide workers;
+  wide max_workspace;
+  wide max_packed;
+  bool workspace_given;
+  bool packed_given;
+  bool fast_math;
+};
+
+}  // namespace detail
+
+class [[nodiscard]] options {
+ public:
+  CONVKIT_SHARED constexpr options()
+      : fields_{1, detail::wide{512} * 1024, detail::size_ceiling, false, false, false} {}
+
+  // How many parts may run at once. Each worker gets its own slice of the workspace.
+  [[nodiscard]] CONVKIT_SHARED constexpr options workers(std::int64_t count) const {
+    options next = *this;
+    next.fields_.workers = count;
+    return next;
+  }
+
+  // Per worker.
+  [[nodiscard]] CONVKIT_SHARED constexpr options max_workspace(std::size_t bytes) const {
+    options next = *this;
+    next.fields_.max_workspace = limit(bytes);
+    next.fields_.workspace_given = true;
+    return next;
+  }
+
+  [[nodiscard]] CONVKIT_SHARED constexpr options max_packed(std::size_t bytes) const {
+    options next = *this;
+    next.fields_.max_packed = limit(bytes);
+    next.fields_.packed_given = true;
+    return next;
+  }
+
+  // Lets a plan trade accuracy for speed: larger Winograd tiles, and sums in half precision.
+  [[nodiscard]] CONVKIT_SHARED constexpr options fast_math(bool allowed = true) const {
+    options next = *this;
+    next.fields_.fast_math = allowed;
+    return next;
+  }
+
+ private:
+  friend detail::access;
+
+  CONVKIT_SHARED static constexpr detail::wide limit(std::uint64_t bytes) {
+    return static_cast<detail::wide>(detail::lesser(bytes, std::uint64_t{detail::size_ceiling}));
+  }
+
+  detail::option_fields fields_;
+};
+
+inline constexpr options default_options{};
+
+CONVKIT_END_CORE

@@ -1,0 +1,63 @@
+// Scalar mathematics for constant expressions and for targets without libm.
+#pragma once
+
+#include <cstdint>
+
+#include "integer.hpp"
+
+CONVKIT_BEGIN_CORE
+namespace detail {
+
+CONVKIT_SHARED constexpr std::uint32_t bits_of(float value) {
+  return __builtin_bit_cast(std::uint32_t, value);
+}
+
+CONVKIT_SHARED constexpr float float_from_bits(std::uint32_t bits) {
+  return __builtin_bit_cast(float, bits);
+}
+
+// These two read the bits, so that they also work under -ffast-math.
+CONVKIT_SHARED constexpr bool is_finite(float value) {
+  return (bits_of(value) & 0x7fffffffU) < 0x7f800000U;
+}
+
+CONVKIT_SHARED constexpr bool is_nan(float value) {
+  return (bits_of(value) & 0x7fffffffU) > 0x7f800000U;
+}
+
+// Rounds ties away from zero, and saturates at +-2^32.
+CONVKIT_SHARED constexpr wide nearest_integer(double value) {
+  const double limited = clamped(value, -0x1p32, 0x1p32);
+  const auto whole = static_cast<wide>(limited);
+  const double rest = limited - static_cast<double>(whole);
+  return whole + (rest >= 0.5 ? 1 : 0) - (rest <= -0.5 ? 1 : 0);
+}
+
+// e^x for x <= 0.
+CONVKIT_SHARED constexpr double exp_of_negative(double x) {
+  const double small = greater(x, -256.0) / 1024;
+  double result = 1;
+  for (int term = 12; term > 0; --term) result = 1 + result * (small / term);
+  for (int squaring = 0; squaring < 10; ++squaring) result *= result;
+  return result;
+}
+
+// log(1 + x) for x in [0, 1], as 2 atanh(x / (2 + x)).
+CONVKIT_SHARED constexpr double log_of_one_plus(double x) {
+  const double z = x / (2 + x);
+  double series = 0;
+  for (int odd = 31; odd > 0; odd -= 2) series = series * z * z + 1.0 / odd;
+  return 2 * z * series;
+}
+
+// For x >= 0: Newton's method, from a guess with half the exponent.
+CONVKIT_SHARED constexpr double root_of(double x) {
+  if (x == 0) return x;
+  const std::uint64_t guess = (__builtin_bit_cast(std::uint64_t, x) >> 1) + (0x3ffULL << 51);
+  double root = __builtin_bit_cast(double, guess);
+  for (int step = 0; step < 5; ++step) root = (root + x / root) / 2;
+  return root;
+}
+
+}  // namespace detail
+CONVKIT_END_CORE

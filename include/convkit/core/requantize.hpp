@@ -1,0 +1,27 @@
+// The scalar definition of int8 requantisation, which every vector kernel reproduces.
+#pragma once
+
+#include <cstdint>
+
+#include "integer.hpp"
+
+CONVKIT_BEGIN_CORE
+namespace detail {
+
+CONVKIT_SHARED constexpr std::int32_t saturate_to_int32(wide value) {
+  return static_cast<std::int32_t>(clamped(value, INT32_MIN, INT32_MAX));
+}
+
+// sum * multiplier * 2^(-31 - right_shift), rounded twice: after the multiplication with ties up,
+// and after the shift with ties either away from zero or up. A negative shift saturates the sum.
+CONVKIT_SHARED constexpr std::int32_t rescale(std::int32_t sum, std::int32_t multiplier,
+                                              std::int32_t right_shift, bool ties_away) {
+  if (right_shift < 0) sum = saturate_to_int32(sum * (wide{1} << -right_shift));
+  const wide high = (wide{sum} * multiplier + (1 << 30)) >> 31;
+  if (right_shift <= 0) return static_cast<std::int32_t>(high);
+  const wide nudge = (wide{1} << (right_shift - 1)) - (ties_away && high < 0 ? 1 : 0);
+  return static_cast<std::int32_t>((high + nudge) >> right_shift);
+}
+
+}  // namespace detail
+CONVKIT_END_CORE

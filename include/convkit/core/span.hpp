@@ -1,0 +1,41 @@
+// A view of the caller's array.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include "config.hpp"
+
+CONVKIT_BEGIN_CORE
+
+template <class T>
+class span {
+  template <class Container>
+  using element_of = std::remove_pointer_t<decltype(std::declval<Container&>().data())>;
+
+ public:
+  CONVKIT_SHARED constexpr span() : span(nullptr, 0) {}
+  CONVKIT_SHARED constexpr span(T* pointer, std::size_t count) : data_(pointer), size_(count) {}
+
+  template <std::size_t Count>
+  CONVKIT_SHARED constexpr span(T (&array)[Count]) : span(array, Count) {}
+
+  template <class Container,
+            class = std::enable_if_t<std::is_convertible_v<element_of<Container> (*)[], T (*)[]>>>
+  CONVKIT_SHARED constexpr span(Container&& container)
+      : span(container.data(), static_cast<std::size_t>(container.size())) {}
+
+  [[nodiscard]] CONVKIT_SHARED constexpr T* data() const { return data_; }
+  [[nodiscard]] CONVKIT_SHARED constexpr std::size_t size() const { return size_; }
+  [[nodiscard]] CONVKIT_SHARED constexpr bool empty() const { return size_ == 0; }
+  [[nodiscard]] CONVKIT_SHARED constexpr T* begin() const { return data_; }
+  [[nodiscard]] CONVKIT_SHARED constexpr T* end() const { return data_ + size_; }
+  CONVKIT_SHARED constexpr T& operator[](std::size_t i) const { return data_[i]; }
+
+ private:
+  T* data_;
+  std::size_t size_;
+};
+
+CONVKIT_END_CORE

@@ -1,0 +1,89 @@
+// A plan for a layer known at compile time. Only the chosen engine is instantiated, and its sizes
+// fold to constants.
+#pragma once
+
+#include "front/calls.hpp"
+#include "policy/automatic.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+template <class T, const layer& Layer, class Policy, class Out, const options& Options>
+struct fixed_decision {
+  static constexpr decision value = decide<T, Policy, Out>(Layer, Options);
+
+  template <class Plan>
+  using calls_of = calls<Plan, T, Out, value.chosen.packed_bytes, value.chosen.workspace_bytes>;
+};
+
+// Not constexpr, so that a constant expression that reaches it fails, and shows this name.
+inline void packed_was_given_bad_weights_bias_or_quantization(status /*cause*/) {}
+
+CONVKIT_END_DETAIL
+
+CONVKIT_BEGIN_PUBLIC
+
+// Layer and Options name whole `inline constexpr` variables. The calls are those of `convolution`.
+template <class T, const layer& Layer, class Policy = automatic, class Out = T,
+          const options& Options = default_options>
+class fixed_convolution
+    : public detail::fixed_decision<T, Layer, Policy, Out, Options>::template calls_of<
+          fixed_convolution<T, Layer, Policy, Out, Options>> {
+  using fixed = detail::fixed_decision<T, Layer, Policy, Out, Options>;
+  static constexpr bool is_well_formed = detail::check_arguments<T, Policy, Out>();
+  static constexpr const detail::decision& decision = fixed::value;
+  static constexpr status_code verdict =
+      is_well_formed ? decision.verdict().code() : status_code::ok;
+
+  static_assert(verdict != status_code::invalid_layer && verdict != status_code::size_overflow,
+                "convkit: the layer is invalid; convolution<T>{layer}.validate() names the cause");
+  static_assert(verdict != status_code::unsupported && verdict != status_code::accumulator_overflow,
+                "convkit: the policy does not take this layer");
+  static_assert(verdict != status_code::over_budget,
+                "convkit: the policy does not fit the options' max_workspace or max_packed");
+  static_assert(verdict != status_code::invalid_argument,
+                "convkit: the options' workers must be from 1 to 4096");
+
+  using base = typename fixed::template calls_of<fixed_convolution>;
+  friend base;
+  using list = typename detail::all_offers<T, Policy, Out>::type;
+  using chosen = typename detail::offer_at<detail::greater(decision.chosen.index, 0), list>::type;
+  using engine = typename chosen::engine;
+
+ public:
+  // Packed weights as a value, which can be `constexpr` and so live in flash. Bad arguments fail to
+  // compile there; at run time they give a value that `run` refuses.
+  [[nodiscard]] constexpr auto packed(span<const T> weights,
+                                      span<const typename base::bias_type> bias,
+                                      const quantization& scales = {}) const {
+    using layout = detail::packed_layout<engine>;
+    constexpr detail::section_sizes sizes = layout(decision.layer).sizes();
+    detail::packed_image<typename layout::sum, typename layout::weight, sizes.slots, sizes.integers,
+                         sizes.table, sizes.weights>
+        image{};
+    const detail::pack_call<T, Out> call{weights, bias, detail::access::fields(scales)};
+    const status result = call.check(decision);
+    if (result.ok()) {
+      call.source(decision).template fill<engine>(
+          decision.tag,
+          detail::sections<typename layout::sum, typename layout::weight>{
+              &image.header, image.start, image.integers, image.table, image.weights});
+    } else {
+      detail::packed_was_given_bad_weights_bias_or_quantization(result);
+    }
+    return image;
+  }
+
+ private:
+  [[nodiscard]] static constexpr const detail::decision& decided() { return decision; }
+
+  static void fill(const detail::pack_call<T, Out>& call, packed_weights packed) {
+    call.template fill<engine>(decision, packed);
+  }
+
+  CONVKIT_INLINE static void compute(const detail::run_call<T, Out>& call, detail::range parts,
+                                     detail::isize worker) {
+    call.template run<engine>(decision, parts, worker);
+  }
+};
+
+CONVKIT_END_PUBLIC

@@ -1,0 +1,99 @@
+// Checks on the caller's buffers, made before anything is written.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "../core/span.hpp"
+#include "../core/status.hpp"
+#include "../core/storage.hpp"
+#include "../simd/target.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+// The part of a buffer that a call uses.
+struct region {
+  const void* data;
+  std::size_t bytes;
+
+  [[nodiscard]] CONVKIT_INLINE bool overlaps(region other) const {
+    const auto mine = reinterpret_cast<std::uintptr_t>(data);
+    const auto theirs = reinterpret_cast<std::uintptr_t>(other.data);
+    return bytes != 0 && other.bytes != 0 && (mine - theirs < other.bytes || theirs - mine < bytes);
+  }
+};
+
+template <class T>
+CONVKIT_INLINE region region_of(span<T> buffer, wide count) {
+  return {buffer.data(), static_cast<std::size_t>(count) * sizeof(T)};
+}
+
+constexpr status overlap(const char* cause) { return {status_code::overlapping_buffers, cause}; }
+
+struct buffer_messages {
+  const char* if_null;
+  const char* if_short;
+};
+
+// `needed` is in the units of the buffer's own size().
+template <class Buffer>
+CONVKIT_INLINE constexpr status check_buffer(const Buffer& buffer, wide needed,
+                                             buffer_messages messages) {
+  if (needed == 0) return {};
+  if (buffer.data() == nullptr) return {status_code::null_buffer, messages.if_null};
+  if (buffer.size() >= static_cast<std::size_t>(needed)) return {};
+  return {status_code::short_buffer, messages.if_short};
+}
+
+inline constexpr buffer_messages about_input{"the input is null", "the input is too short"};
+inline constexpr buffer_messages about_output{"the output is null", "the output is too short"};
+inline constexpr buffer_messages about_residual{"the residual is null",
+                                                "the residual is too short"};
+inline constexpr buffer_messages about_weights{"the weights are null", "the weights are too short"};
+inline constexpr buffer_messages about_bias{"the bias is null", "the bias is too short"};
+inline constexpr buffer_messages about_packed{"the packed weights are null",
+                                              "the packed weights are shorter than packed_bytes()"};
+inline constexpr buffer_messages about_workspace{"the workspace is null",
+                                                 "the workspace is shorter than workspace_bytes()"};
+
+// The first of these that is a refusal, if any is.
+template <class... Rest>
+CONVKIT_INLINE constexpr status first_refusal(status first, Rest... rest) {
+  if constexpr (sizeof...(Rest) > 0) {
+    if (first.ok()) return first_refusal(rest...);
+  }
+  return first;
+}
+
+// The size of static_workspace and static_packed_weights. Other buffers are checked at run time.
+template <class Storage, class = void>
+inline constexpr wide static_bytes_of = size_ceiling;
+template <class Storage>
+inline constexpr wide static_bytes_of<Storage, std::void_t<decltype(Storage::static_bytes)>> =
+    Storage::static_bytes;
+
+// A view that refuses, at compile time, static storage of fewer than `Bytes` bytes.
+template <class View, wide Bytes>
+struct sized_view : View {
+  using View::View;
+  sized_view() = default;
+
+  template <class Storage, class = std::enable_if_t<std::is_convertible_v<Storage, View>>>
+  CONVKIT_INLINE sized_view(Storage&& storage) : View(converted(storage)) {
+    constexpr bool fits = static_bytes_of<std::remove_reference_t<Storage>> >= Bytes;
+    constexpr bool is_workspace = std::is_same_v<View, workspace>;
+    static_assert(fits || !is_workspace,
+                  "convkit: the static_workspace is smaller than workspace_bytes()");
+    static_assert(fits || is_workspace,
+                  "convkit: the static_packed_weights are smaller than packed_bytes()");
+  }
+
+ private:
+  CONVKIT_INLINE static View converted(View view) { return view; }
+};
+
+template <class View, wide Bytes>
+using view_of = std::conditional_t<Bytes == 0, View, sized_view<View, Bytes>>;
+
+CONVKIT_END_DETAIL

@@ -1,0 +1,125 @@
+// Copies between the caller's tensors and the library's own buffers.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "../simd/vec.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+// Element (r, c) is data[r * row_step + c * column_step].
+template <class T>
+struct matrix {
+  T* data;
+  isize row_step;
+  isize column_step;
+
+  [[nodiscard]] CONVKIT_INLINE T* at(isize row, isize column) const {
+    return data + (row * row_step + column * column_step);
+  }
+  [[nodiscard]] CONVKIT_INLINE matrix transposed() const { return {data, column_step, row_step}; }
+};
+
+// Copies rows of at least `Chunk` bytes. The last chunk overlaps the one before it.
+template <int Chunk, class T>
+CONVKIT_INLINE void copy_in_chunks(matrix<const T> from, matrix<T> to, isize rows, isize columns) {
+  constexpr isize step = Chunk / bytes_of<T>;
+  if constexpr (step > 1) {
+    if (columns < step) {
+      copy_in_chunks<Chunk / 2>(from, to, rows, columns);
+      return;
+    }
+  }
+  const isize last = columns - step;
+  for (isize r = 0; r < rows; ++r) {
+    const T* source = from.data + r * from.row_step;
+    T* target = to.data + r * to.row_step;
+    __builtin_memcpy(target, source, Chunk);
+    for (isize c = step; c < last; c += step) __builtin_memcpy(target + c, source + c, Chunk);
+    __builtin_memcpy(target + last, source + last, Chunk);
+  }
+}
+
+template <class T>
+CONVKIT_INLINE void copy_rows(matrix<const T> from, matrix<T> to, isize rows, isize columns) {
+  copy_in_chunks<greater(int{sizeof(vec<float>)}, 4)>(from, to, rows, columns);
+}
+
+template <class T>
+CONVKIT_INLINE vec<float> load_up_to(const T* from, isize count) {
+  if (count >= vec<float>::lanes) return vec<float>::load(from);
+  return load_lanes(as<float>{}, from, {0, count});
+}
+
+template <class T>
+CONVKIT_INLINE void store_up_to(vec<float> values, T* to, isize count) {
+  if (count >= vec<float>::lanes) {
+    values.store(to);
+  } else {
+    store_first(values, to, count);
+  }
+}
+
+// For a source whose rows are contiguous, and a target whose columns are.
+template <class From, class To>
+void copy_transposing(matrix<const From> from, matrix<To> to, isize rows, isize columns) {
+  constexpr int lanes = vec<float>::lanes;
+  for (isize r = 0; r < rows; r += lanes) {
+    for (isize c = 0; c < columns; c += lanes) {
+      vec<float> square[lanes];
+      CONVKIT_UNROLL
+      for (int i = 0; i < lanes; ++i) {
+        square[i] =
+            load_up_to(from.data + lesser(r + i, rows - 1) * from.row_step + c, columns - c);
+      }
+      transpose(square);
+      CONVKIT_UNROLL
+      for (int i = 0; i < lanes; ++i) {
+        if (c + i >= columns) break;
+        store_up_to(square[i], to.data + (c + i) * to.column_step + r, rows - r);
+      }
+    }
+  }
+}
+
+// Copies a block of at least one column, converting between float and half if the types differ.
+template <class From, class To>
+CONVKIT_NOINLINE void copy_block(matrix<const From> from, matrix<To> to, isize rows,
+                                 isize columns) {
+  constexpr bool vectorised = !std::is_integral_v<To> && vec<float>::lanes > 1;
+  if (from.column_step == 1 && to.column_step == 1) {
+    if constexpr (std::is_same_v<From, To>) {
+      copy_rows(from, to, rows, columns);
+      return;
+    } else if constexpr (vectorised) {
+      for (isize r = 0; r < rows; ++r) {
+        for (isize c = 0; c < columns; c += vec<float>::lanes) {
+          store_up_to(load_up_to(from.at(r, c), columns - c), to.at(r, c), columns - c);
+        }
+      }
+      return;
+    }
+  }
+  if constexpr (vectorised) {
+    const bool flipped = from.row_step == 1 && to.column_step == 1;
+    if (flipped || (from.column_step == 1 && to.row_step == 1)) {
+      copy_transposing(flipped ? from.transposed() : from, flipped ? to.transposed() : to,
+                       flipped ? columns : rows, flipped ? rows : columns);
+      return;
+    }
+  }
+  for (isize r = 0; r < rows; ++r) {
+    for (isize c = 0; c < columns; ++c) *to.at(r, c) = static_cast<To>(*from.at(r, c));
+  }
+}
+
+// Padding is zero, or an int8 zero point.
+template <class T>
+CONVKIT_INLINE void fill_padding(T* to, isize count, [[maybe_unused]] T padding) {
+  int byte = 0;
+  if constexpr (sizeof(T) == 1) byte = static_cast<unsigned char>(padding);
+  __builtin_memset(static_cast<void*>(to), byte, static_cast<std::size_t>(count) * sizeof(T));
+}
+
+CONVKIT_END_DETAIL

@@ -1,0 +1,137 @@
+// The innermost loop of every matrix product, in its portable form.
+//
+// A "dot" is a type that declares a data format and one function:
+//
+//   input, weight, sum     element types
+//   depth                  input elements that one step consumes
+//   max_columns            vectors of filters in a register tile
+//   max_rows(columns)      pixels in a register tile
+//   input_offset           added to every input before it is multiplied
+//   cycles                 a rough cost of one step of one vector, for the cost model
+//   accumulate(tile, a, row_step, w, length)
+//
+// `accumulate` adds the sum over k < length of a[r * row_step + k] * W[k][f] to lane f of row r.
+// W is stored as [step][filter][depth], with zeros filling the last step. It reads no input
+// beyond `length`, and may read `weight_slack` bytes beyond its weights.
+#pragma once
+
+#include <type_traits>
+
+#include "../simd/vec.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+inline constexpr isize weight_slack = is_microcontroller ? 0 : 64;
+
+template <class Input, class Weight, class Sum, int Depth = 1>
+struct dot_format {
+  using input = Input;
+  using weight = Weight;
+  using sum = Sum;
+  static constexpr int depth = Depth;
+  static constexpr int input_offset = 0;
+  static constexpr double cycles = is_microcontroller ? 1.7 : 0.5;
+
+  static constexpr int max_columns = registers<Sum> >= 32 ? 4 : 2;
+  static constexpr int max_rows(int columns) {
+    if (registers<Sum> <= 8) return vec<Sum>::lanes > 1 ? 3 : 2;
+    if (is_microcontroller) return 4;
+    return columns == 1 ? 8 : vec<Sum>::lanes > 4 ? 6 : 4;
+  }
+};
+
+// One step's inputs at the end of a run, with zeros for those that do not exist.
+template <class Input, int Depth>
+struct last_step {
+  Input elements[Depth];
+
+  CONVKIT_INLINE last_step(const Input* from, isize count) : elements{} {
+    CONVKIT_UNROLL
+    for (int i = 0; i < Depth - 1; ++i) {
+      if (i < count) elements[i] = from[i];
+    }
+  }
+};
+
+// Multiplies each weight vector by one step's inputs, repeated across the lanes.
+// `Step` extends a dot_format with load_input, load_weights and multiply.
+template <class Step>
+struct broadcast_dot : Step {
+  using typename Step::input;
+  using typename Step::sum;
+  using typename Step::weight;
+
+  template <int Rows, int Columns>
+  CONVKIT_INLINE static void accumulate(vec<sum> (&tile)[Rows][Columns], const input* a,
+                                        isize row_step, const weight* w, isize length) {
+    constexpr isize vector_size = vec<sum>::lanes * Step::depth;
+    const auto step = [&](auto load_input) CONVKIT_INLINE_LAMBDA {
+      decltype(Step::load_weights(w)) weights[Columns];
+      CONVKIT_UNROLL
+      for (int c = 0; c < Columns; ++c) weights[c] = Step::load_weights(w + c * vector_size);
+      CONVKIT_UNROLL
+      for (int r = 0; r < Rows; ++r) {
+        const auto x = load_input(a + r * row_step);
+        CONVKIT_UNROLL
+        for (int c = 0; c < Columns; ++c) tile[r][c] = Step::multiply(tile[r][c], weights[c], x);
+      }
+    };
+    const isize rest = length & (Step::depth - 1);
+    for (const input* const end = a + (length - rest); a != end; a += Step::depth) {
+      step([](const input* from) CONVKIT_INLINE_LAMBDA { return Step::load_input(from); });
+      w += Columns * vector_size;
+    }
+    if constexpr (Step::depth > 1) {
+      if (rest == 0) return;
+      step([rest](const input* from) CONVKIT_INLINE_LAMBDA {
+        return Step::load_input(last_step<input, Step::depth>(from, rest).elements);
+      });
+    }
+  }
+};
+
+template <class Input, class Weight, class Sum>
+struct plain_step : dot_format<Input, Weight, Sum> {
+  CONVKIT_INLINE static auto load_input(const Input* from) {
+    // A microcontroller multiplies by a scalar register, and has few vector ones to spare.
+    if constexpr (is_microcontroller) {
+      return static_cast<Sum>(*from);
+    } else {
+      return vec<Sum>::broadcast(*from);
+    }
+  }
+  CONVKIT_INLINE static vec<Sum> load_weights(const Weight* from) { return vec<Sum>::load(from); }
+  template <class Factor>
+  CONVKIT_INLINE static vec<Sum> multiply(vec<Sum> total, vec<Sum> weights, Factor x) {
+    return multiply_add(total, weights, x);
+  }
+};
+
+// Half-precision weights are widened when packed, except where memory is scarce.
+template <class Input, class Sum>
+using plain_weight =
+    std::conditional_t<std::is_same_v<Sum, float> && !is_microcontroller, float, Input>;
+
+// The dot for these types. Targets specialise it.
+template <class Input, class Sum>
+struct dot : broadcast_dot<plain_step<Input, plain_weight<Input, Sum>, Sum>> {};
+
+// The dot for inputs that have been gathered into the workspace. It takes the same weights, and
+// may want its inputs widened once, by `widen(from, to, length)`, rather than at every use.
+template <class Input, class Sum>
+struct gathered_dot {
+  using type = dot<Input, Sum>;
+};
+
+// Widens by vectors. Both buffers have room for `length` rounded up to whole ones.
+template <class Wide, class Sum>
+struct widening {
+  using type = dot<Wide, Sum>;
+
+  template <class Input>
+  CONVKIT_INLINE static void widen(const Input* from, Wide* to, isize length) {
+    for (isize i = 0; i < length; i += vec<Sum>::lanes) vec<Sum>::load(from + i).store(to + i);
+  }
+};
+
+CONVKIT_END_DETAIL

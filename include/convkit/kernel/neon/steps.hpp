@@ -1,0 +1,100 @@
+// NEON's by-lane multiplies, for each number type.
+//
+// A step type extends a dot_format with:
+//   load_four(from)            the inputs of four steps, in one register
+//   load_one(from)             those of one step, in lane zero
+//   load_weights(from)
+//   multiply<Lane>(sums, weights, inputs)
+#pragma once
+
+#include <cstdint>
+
+#include "../dot.hpp"
+
+#ifdef CONVKIT_NEON
+
+CONVKIT_BEGIN_DETAIL
+
+// Register plan. AArch64: 5 x 4 sums, 5 inputs and 4 weights. ARMv7: 4 x 2 sums, 4 and 2.
+template <class Input, class Weight, class Sum, int Depth = 1>
+struct neon_format : dot_format<Input, Weight, Sum, Depth> {
+  static constexpr int max_rows(int /*columns*/) { return registers<Sum> == 32 ? 5 : 4; }
+};
+
+template <class Input>
+struct float_step : neon_format<Input, float, float> {
+  CONVKIT_INLINE static float32x4_t load_four(const Input* from) {
+    return floats::load(from).value;
+  }
+  CONVKIT_INLINE static float32x4_t load_one(const Input* from) {
+    return floats::broadcast(*from).value;
+  }
+  CONVKIT_INLINE static float32x4_t load_weights(const float* from) { return vld1q_f32(from); }
+
+  template <int Lane>
+  CONVKIT_INLINE static floats multiply(floats total, float32x4_t weights, float32x4_t x) {
+#ifdef __aarch64__
+    return {vfmaq_laneq_f32(total.value, weights, x, Lane)};
+#else
+    const float32x2_t pair = Lane < 2 ? vget_low_f32(x) : vget_high_f32(x);
+    return {vmlaq_lane_f32(total.value, weights, pair, Lane % 2)};
+#endif
+  }
+};
+
+// 16-bit multiplies into 32-bit sums, for cores without a dot product and for Winograd.
+template <class Input>
+struct widening_step : neon_format<Input, std::int16_t, std::int32_t> {
+  static constexpr double cycles = 1;
+
+  CONVKIT_INLINE static int16x4_t load_four(const std::int16_t* from) { return vld1_s16(from); }
+  CONVKIT_INLINE static int16x4_t load_four(const std::int8_t* from) {
+    return vget_low_s16(vmovl_s8(load_bytes<4>(from)));
+  }
+  CONVKIT_INLINE static int16x4_t load_one(const Input* from) { return vdup_n_s16(*from); }
+  CONVKIT_INLINE static int16x4_t load_weights(const std::int16_t* from) { return vld1_s16(from); }
+
+  template <int Lane>
+  CONVKIT_INLINE static ints multiply(ints total, int16x4_t weights, int16x4_t x) {
+    return {vmlal_lane_s16(total.value, weights, x, Lane)};
+  }
+};
+
+#if defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
+#define CONVKIT_NEON_DOT
+struct sdot_step : neon_format<std::int8_t, std::int8_t, std::int32_t, 4> {
+  CONVKIT_INLINE static int8x16_t load_four(const std::int8_t* from) { return vld1q_s8(from); }
+  CONVKIT_INLINE static int8x16_t load_one(const std::int8_t* from) {
+    return vreinterpretq_s8_s32(vdupq_n_s32(load_word<std::int32_t>(from)));
+  }
+  CONVKIT_INLINE static int8x16_t load_weights(const std::int8_t* from) { return vld1q_s8(from); }
+
+  template <int Lane>
+  CONVKIT_INLINE static ints multiply(ints total, int8x16_t weights, int8x16_t x) {
+    return {vdotq_laneq_s32(total.value, weights, x, Lane)};
+  }
+};
+#endif
+
+#ifdef CONVKIT_NATIVE_HALF
+struct half_step : neon_format<half, half, half> {
+  CONVKIT_INLINE static float16x4_t load_four(const half* from) {
+    return vreinterpret_f16_s8(load_bytes<8>(from));
+  }
+  CONVKIT_INLINE static float16x4_t load_one(const half* from) {
+    return vreinterpret_f16_u16(vdup_n_u16(from->bits()));
+  }
+  CONVKIT_INLINE static float16x8_t load_weights(const half* from) {
+    return halves::load(from).value;
+  }
+
+  template <int Lane>
+  CONVKIT_INLINE static halves multiply(halves total, float16x8_t weights, float16x4_t x) {
+    return {vfmaq_lane_f16(total.value, weights, x, Lane)};
+  }
+};
+#endif
+
+CONVKIT_END_DETAIL
+
+#endif

@@ -1,0 +1,165 @@
+// How a register tile leaves the registers: clamped or requantised into the output, or as raw sums
+// for `finish`. A tile's rows are `step` apart, and only its last column may be partial.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "arithmetic.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+// The type in which sums rest in memory.
+template <class Sum>
+using raw_sum = std::conditional_t<std::is_same_v<Sum, half>, float, Sum>;
+
+template <class Sum, class Stored, int Rows, int Columns>
+CONVKIT_INLINE void store_rows(const vec<Sum> (&tile)[Rows][Columns], Stored* to, isize step,
+                               isize rows, isize width) {
+  constexpr isize last = (Columns - 1) * vec<Sum>::lanes;
+  if (vec<Sum>::lanes == 1 || width == last + vec<Sum>::lanes) {
+    CONVKIT_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      if (r >= rows) break;
+      CONVKIT_UNROLL
+      for (isize c = 0; c < Columns; ++c) tile[r][c].store(to + r * step + c * vec<Sum>::lanes);
+    }
+    return;
+  }
+  CONVKIT_UNROLL
+  for (int r = 0; r < Rows; ++r) {
+    if (r >= rows) break;
+    CONVKIT_UNROLL
+    for (isize c = 0; c < Columns - 1; ++c) tile[r][c].store(to + r * step + c * vec<Sum>::lanes);
+    store_first(tile[r][Columns - 1], to + r * step + last, width - last);
+  }
+}
+
+// Raw sums are stored as whole vectors, so their buffer's rows must have room for that.
+template <class Sum>
+struct raw_store {
+  raw_sum<Sum>* sums;
+  isize step;
+
+  template <int Rows, int Columns>
+  CONVKIT_INLINE void write(vec<Sum> (&tile)[Rows][Columns], isize row, isize column,
+                            isize rows) const {
+    store_rows(tile, sums + row * step + column, step, rows, Columns * vec<Sum>::lanes);
+  }
+};
+
+template <class Sum>
+struct bounds {
+  Sum low, high;
+  bool has_low, has_high;
+
+  template <int Rows, int Columns>
+  CONVKIT_INLINE void apply(vec<Sum> (&tile)[Rows][Columns]) const {
+    if (has_low) {
+      CONVKIT_UNROLL
+      for (auto& row : tile) {
+        CONVKIT_UNROLL
+        for (vec<Sum>& x : row) x = at_least(x, vec<Sum>::broadcast(low));
+      }
+    }
+    if (has_high) {
+      CONVKIT_UNROLL
+      for (auto& row : tile) {
+        CONVKIT_UNROLL
+        for (vec<Sum>& x : row) x = at_most(x, vec<Sum>::broadcast(high));
+      }
+    }
+  }
+};
+
+// Writes to `output`, or raw sums to `sums` if that is not null.
+template <class Sum, class Out>
+struct clamp_store {
+  static constexpr bool output_is_raw = std::is_same_v<Out, raw_sum<Sum>>;
+
+  Out* output;
+  raw_sum<Sum>* sums;
+  isize step;
+  isize width;
+  bounds<Sum> limits;
+
+  CONVKIT_INLINE static clamp_store raw(raw_sum<Sum>* to, isize row_step, isize columns) {
+    const isize whole = round_up(columns, vec<Sum>::lanes);
+    if constexpr (output_is_raw) {
+      return {to, nullptr, row_step, whole, {}};
+    } else {
+      return {nullptr, to, row_step, whole, {}};
+    }
+  }
+
+  template <int Rows, int Columns>
+  CONVKIT_INLINE void write(vec<Sum> (&tile)[Rows][Columns], isize row, isize column,
+                            isize rows) const {
+    if (!output_is_raw && sums != nullptr) {
+      raw_store<Sum>{sums, step}.write(tile, row, column, rows);
+      return;
+    }
+    limits.apply(tile);
+    store_rows(tile, output + row * step + column, step, rows, width);
+  }
+};
+
+struct requantize_store {
+  using vector = vec<std::int32_t>;
+
+  std::int8_t* output;
+  std::int32_t* sums;
+  isize step;
+  isize width;
+  const std::int32_t* multipliers;
+  const std::int32_t* shifts;
+  int8_range limits;
+  bool ties_away;
+
+  CONVKIT_INLINE static requantize_store raw(std::int32_t* to, isize row_step, isize columns) {
+    return {nullptr, to, row_step, columns, nullptr, nullptr, {}, false};
+  }
+
+  template <int Rows, int Columns>
+  CONVKIT_INLINE void write(vector (&tile)[Rows][Columns], isize row, isize column,
+                            isize rows) const {
+    if (sums != nullptr) {
+      raw_store<std::int32_t>{sums, step}.write(tile, row, column, rows);
+      return;
+    }
+    if (ties_away) {
+      rescale_tile<true>(tile, column);
+    } else {
+      rescale_tile<false>(tile, column);
+    }
+    CONVKIT_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      if (r >= rows) break;
+      narrower<vector>::store(tile[r], limits, output + (row + r) * step + column, width);
+    }
+  }
+
+ private:
+  template <bool TiesAway, int Rows, int Columns>
+  CONVKIT_INLINE void rescale_tile(vector (&tile)[Rows][Columns], isize column) const {
+    CONVKIT_UNROLL
+    for (isize c = 0; c < Columns; ++c) {
+      const isize first = column + c * vector::lanes;
+      const rescaler<vector> scale(multipliers + first, shifts + first);
+      CONVKIT_UNROLL
+      for (auto& row : tile) row[c] = scale.template apply<TiesAway>(row[c]);
+    }
+  }
+};
+
+// For outputs that only `finish` can write.
+template <class Sum>
+struct finished_store : raw_store<Sum> {
+  isize width;
+
+  CONVKIT_INLINE static finished_store raw(Sum* to, isize row_step, isize columns) {
+    return {{to, row_step}, columns};
+  }
+};
+
+CONVKIT_END_DETAIL

@@ -1,0 +1,95 @@
+// x86 integer multiplies: VNNI where there is one, and 16-bit pairs elsewhere. The byte multiply
+// of SSSE3 and AVX2 is not used, because it saturates.
+#pragma once
+
+#include <cstdint>
+
+#include "../dot.hpp"
+#include "../lanewise.hpp"
+
+#ifdef CONVKIT_X86
+
+CONVKIT_BEGIN_DETAIL
+
+template <class Input>
+struct pair_step : dot_format<Input, std::int16_t, std::int32_t, 2> {
+  static constexpr int max_rows(int columns) {
+    return columns == 1 ? 8 : ints::lanes == 16 ? 6 : 5;
+  }
+
+  CONVKIT_INLINE static ints load_input(const std::int16_t* from) {
+    return ints::broadcast(load_word<std::int32_t>(from));
+  }
+  CONVKIT_INLINE static ints load_input(const std::int8_t* from) {
+    const auto pair = load_word<std::int16_t>(from);
+#if CONVKIT_X86_INTEGER_BYTES == 64
+    return ints::from_bits(_mm512_cvtepi8_epi16(_mm256_set1_epi16(pair)));
+#elif CONVKIT_X86_INTEGER_BYTES == 32
+    return ints::from_bits(_mm256_cvtepi8_epi16(_mm_set1_epi16(pair)));
+#else
+    const __m128i pairs = _mm_set1_epi16(pair);
+    return ints::from_bits(_mm_srai_epi16(_mm_unpacklo_epi8(pairs, pairs), 8));
+#endif
+  }
+  CONVKIT_INLINE static ints load_weights(const std::int16_t* from) {
+    return {load_word<int32_register>(from)};
+  }
+  CONVKIT_INLINE static ints multiply(ints total, ints weights, ints x) {
+    return multiply_add_pairs(total, weights, x);
+  }
+};
+
+template <>
+struct dot<std::int16_t, std::int32_t> : broadcast_dot<pair_step<std::int16_t>> {};
+
+#if defined(__AVX512VNNI__) && CONVKIT_X86_INTEGER_BYTES == 64
+// vpdpbusd wants unsigned inputs, so each gains 128, which `pack` takes out of the bias.
+struct vnni_step : dot_format<std::int8_t, std::int8_t, std::int32_t, 4> {
+  static constexpr int input_offset = 128;
+
+  CONVKIT_INLINE static ints load_input(const std::int8_t* from) {
+    return ints::from_bits(ints::broadcast(load_word<std::int32_t>(from)).bits() ^
+                           _mm512_set1_epi8(-128));
+  }
+  CONVKIT_INLINE static ints load_weights(const std::int8_t* from) {
+    return {load_word<int32_register>(from)};
+  }
+  CONVKIT_INLINE static ints multiply(ints total, ints weights, ints x) {
+    // With the intrinsic, GCC 12 copies every accumulator on every step.
+    asm("vpdpbusd %2, %1, %0" : "+v"(total.value) : "v"(x.value), "v"(weights.value));
+    return total;
+  }
+};
+
+template <>
+struct dot<std::int8_t, std::int32_t> : broadcast_dot<vnni_step> {};
+#else
+template <>
+struct dot<std::int8_t, std::int32_t> : broadcast_dot<pair_step<std::int8_t>> {};
+template <>
+struct gathered_dot<std::int8_t, std::int32_t> : widening<std::int16_t, std::int32_t> {};
+#endif
+
+template <>
+struct gathered_dot<half, float> : widening<float, float> {};
+
+// A weight's upper half is zero, so the pair multiply gives a single product.
+template <>
+struct lanewise<std::int8_t, std::int32_t> {
+  using weight = std::int32_t;
+  using operand = ints;
+  static constexpr int columns = 1;
+
+  static constexpr weight encode(std::int32_t value) { return value & 0xffff; }
+
+  CONVKIT_INLINE static ints broadcast(std::int8_t x) { return ints::broadcast(x); }
+  CONVKIT_INLINE static ints load_input(const std::int8_t* from) { return ints::load(from); }
+  CONVKIT_INLINE static ints load_weights(const weight* from) { return ints::load(from); }
+  CONVKIT_INLINE static void multiply(ints (&sums)[columns], ints weights, ints x) {
+    sums[0] = multiply_add_pairs(sums[0], weights, x);
+  }
+};
+
+CONVKIT_END_DETAIL
+
+#endif

@@ -1,0 +1,137 @@
+// Depthwise layers, a line of outputs at a time. With Taps = 1 it takes any kernel and stride;
+// otherwise the window slides over exactly that many taps at that stride.
+#pragma once
+
+#include "../../kernel/slide.hpp"
+#include "../blocks.hpp"
+#include "../cost.hpp"
+#include "../packing/forms.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+template <class Format, int Taps = 1, int Stride = 1>
+struct sliding {
+  using format = Format;
+  using form = depthwise_form<Format>;
+
+  static constexpr plan make_plan(const geometry& layer, const option_fields& options) {
+    const geometry g = oriented(layer);
+    if (Taps > 1 &&
+        (g.x.kernel != Taps || g.x.stride != Stride || (Stride > 1 && g.x.dilation > 1))) {
+      return refusal(unsupported("the window does not match the layer"));
+    }
+    plan p{};
+    const isize rows = is_microcontroller ? g.y.output : is_planar(g) ? 32 : 4;
+    cut_blocks(g, rows, 1024, p);
+    if (is_planar(g)) fit_patch(g, lesser(g.groups, 2 * chunk - 1) * bytes_of<input>, options, p);
+
+    const isize line = divide_up(p.columns, phases(g));
+    const double tiles = times(p.blocks, p.rows, phases(g), divide_up(line, kernel::outputs));
+    const double loads = times(g.y.kernel, Taps > 1 ? (kernel::outputs - 1) * Stride + 2 * Taps
+                                                    : (kernel::outputs + 1) * g.x.kernel);
+    const double load_cycles = g.groups < kernel::width ? 3 : vector_cycles;
+    const double per_vector = times(g.taps() + 2, kernel::outputs, 0.5) + loads * load_cycles;
+    const double staged = is_planar(g) ? times(p.blocks, patch_pixels(g, p), g.groups) : 0;
+    p.cycles = times(g.filters, tiles,
+                     call_cycles + times(divide_up(g.groups, Format::lanes), per_vector)) +
+               interleave_cycles<input>(staged);
+    return p;
+  }
+
+  CONVKIT_INLINE static void run(const geometry& layer, const plan& p,
+                                 const operands_of<sliding>& with, range parts) {
+    const geometry g = oriented(layer);
+    // A store can leave only its last vector partial.
+    const bool direct = with.output.is_direct(g.filters * g.out.channel) &&
+                        g.groups > kernel::width - Format::lanes;
+    // The last chunk takes the remainder, so that its last vector can overlap its own channels.
+    const isize chunks = direct && !is_planar(g) ? 1 : greater(g.groups / chunk, 1);
+    for (isize part = parts.first; part < parts.last; ++part) {
+      const block b = block_at(g, p, part);
+      for (isize i = 0; i < chunks; ++i) {
+        const range channels{i * chunk, i + 1 < chunks ? (i + 1) * chunk : g.groups};
+        image<input> source = with.input_image(g, b.image);
+        if (is_planar(g))
+          source = staged(layer, g, source, b, channels, with.template scratch<input>());
+        for (isize multiple = 0; multiple < g.filters; ++multiple) {
+          for (isize y = b.ys.first; y < b.ys.last; ++y) {
+            for (isize phase = 0; phase < lesser(phases(g), b.xs.size()); ++phase) {
+              line(layer, g, with, source, {b.image, {y, y + 1}, {b.xs.first + phase, b.xs.last}},
+                   channels, multiple, direct);
+            }
+          }
+        }
+      }
+    }
+  }
+
+ private:
+  using input = typename Format::input;
+  using kernel = slider<Format, Taps, Stride>;
+  static constexpr isize chunk = is_microcontroller ? kernel::width : 16;
+  static_assert(chunk % kernel::width == 0);
+
+  static constexpr bool is_planar(const geometry& g) { return g.in.channel != 1; }
+
+  // Lines run down a narrow image, where that leaves fewer of a tile's outputs unused.
+  static constexpr bool runs_down(const geometry& g) {
+    const auto padded = [](const axis& along, const axis& across) {
+      return wide{round_up(along.output, kernel::outputs)} * across.output;
+    };
+    const bool suits = Taps == 1 || (g.y.kernel == Taps && g.y.stride == Stride);
+    const bool must = Taps > 1 && g.x.kernel == 1 && g.x.output < kernel::outputs;
+    return suits && (must || 6 * padded(g.y, g.x) < 5 * padded(g.x, g.y));
+  }
+  CONVKIT_INLINE static constexpr geometry oriented(const geometry& g) {
+    return runs_down(g) ? transposed(g) : g;
+  }
+
+  // A dilated window slides over every dilation-th output.
+  static constexpr isize phases(const geometry& g) { return Taps > 1 ? g.x.dilation : 1; }
+
+  CONVKIT_INLINE static image<input> staged(const geometry& layer, const geometry& g,
+                                            image<input> source, const block& b, range channels,
+                                            input* scratch) {
+    const range ys = inputs_of(g.y, b.ys);
+    const range xs = inputs_of(g.x, b.xs);
+    if (!runs_down(layer)) return interleave(source, ys, xs, channels, scratch);
+    return interleave(source.transposed(), xs, ys, channels, scratch).transposed();
+  }
+
+  CONVKIT_INLINE static void line(const geometry& layer, const geometry& g,
+                                  const operands_of<sliding>& with, const image<input>& source,
+                                  const block& b, range channels, isize multiple, bool direct) {
+    const isize row_length = form::row_length(g);
+    const isize tap_along = (runs_down(layer) ? g.y.kernel : 1) * row_length;
+    const isize tap_across = (runs_down(layer) ? 1 : g.x.kernel) * row_length;
+    const isize slot = multiple * row_length + channels.first;
+    const isize spacing = Taps > 1 ? g.x.dilation : g.x.stride;
+    const isize first = g.x.source(b.xs.first);
+    // Coordinates count from the first input that the line reads, which a staged copy starts at.
+    const range inside = inputs_of(g.x, b.xs);
+    const sliding_job<Format> job{
+        source.data,
+        source.offset(g.y.source(b.ys.first), first, channels.first),
+        spacing * source.pixel,
+        first - inside.first,
+        spacing,
+        g.x.dilation,
+        inside.size(),
+        with.weights + (multiple * g.taps() * row_length + channels.first),
+        tap_along,
+        {g.y.kernel, g.y.dilation * source.row, tap_across},
+        g.y.taps_inside(b.ys.first),
+        {Taps > 1 ? 1 : g.x.kernel, g.x.dilation * source.pixel, tap_along},
+        with.start + slot,
+        channels.size(),
+        with.padding};
+    const place to{g.out.at(b.image, b.ys.first, b.xs.first, channels.first * g.filters + multiple),
+                   phases(g) * g.out.pixel, g.filters * g.out.channel, slot};
+    with.output.template write<kernel::outputs>(
+        to, divide_up(b.xs.size(), phases(g)), channels.size(), direct,
+        [&](const auto& store, isize done, isize count)
+            CONVKIT_INLINE_LAMBDA { kernel::run(job, store, done, count); });
+  }
+};
+
+CONVKIT_END_DETAIL

@@ -1,0 +1,51 @@
+// Minimal filtering: tiles of TileH x TileW outputs of a KernelH x KernelW kernel.
+#pragma once
+
+#include <type_traits>
+
+#include "engine/tiled.hpp"
+#include "offers.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+template <class Y, class X>
+struct winograd_rule : any_layer {
+  static constexpr spelled_name spelled{"winograd", Y::tile, X::tile, Y::kernel, X::kernel};
+  static constexpr const char* name = spelled.text;
+};
+
+// Only the smallest tile scales to integers that fit 16 bits.
+template <class Format, class Y, class X>
+inline constexpr bool has_winograd =
+    Format::sums_floats ||
+    (Format::has_zero_point && std::is_same_v<Y, tiling<2, 3>> && std::is_same_v<X, tiling<2, 3>>);
+
+constexpr bool is_tiling(int tile, int kernel, int most_points) {
+  return tile >= 1 && kernel >= 1 && tile + kernel - 1 <= most_points;
+}
+
+CONVKIT_END_DETAIL
+
+CONVKIT_BEGIN_PUBLIC
+
+template <int TileH, int TileW, int KernelH, int KernelW>
+struct winograd {
+ private:
+  static constexpr int most_points =
+      TileH * KernelH == 1 || TileW * KernelW == 1 ? detail::max_points : 8;
+  static constexpr bool is_valid = detail::is_tiling(TileH, KernelH, most_points) &&
+                                   detail::is_tiling(TileW, KernelW, most_points);
+  static_assert(
+      is_valid,
+      "convkit: a Winograd tile has tile + kernel - 1 points a side, from 1 to 8 (10 in 1-D)");
+
+ public:
+  using y = detail::tiling<is_valid ? TileH : 2, is_valid ? KernelH : 3>;
+  using x = detail::tiling<is_valid ? TileW : 2, is_valid ? KernelW : 3>;
+
+  template <class Format>
+  using offers = detail::offers_if<detail::has_winograd<Format, y, x>, detail::winograd_rule<y, x>,
+                                   detail::tiled<Format, y, x>>;
+};
+
+CONVKIT_END_PUBLIC

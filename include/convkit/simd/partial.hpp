@@ -1,0 +1,80 @@
+// Loads and stores of some lanes only. These portable forms go through the stack; a back end with
+// masks or de-interleaving loads overloads them on its `as` tag.
+#pragma once
+
+#include "../core/unroll.hpp"
+#include "scalar.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+// Names the sum type of the vector to load.
+template <class T>
+struct as {};
+
+// Lane i is from[i * step] where i is in `valid`, and zero elsewhere. `from` points at the first
+// valid lane's element.
+template <class T, class Stored>
+CONVKIT_INLINE vec<T> gather_lanes(as<T> /*type*/, const Stored* from, isize step, range valid) {
+  Stored elements[vec<T>::lanes]{};
+  CONVKIT_UNROLL
+  for (int i = 0; i < vec<T>::lanes; ++i) {
+    if (valid.contains(i)) elements[i] = from[(i - valid.first) * step];
+  }
+  return vec<T>::load(elements);
+}
+
+template <class T, class Stored>
+CONVKIT_INLINE vec<T> load_lanes(as<T> type, const Stored* from, range valid) {
+  return gather_lanes(type, from, 1, valid);
+}
+
+// Lane i is from[i * Step]. May read all of lanes * Step elements.
+template <class T, class Stored, int Step>
+CONVKIT_INLINE vec<T> load_every(as<T> type, const Stored* from, constant<Step> /*step*/) {
+  if constexpr (Step == 1) return vec<T>::load(from);
+  return gather_lanes(type, from, Step, {0, vec<T>::lanes});
+}
+
+// Stores the first `count` lanes, which are fewer than all.
+template <class T, class Stored>
+CONVKIT_INLINE void store_first(vec<T> values, Stored* to, isize count) {
+  Stored elements[vec<T>::lanes];
+  values.store(elements);
+  CONVKIT_UNROLL
+  for (int size = vec<T>::lanes / 2; size > 0; size /= 2) {
+    const isize done = count & -2 * size;
+    if ((count & size) != 0) {
+      __builtin_memcpy(to + done, elements + done, static_cast<std::size_t>(size) * sizeof(Stored));
+    }
+  }
+}
+
+// Reads a wider type from any address.
+template <class Word>
+CONVKIT_INLINE Word load_word(const void* from) {
+  Word word;
+  __builtin_memcpy(&word, from, sizeof word);
+  return word;
+}
+
+template <class Word>
+CONVKIT_INLINE void store_word(void* to, Word word) {
+  __builtin_memcpy(to, &word, sizeof word);
+}
+
+// For targets without half-precision conversions.
+template <class Vector>
+CONVKIT_INLINE Vector load_halves_by_lane(const half* from) {
+  float elements[Vector::lanes];
+  for (int i = 0; i < Vector::lanes; ++i) elements[i] = from[i];
+  return Vector::load(elements);
+}
+
+template <class Vector>
+CONVKIT_INLINE void store_halves_by_lane(Vector values, half* to) {
+  float elements[Vector::lanes];
+  values.store(elements);
+  for (int i = 0; i < Vector::lanes; ++i) to[i] = half(elements[i]);
+}
+
+CONVKIT_END_DETAIL

@@ -1,0 +1,125 @@
+// Reads the compiler's target macros: picks the back end, and spells the target in a namespace.
+#pragma once
+
+#include "../core/integer.hpp"
+
+// Define CONVKIT_SCALAR as 1 to use portable C++ alone.
+#ifndef CONVKIT_SCALAR
+#define CONVKIT_SCALAR 0
+#endif
+// Define CONVKIT_IN_ORDER as 1 to schedule the AArch64 kernels for Cortex-A53 and A55.
+#ifndef CONVKIT_IN_ORDER
+#define CONVKIT_IN_ORDER 0
+#endif
+
+#if CONVKIT_SCALAR || defined(__ARM_BIG_ENDIAN)
+#define CONVKIT_TAG_BACKEND scalar
+#elif defined(__ARM_NEON)
+#define CONVKIT_NEON
+#define CONVKIT_TAG_BACKEND neon
+#elif defined(__ARM_FEATURE_MVE)
+#define CONVKIT_HELIUM
+#define CONVKIT_TAG_BACKEND helium
+#elif defined(__ARM_FEATURE_SIMD32)
+#define CONVKIT_DSP
+#define CONVKIT_TAG_BACKEND dsp
+#elif (defined(__SSE2__) || defined(__wasm_simd128__)) && __has_include(<xsimd/xsimd.hpp>)
+#define CONVKIT_XSIMD
+#define CONVKIT_TAG_BACKEND xsimd
+#ifdef __SSE2__
+#define CONVKIT_X86
+#endif
+#else
+#define CONVKIT_TAG_BACKEND scalar
+#endif
+
+// The instruction set is spelled for the scalar back end too, since the compiler uses it anyway.
+#if defined(__AVX512BW__) && defined(__AVX512VL__)
+#define CONVKIT_TAG_ISA _avx512
+#elif defined(__AVX512F__)
+#define CONVKIT_TAG_ISA _avx512f
+#elif defined(__AVX2__)
+#define CONVKIT_TAG_ISA _avx2
+#elif defined(__AVX__)
+#define CONVKIT_TAG_ISA _avx
+#elif defined(__SSE4_2__)
+#define CONVKIT_TAG_ISA _sse42
+#elif defined(__SSE4_1__)
+#define CONVKIT_TAG_ISA _sse41
+#elif defined(__SSSE3__)
+#define CONVKIT_TAG_ISA _ssse3
+#elif defined(__SSE2__)
+#define CONVKIT_TAG_ISA _sse2
+#elif defined(__ARM_FEATURE_SVE)
+#define CONVKIT_TAG_ISA _a64_sve
+#elif defined(__aarch64__)
+#define CONVKIT_TAG_ISA _a64
+#elif defined(__arm__)
+#define CONVKIT_TAG_ISA _a32
+#else
+#define CONVKIT_TAG_ISA
+#endif
+
+#if defined(__FMA__) || (defined(__arm__) && defined(__ARM_FEATURE_FMA))
+#define CONVKIT_TAG_FMA _fma
+#else
+#define CONVKIT_TAG_FMA
+#endif
+
+#if defined(__AVX512VNNI__)
+#define CONVKIT_TAG_DOT _vnni
+#elif defined(__ARM_FEATURE_DOTPROD)
+#define CONVKIT_TAG_DOT _dot
+#else
+#define CONVKIT_TAG_DOT
+#endif
+
+#if defined(__F16C__)
+#define CONVKIT_TAG_HALF _f16c
+#elif defined(__ARM_FEATURE_FP16_VECTOR_ARITHMETIC)
+#define CONVKIT_TAG_HALF _fp16
+#else
+#define CONVKIT_TAG_HALF
+#endif
+
+#if CONVKIT_IN_ORDER && defined(__aarch64__) && defined(CONVKIT_NEON)
+#define CONVKIT_NEON_IN_ORDER
+#define CONVKIT_TAG_SCHEDULE _in_order
+#else
+#define CONVKIT_TAG_SCHEDULE
+#endif
+
+#define CONVKIT_PASTE(a, b, c, d, e, f) a##b##c##d##e##f
+#define CONVKIT_JOIN(...) CONVKIT_PASTE(__VA_ARGS__)
+#define CONVKIT_QUOTE(name) #name
+#define CONVKIT_SPELL(name) CONVKIT_QUOTE(name)
+#define CONVKIT_TARGET                                                                 \
+  CONVKIT_JOIN(CONVKIT_TAG_BACKEND, CONVKIT_TAG_ISA, CONVKIT_TAG_FMA, CONVKIT_TAG_DOT, \
+               CONVKIT_TAG_HALF, CONVKIT_TAG_SCHEDULE)
+
+// clang-format off
+#define CONVKIT_BEGIN_PUBLIC CONVKIT_BEGIN_CORE inline namespace CONVKIT_TARGET {
+#define CONVKIT_END_PUBLIC } CONVKIT_END_CORE
+#define CONVKIT_BEGIN_DETAIL CONVKIT_BEGIN_CORE namespace detail { inline namespace CONVKIT_TARGET {
+#define CONVKIT_END_DETAIL }} CONVKIT_END_CORE
+// clang-format on
+
+CONVKIT_BEGIN_PUBLIC
+
+// The back end and the features it was compiled with, such as "neon_a64_dot".
+constexpr const char* backend() { return CONVKIT_SPELL(CONVKIT_TARGET); }
+
+CONVKIT_END_PUBLIC
+
+CONVKIT_BEGIN_DETAIL
+
+#if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
+inline constexpr bool is_microcontroller = true;
+#else
+inline constexpr bool is_microcontroller = false;
+#endif
+
+// Of packed weights and of each worker's slice of the workspace.
+inline constexpr isize alignment = is_microcontroller ? 8 : 64;
+
+CONVKIT_END_DETAIL

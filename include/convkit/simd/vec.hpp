@@ -1,0 +1,39 @@
+// The door to the vector layer. A back end's file is empty unless target.hpp selects it.
+#pragma once
+
+#include <type_traits>
+
+#include "helium.hpp"
+#include "neon.hpp"
+#include "partial.hpp"
+#include "x86_integer.hpp"
+#include "xsimd.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+// How many vectors of sums the target's registers hold.
+#if (defined(CONVKIT_NEON) && defined(__aarch64__)) || \
+    (defined(CONVKIT_X86) && defined(__AVX512F__))
+template <class Sum>
+inline constexpr int registers = 32;
+#elif defined(CONVKIT_HELIUM)
+template <class Sum>
+inline constexpr int registers = vec<Sum>::lanes > 1 ? 8 : 4;
+#elif defined(CONVKIT_NEON) || defined(CONVKIT_XSIMD)
+template <class Sum>
+inline constexpr int registers = 16;
+#elif defined(__ARM_FP)
+template <class Sum>
+inline constexpr int registers = std::is_same_v<Sum, float> ? 32 : 8;
+#else
+template <class Sum>
+inline constexpr int registers = std::is_same_v<Sum, float> ? 16 : 8;
+#endif
+
+#ifdef CONVKIT_NATIVE_HALF
+inline constexpr bool has_native_half = true;
+#else
+inline constexpr bool has_native_half = false;
+#endif
+
+CONVKIT_END_DETAIL

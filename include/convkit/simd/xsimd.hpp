@@ -1,0 +1,194 @@
+// Float vectors through xsimd. On x86, intrinsics supply what xsimd lacks or leaves unspecified:
+// half precision, masks, shuffles, and the fate of a NaN in min and max.
+#pragma once
+
+#include "partial.hpp"
+
+#ifdef CONVKIT_XSIMD
+#include <xsimd/xsimd.hpp>
+
+#ifdef CONVKIT_X86
+#include <immintrin.h>
+#if defined(__AVX512F__)
+#define CONVKIT_X86_FLOAT(name) _mm512_##name
+#elif defined(__AVX__)
+#define CONVKIT_X86_FLOAT(name) _mm256_##name
+#else
+#define CONVKIT_X86_FLOAT(name) _mm_##name
+#endif
+#endif
+
+// GCC 12 takes the placeholder operand inside its own AVX-512 intrinsics for a mistake.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
+CONVKIT_BEGIN_DETAIL
+
+using float_batch = xsimd::batch<float>;
+
+template <>
+struct vec<float> {
+  static constexpr int lanes = float_batch::size;
+  float_batch value;
+
+  CONVKIT_INLINE static vec broadcast(float x) { return {float_batch(x)}; }
+  CONVKIT_INLINE static vec load(const float* from) { return {float_batch::load_unaligned(from)}; }
+  CONVKIT_INLINE void store(float* to) const { value.store_unaligned(to); }
+
+#if defined(__AVX512F__) || defined(__F16C__)
+  using halves = short __attribute__((vector_size(2 * lanes)));
+  using half_register = long long __attribute__((vector_size(2 * lanes)));
+
+  CONVKIT_INLINE static vec broadcast(half x) {
+    const halves all = halves{} + static_cast<short>(x.bits());
+    return {CONVKIT_X86_FLOAT(cvtph_ps)(__builtin_bit_cast(half_register, all))};
+  }
+  CONVKIT_INLINE static vec load(const half* from) {
+    return {CONVKIT_X86_FLOAT(cvtph_ps)(load_word<half_register>(from))};
+  }
+  CONVKIT_INLINE void store(half* to) const {
+#ifdef __AVX512F__
+    store_word(to, _mm512_maskz_cvtps_ph(0xffff, value, _MM_FROUND_TO_NEAREST_INT));
+#else
+    store_word(to, _mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
+#endif
+  }
+#else
+  CONVKIT_INLINE static vec load(const half* from) { return load_halves_by_lane<vec>(from); }
+  CONVKIT_INLINE void store(half* to) const { store_halves_by_lane(*this, to); }
+#endif
+};
+
+using floats = vec<float>;
+
+CONVKIT_INLINE floats multiply_add(floats sum, floats a, floats b) {
+#if defined(__FMA__) || defined(__AVX512F__)
+  return {CONVKIT_X86_FLOAT(fmadd_ps)(a.value, b.value, sum.value)};
+#else
+  return {xsimd::fma(a.value, b.value, sum.value)};
+#endif
+}
+
+CONVKIT_INLINE floats if_less(floats a, floats b, floats then, floats otherwise) {
+  return {xsimd::select(a.value < b.value, then.value, otherwise.value)};
+}
+
+CONVKIT_INLINE floats magnitude(floats x) { return {xsimd::abs(x.value)}; }
+CONVKIT_INLINE floats square_root(floats x) { return {xsimd::sqrt(x.value)}; }
+
+CONVKIT_INLINE floats truncate(floats x) {
+  return {xsimd::batch_cast<float>(xsimd::batch_cast<std::int32_t>(x.value))};
+}
+
+CONVKIT_INLINE floats power_of_two(floats n) {
+  const auto bits = xsimd::batch_cast<std::int32_t>((n.value + 127.0F) * 0x1p23F);
+  return {load_word<float_batch>(&bits)};
+}
+
+#ifdef CONVKIT_X86
+
+// These instructions return their second operand if either is a NaN.
+CONVKIT_INLINE floats at_least(floats x, floats low) {
+  return {CONVKIT_X86_FLOAT(max_ps)(low.value, x.value)};
+}
+
+CONVKIT_INLINE floats at_most(floats x, floats high) {
+  return {CONVKIT_X86_FLOAT(min_ps)(high.value, x.value)};
+}
+
+#ifdef __AVX512F__
+// The address of lane zero, which a mask keeps from being read if it lies outside the buffer.
+CONVKIT_INLINE const float* lane_zero(const float* from, range valid) {
+  const auto skipped = static_cast<std::uintptr_t>(valid.first) * sizeof(float);
+  return __builtin_bit_cast(const float*, reinterpret_cast<std::uintptr_t>(from) - skipped);
+}
+
+CONVKIT_INLINE __mmask16 lane_mask(range valid) {
+  return static_cast<__mmask16>((1U << valid.last) - (1U << valid.first));
+}
+
+CONVKIT_INLINE floats load_lanes(as<float> /*type*/, const float* from, range valid) {
+  return {_mm512_maskz_loadu_ps(lane_mask(valid), lane_zero(from, valid))};
+}
+
+CONVKIT_INLINE void store_first(floats values, float* to, isize count) {
+  _mm512_mask_storeu_ps(to, lane_mask({0, count}), values.value);
+}
+#endif
+
+#else
+
+CONVKIT_INLINE floats at_least(floats x, floats low) { return if_less(x, low, low, x); }
+CONVKIT_INLINE floats at_most(floats x, floats high) { return if_less(high, x, high, x); }
+
+#endif
+
+using float_register = float __attribute__((vector_size(sizeof(float_batch))));
+
+// Lane i is lane Pick::at(i) of a followed by b.
+template <class Pick, int... Lanes>
+CONVKIT_INLINE floats shuffle(floats a, floats b, std::integer_sequence<int, Lanes...> /*all*/) {
+  const auto first = load_word<float_register>(&a);
+  const auto second = load_word<float_register>(&b);
+#ifdef __clang__
+  const float_register picked = __builtin_shufflevector(first, second, Pick::at(Lanes)...);
+#else
+  using indices = int __attribute__((vector_size(sizeof(float_batch))));
+  const float_register picked = __builtin_shuffle(first, second, indices{Pick::at(Lanes)...});
+#endif
+  return {load_word<float_batch>(&picked)};
+}
+
+template <class Pick>
+CONVKIT_INLINE floats shuffle(floats a, floats b) {
+  return shuffle<Pick>(a, b, std::make_integer_sequence<int, floats::lanes>{});
+}
+
+// The even or the odd blocks of two vectors, taken in turn.
+template <int Block, int Odd>
+struct alternate_blocks {
+  CONVKIT_SHARED static constexpr int at(int i) {
+    return (i & ~Block) + Odd * Block + ((i & Block) != 0 ? floats::lanes : 0);
+  }
+};
+
+template <int Block = floats::lanes / 2>
+CONVKIT_INLINE void transpose(floats (&square)[floats::lanes]) {
+  CONVKIT_UNROLL
+  for (int i = 0; i < floats::lanes; ++i) {
+    if ((i & Block) != 0) continue;
+    const floats upper = square[i];
+    square[i] = shuffle<alternate_blocks<Block, 0>>(upper, square[i + Block]);
+    square[i + Block] = shuffle<alternate_blocks<Block, 1>>(upper, square[i + Block]);
+  }
+  if constexpr (Block > 1) transpose<Block / 2>(square);
+}
+
+template <int Step>
+struct every_lane {
+  CONVKIT_SHARED static constexpr int at(int i) { return i * Step % (2 * floats::lanes); }
+};
+
+// Keeps what every_lane<3> found in two vectors, and takes the rest from the third.
+struct last_third {
+  CONVKIT_SHARED static constexpr int at(int i) {
+    return 3 * i < 2 * floats::lanes ? i : 3 * i - floats::lanes;
+  }
+};
+
+CONVKIT_INLINE floats load_every(as<float> /*type*/, const float* from, constant<2> /*step*/) {
+  return shuffle<every_lane<2>>(floats::load(from), floats::load(from + floats::lanes));
+}
+
+CONVKIT_INLINE floats load_every(as<float> /*type*/, const float* from, constant<3> /*step*/) {
+  const floats two = shuffle<every_lane<3>>(floats::load(from), floats::load(from + floats::lanes));
+  return shuffle<last_third>(two, floats::load(from + isize{2} * floats::lanes));
+}
+
+CONVKIT_END_DETAIL
+
+#pragma GCC diagnostic pop
+#endif

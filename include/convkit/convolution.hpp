@@ -32,18 +32,25 @@ class convolution : public detail::calls<convolution<T, Policy, Out>, T, Out> {
 
   template <class... Offers>
   void fill(detail::offers<Offers...> /*all*/, const pack_call& call, packed_weights packed) const {
-    static constexpr void (pack_call::* packers[])(const detail::decision&, packed_weights)
-        const = {&pack_call::template fill<typename Offers::engine>..., nullptr};
-    (call.*packers[decision_.chosen.index])(decision_, packed);
+    int index = decision_.chosen.index;
+    ((index-- == 0 ? call.fill(Offers::engine::for_planning(), decision_, packed) : void()), ...);
   }
 
   template <class... Offers>
   void compute(detail::offers<Offers...> /*all*/, const run_call& call, detail::range parts,
                detail::isize worker) const {
-    static constexpr void (run_call::* runners[])(const detail::decision&, detail::range,
-                                                  detail::isize)
-        const = {&run_call::template run<typename Offers::engine>..., nullptr};
-    (call.*runners[decision_.chosen.index])(decision_, parts, worker);
+    int index = decision_.chosen.index;
+    ((index-- == 0 ? compute_with(runnable<typename Offers::engine>, call, parts, worker) : void()),
+     ...);
+  }
+
+  template <class Engine>
+  static constexpr typename Engine::loops runnable = Engine::for_running();
+
+  template <class Loops>
+  CONVKIT_NOINLINE void compute_with(const Loops& engine, const run_call& call, detail::range parts,
+                                     detail::isize worker) const {
+    call.run(engine, decision_, parts, worker);
   }
 
   detail::decision decision_;

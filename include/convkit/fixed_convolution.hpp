@@ -46,8 +46,10 @@ class fixed_convolution
   using base = typename fixed::template calls_of<fixed_convolution>;
   friend base;
   using list = typename detail::all_offers<T, Policy, Out>::type;
-  using chosen = typename detail::offer_at<detail::greater(decision.chosen.index, 0), list>::type;
-  using engine = typename chosen::engine;
+  // The extra offer keeps a bad policy to its one static_assert.
+  using engine = typename detail::offer_at<
+      decision.chosen.index,
+      detail::joined<list, reference::offers<detail::format<float, float, float>>>>::type::engine;
 
  public:
   // Packed weights as a value, which can be `constexpr` and so live in flash. Bad arguments fail to
@@ -55,16 +57,16 @@ class fixed_convolution
   [[nodiscard]] constexpr auto packed(span<const T> weights,
                                       span<const typename base::bias_type> bias,
                                       const quantization& scales = {}) const {
-    using layout = detail::packed_layout<engine>;
-    constexpr detail::section_sizes sizes = layout(decision.layer).sizes();
+    using layout = detail::packed_layout<typename engine::loops>;
+    constexpr detail::section_sizes sizes = layout(engine::for_planning(), decision.layer).sizes();
     detail::packed_image<typename layout::sum, typename layout::weight, sizes.slots, sizes.integers,
                          sizes.table, sizes.weights>
         image{};
     const detail::pack_call<T, Out> call{weights, bias, detail::access::fields(scales)};
     const status result = call.check(decision);
     if (result.ok()) {
-      call.source(decision).template fill<engine>(
-          decision.tag,
+      call.source(decision).fill(
+          engine::for_planning(), decision.tag,
           detail::sections<typename layout::sum, typename layout::weight>{
               &image.header, image.start, image.integers, image.table, image.weights});
     } else {
@@ -77,12 +79,13 @@ class fixed_convolution
   [[nodiscard]] static constexpr const detail::decision& decided() { return decision; }
 
   static void fill(const detail::pack_call<T, Out>& call, packed_weights packed) {
-    call.template fill<engine>(decision, packed);
+    call.fill(engine::for_planning(), decision, packed);
   }
 
   CONVKIT_INLINE static void compute(const detail::run_call<T, Out>& call, detail::range parts,
                                      detail::isize worker) {
-    call.template run<engine>(decision, parts, worker);
+    static constexpr auto loops = engine::for_running();
+    call.run(loops, decision, parts, worker);
   }
 };
 

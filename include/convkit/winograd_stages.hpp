@@ -39,11 +39,13 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
   using y = typename winograd<TileH, TileW, KernelH, KernelW>::y;
   using x = typename winograd<TileH, TileW, KernelH, KernelW>::x;
   using format = detail::format<T, float, T>;
-  using grid = detail::tile_grid<format, float, y, x>;
+  using grid = detail::tile_grid<format>;
+  static constexpr detail::tile_shape tile_shape{y::side, x::side};
+  static constexpr auto passes = detail::transforms_for<format, y, x>();
   using kernel = detail::dot<float, float>;
   static constexpr isize panel_width = kernel::max_columns * format::lanes;
-  static constexpr isize reduced_bytes =
-      detail::round_up(grid::points * panel_width * detail::bytes_of<float>, detail::alignment);
+  static constexpr isize reduced_bytes = detail::round_up(
+      tile_shape.points() * panel_width * detail::bytes_of<float>, detail::alignment);
 
  public:
   constexpr explicit winograd_stages(const layer& description) : g_{} {
@@ -73,7 +75,7 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
   // For one call of transform_input or transform_output.
   [[nodiscard]] constexpr std::size_t workspace_bytes() const {
     if (!verdict_.ok()) return 0;
-    return size(detail::greater(grid(g_).scratch_bytes(tiles()), reduced_bytes) +
+    return size(detail::greater(grid(g_, tile_shape).scratch_bytes(tiles()), reduced_bytes) +
                 detail::alignment - 1);
   }
 
@@ -87,7 +89,7 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
       // The last filter also clears the rest of each row, which `multiply` reads.
       const std::size_t end = f + 1 == m.columns ? m.row_stride : f + 1;
       for (std::size_t c = 0; c < m.rows; ++c) {
-        detail::transform_filter<y, x>(w, 0, static_cast<isize>(c), [&](isize point, double value) {
+        tile_shape.transform(w, 0, static_cast<isize>(c), [&](isize point, double value) {
           float* const row = &to[size(point) * m.matrix_stride + c * m.row_stride];
           for (std::size_t i = f; i < end; ++i) row[i] = i == f ? static_cast<float>(value) : 0;
         });
@@ -102,8 +104,10 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
     const status result = check_call(tiles, all_tiles(), {source(input, g_.in.extent)},
                                      source(to, m.size()), &scratch);
     if (!result.ok()) return result;
-    grid(g_).transform_inputs(input.data(), T{}, 0, indices(tiles), rows_from(to, m, tiles.first),
-                              reinterpret_cast<T*>(detail::aligned(scratch.data())));
+    grid(g_, tile_shape)
+        .transform_inputs(passes, input.data(), T{}, 0, indices(tiles),
+                          rows_from(to, m, tiles.first),
+                          reinterpret_cast<T*>(detail::aligned(scratch.data())));
     return {};
   }
 
@@ -152,8 +156,9 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
       for (std::size_t tile = tiles.first; tile < tiles.last; ++tile) {
         auto from = rows_from(products, m, tile);
         from.data += f;
-        grid(g_).transform_outputs(indices({tile, tile + 1}), from, {reduced, panel_width, 0},
-                                   start, f, f, width, writer);
+        grid(g_, tile_shape)
+            .transform_outputs(passes, indices({tile, tile + 1}), from, {reduced, panel_width, 0},
+                               start, {0, f, f, width, panel_width}, writer);
       }
     }
     return {};
@@ -175,23 +180,23 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
 
   static constexpr status check(const layer& description, detail::geometry& g) {
     status result = detail::resolve(detail::access::fields(description), g);
-    if (result.ok()) result = detail::check_tiling<y, x>(g);
+    if (result.ok()) result = detail::check_tiling(g, tile_shape);
     if (!result.ok()) return result;
     if (g.groups != 1) return detail::unsupported("winograd_stages does not take groups");
-    const detail::wide rows = detail::greater(grid(g).tiles(), g.channels);
+    const detail::wide rows = detail::greater(grid(g, tile_shape).tiles(), g.channels);
     const detail::wide columns = detail::greater(g.channels, g.filters) + format::lanes;
-    return detail::capped_product(grid::points, rows, columns) <= detail::max_elements
+    return detail::capped_product(tile_shape.points(), rows, columns) <= detail::max_elements
                ? status{}
                : detail::size_overflow;
   }
 
   [[nodiscard]] constexpr isize tiles() const {
-    return verdict_.ok() ? static_cast<isize>(grid(g_).tiles()) : 0;
+    return verdict_.ok() ? static_cast<isize>(grid(g_, tile_shape).tiles()) : 0;
   }
 
   [[nodiscard]] constexpr matrix_batch batch(isize rows, isize columns) const {
     const isize stride = detail::round_up(columns, format::lanes);
-    return {size(verdict_.ok() ? grid::points : 0), size(rows), size(columns), size(stride),
+    return {size(verdict_.ok() ? tile_shape.points() : 0), size(rows), size(columns), size(stride),
             size(rows * stride)};
   }
 

@@ -94,7 +94,7 @@ class typed_plan final : public plan {
 template <class Offer>
 struct only {
   template <class Format>
-  using offers = std::conditional_t<std::is_same_v<Format, typename Offer::engine::format>,
+  using offers = std::conditional_t<std::is_same_v<Format, typename Offer::loops::format>,
                                     convkit::detail::offers<Offer>, convkit::detail::offers<>>;
 };
 
@@ -109,8 +109,8 @@ template <int TileH, int TileW, int KernelH, int KernelW>
 inline constexpr demands demands_of<convkit::winograd<TileH, TileW, KernelH, KernelW>>{KernelH,
                                                                                        KernelW, 1};
 template <class Format, class Y, class X>
-inline constexpr demands demands_of<convkit::detail::tiled<Format, Y, X>>{Y::kernel, X::kernel,
-                                                                          Y::stride};
+inline constexpr demands demands_of<convkit::detail::tiled<Format, Y, X>>{
+    Y::side.kernel, X::side.kernel, Y::side.stride};
 template <class Format, int Taps, int Stride>
 inline constexpr demands demands_of<convkit::detail::sliding<Format, Taps, Stride>>{
     0, Taps > 1 ? Taps : 0, Taps > 1 ? Stride : 0, true};

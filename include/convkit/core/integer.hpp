@@ -90,12 +90,23 @@ CONVKIT_SHARED constexpr range piece(isize i, isize size, isize total) {
   return {i * size, i * size + lesser(size, total - i * size)};
 }
 
+// Many processors divide 32-bit numbers several times faster than 64-bit ones.
+CONVKIT_SHARED constexpr isize quotient(isize value, isize divisor) {
+  if (wide{value | divisor} >> 32 != 0) return value / divisor;
+  return static_cast<isize>(static_cast<std::uint32_t>(value) /
+                            static_cast<std::uint32_t>(divisor));
+}
+
+// divide_up, for divisors that are usually one or two.
+CONVKIT_SHARED constexpr isize steps_in(isize distance, isize step) {
+  return step <= 2 ? (distance + step - 1) >> (step - 1) : (distance + step - 1) / step;
+}
+
 // The values of i in [0, count) for which start + i * step lies in [0, size).
 CONVKIT_SHARED constexpr range steps_inside(isize start, isize step, isize count, isize size) {
-  const isize first = start >= 0 ? 0 : lesser(step == 1 ? -start : divide_up(-start, step), count);
+  const isize first = start >= 0 ? 0 : lesser(steps_in(-start, step), count);
   if (start + (count - 1) * step < size) return {first, count};
-  const isize room = greater(size - start, 0);
-  return {first, greater(step == 1 ? room : divide_up(room, step), first)};
+  return {first, greater(steps_in(greater(size - start, 0), step), first)};
 }
 
 }  // namespace detail

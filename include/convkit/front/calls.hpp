@@ -50,9 +50,9 @@ struct pack_call {
 
   // The zeros are the padding of every section, and wipe the header of any earlier packing.
   template <class Engine>
-  void fill(const decision& d, packed_weights packed) const {
+  CONVKIT_NOINLINE void fill(const Engine& engine, const decision& d, packed_weights packed) const {
     __builtin_memset(packed.data(), 0, static_cast<std::size_t>(d.chosen.packed_bytes));
-    source(d).template fill<Engine>(d.tag, packed_layout<Engine>(d.layer).in(packed.data()));
+    source(d).fill(engine, d.tag, packed_layout(engine, d.layer).in(packed.data()));
   }
 };
 
@@ -96,10 +96,11 @@ struct run_call {
   }
 
   template <class Engine>
-  CONVKIT_INLINE void run(const decision& d, range parts, isize worker) const {
+  CONVKIT_INLINE void run(const Engine& engine, const decision& d, range parts,
+                          isize worker) const {
     using format = typename Engine::format;
     using stored = typename format::output;
-    const packed_layout<Engine> layout(d.layer);
+    const packed_layout layout(engine, d.layer);
     const auto from = layout.in(packed.data());
     const integer_stage stage = format::is_integer ? from.header->stage : integer_stage{};
     requantizer scales{};
@@ -120,7 +121,7 @@ struct run_call {
         {reinterpret_cast<stored*>(output.data()), reinterpret_cast<const stored*>(extra),
          d.layer.activation, stage, scales},
         slice == 0 ? nullptr : aligned(scratch.data()) + slice * worker};
-    Engine::run(d.layer, d.chosen.schedule, with, parts);
+    engine.run(d.layer, d.chosen.schedule, with, parts);
   }
 };
 

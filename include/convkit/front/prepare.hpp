@@ -60,15 +60,13 @@ class fingerprint {
   std::uint32_t hash_ = 2166136261U;
 };
 
-template <class T, class Out, class... Offers>
-constexpr std::uint32_t tag_of(offers<Offers...> /*list*/, const geometry& g, int index) {
+template <class T, class Out>
+constexpr std::uint32_t tag_of(const geometry& g, isize form) {
   using traits = numbers<T, Out>;
-  constexpr std::uint32_t forms[] = {Offers::engine::form::id..., 0};
-  constexpr std::size_t sums[] = {sizeof(typename Offers::engine::format::sum)..., 0};
   fingerprint print;
   print.add_text(CONVKIT_SPELL(CONVKIT_VERSION_NAMESPACE) CONVKIT_SPELL(CONVKIT_TARGET));
   print.add(sizeof(T), sizeof(Out), traits::format::is_integer, traits::is_quantized,
-            traits::fraction, traits::output_fraction, forms[index], sums[index]);
+            traits::fraction, traits::output_fraction, form);
   print.add(g.groups, g.channels, g.filters, g.y.kernel, g.x.kernel);
   print.add(g.activation.kind, bits_of(g.activation.a), bits_of(g.activation.b));
   return print.tag();
@@ -93,7 +91,7 @@ constexpr decision decide(const layer& description, const options& limits) {
   }
   if (!verdict.ok()) return {{}, {refusal(verdict)}, 0, 0};
   result.workers = static_cast<isize>(budget.workers);
-  result.tag = tag_of<T, Out>(list{}, result.layer, greater(result.chosen.index, 0));
+  result.tag = tag_of<T, Out>(result.layer, result.chosen.form);
   return result;
 }
 

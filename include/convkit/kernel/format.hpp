@@ -30,4 +30,7 @@ struct format {
   static constexpr bool requantizes = std::is_same_v<Output, std::int8_t>;
 };
 
+template <class Format>
+using dot_of = dot<typename Format::input, typename Format::sum>;
+
 CONVKIT_END_DETAIL

@@ -44,8 +44,7 @@ class slider {
       registers<sum> >= 32 || (registers<sum> == 16 && lanes::columns == 1 && Taps < 7) ? 7 : 4;
 
   // Computes outputs [first, first + count) of the line into the store's rows from zero.
-  CONVKIT_INLINE static void run(const job& line, const typename Format::store& store, isize first,
-                                 isize count) {
+  static void run(const job& line, const typename Format::store& store, isize first, isize count) {
     const isize reach = (span - 1) * line.spacing + (line.shifts.count - 1) * line.dilation;
     for (isize row = 0; row < count; row += outputs) {
       const isize at = (first + row) * Stride;

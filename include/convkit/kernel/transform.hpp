@@ -2,6 +2,7 @@
 // passes, one of them in place, so all tile shapes share a few small loops and need no stack.
 #pragma once
 
+#include <cstdint>
 #include <type_traits>
 
 #include "format.hpp"
@@ -28,8 +29,7 @@ struct input_patch {
 // The first pass over the input. Narrow is for fewer channels than lanes, and stores a whole
 // vector.
 template <int Points, bool Narrow, class Sum, class Input, class Operand>
-CONVKIT_NOINLINE void transform_patch(const input_patch<Input>& source, point_lines<Operand> to,
-                                      isize channels) {
+void transform_patch(const input_patch<Input>& source, point_lines<Operand> to, isize channels) {
   const input_patch<Input> patch = source;
   // The last vector overlaps the one before it.
   const isize last = Narrow ? 0 : channels - vec<Sum>::lanes;
@@ -71,7 +71,7 @@ CONVKIT_INLINE void load_points(const Stored* from, isize step, vec<Sum> (&point
 
 // The second pass over the input, on `length` values rounded up to whole vectors.
 template <int Points, class Sum, class Operand>
-CONVKIT_NOINLINE void transform_in_place(point_lines<Operand> lines, isize length) {
+void transform_in_place(point_lines<Operand> lines, isize length) {
   for (isize line = 0; line < lines.count; ++line) {
     Operand* const first = lines.data + line * lines.line_step;
     for (Operand* at = first; at < first + length; at += vec<Sum>::lanes) {
@@ -93,7 +93,7 @@ CONVKIT_INLINE vec<Sum> nothing() {
 
 // The first pass over the products. `to` may be the same as `from`.
 template <int Points, int Outputs, class Sum>
-CONVKIT_NOINLINE void reduce_lines(point_lines<const Sum> from, point_lines<Sum> to, isize length) {
+void reduce_lines(point_lines<const Sum> from, point_lines<Sum> to, isize length) {
   for (isize line = 0; line < from.count; ++line) {
     const Sum* const source = from.data + line * from.line_step;
     Sum* const target = to.data + line * to.line_step;
@@ -113,8 +113,7 @@ inline constexpr int integer_weight_bits = 2;
 
 // The last pass: each line of `tiles` gives the next Outputs of the store's `count` rows.
 template <int Points, int Outputs, class Sum, class Store>
-CONVKIT_NOINLINE void emit_lines(point_lines<const Sum> tiles, const Sum* start,
-                                 const Store& target, isize count) {
+void emit_lines(point_lines<const Sum> tiles, const Sum* start, const Store& target, isize count) {
   Store store = target;
   const isize width = target.width;
   for (isize row = 0; row < count; row += Outputs, tiles.data += tiles.line_step) {
@@ -134,6 +133,35 @@ CONVKIT_NOINLINE void emit_lines(point_lines<const Sum> tiles, const Sum* start,
       store.write(outputs, row, c, count - row);
     }
   }
+}
+
+// The passes of one tile shape. A 1-D tile has only the first and the last.
+template <class Format>
+struct transforms {
+  using sum = typename Format::sum;
+  using operand = std::conditional_t<Format::is_integer, std::int16_t, float>;
+  using reader = void(const input_patch<typename Format::input>&, point_lines<operand>, isize);
+
+  reader* read;
+  reader* read_narrow;
+  void (*spread)(point_lines<operand>, isize);
+  void (*reduce)(point_lines<const sum>, point_lines<sum>, isize);
+  void (*emit)(point_lines<const sum>, const sum*, const typename Format::store&, isize);
+};
+
+// Y and X give each axis's `points` and `tile`.
+template <class Format, class Y, class X>
+constexpr transforms<Format> transforms_for() {
+  using sum = typename Format::sum;
+  using along = std::conditional_t<(X::points > 1), X, Y>;
+  transforms<Format> passes{transform_patch<along::points, false, sum>,
+                            transform_patch<along::points, (Format::lanes > 1), sum>, nullptr,
+                            nullptr, emit_lines<along::points, along::tile>};
+  if constexpr (X::points > 1 && Y::points > 1) {
+    passes.spread = transform_in_place<Y::points, sum>;
+    passes.reduce = reduce_lines<Y::points, Y::tile>;
+  }
+  return passes;
 }
 
 CONVKIT_END_DETAIL

@@ -27,7 +27,9 @@ class writer {
 
   CONVKIT_INLINE writer(output* to, const output* residual, const activation_fields& function,
                         const integer_stage& stage = {}, const requantizer& scales = {})
-      : output_(to), residual_(residual), function_(function), stage_(stage), scales_(scales) {}
+      : output_(to), residual_(residual), function_(function), stage_(stage), scales_(scales) {
+    if constexpr (!Format::is_integer) activate_ = activator_for(function.kind);
+  }
 
   // Whether kernels can store straight into the output.
   [[nodiscard]] CONVKIT_INLINE bool is_direct(isize column_step) const {
@@ -36,13 +38,13 @@ class writer {
   }
 
   // Has compute(store, first, count) produce all the rows, in pieces that start at multiples of
-  // Granule. That many rows, in whole vectors, must fit the capacity unless `direct`.
-  template <int Granule, class Compute>
-  CONVKIT_INLINE void write(place to, isize rows, isize columns, bool direct,
+  // `granule`. That many rows, in whole vectors, must fit the capacity unless `direct`.
+  template <class Compute>
+  CONVKIT_INLINE void write(place to, isize rows, isize columns, isize granule, bool direct,
                             Compute compute) const {
     raw sums[capacity + Format::lanes];  // A kernel may be a vector wider than its block.
     const isize step = round_up(columns, Format::lanes);
-    const isize batch = direct ? rows : rows_per_block<Granule>(step);
+    const isize batch = direct ? rows : rows_per_block(step, granule);
     const store target = direct ? direct_store(to, columns) : store::raw(sums, step, columns);
     for (isize first = 0; first < rows; first += batch) {
       const isize count = lesser(batch, rows - first);
@@ -62,17 +64,17 @@ class writer {
     if constexpr (Format::is_integer) {
       finish_integers(block, stage_, scales_from(to.slot), function_);
     } else {
-      finish_reals(block, activator_for(function_.kind), function_.a, function_.b);
+      finish_reals(block, activate_, function_.a, function_.b);
     }
   }
 
  private:
   // Prefers a count that also transposes in whole vectors.
-  template <int Granule>
-  CONVKIT_INLINE static isize rows_per_block(isize step) {
-    const auto rows = static_cast<isize>(unsigned{capacity} / static_cast<unsigned>(step));
-    constexpr isize both = isize{Granule} * vec<float>::lanes;
-    return rows - (rows >= both ? rows % both : rows % Granule);
+  CONVKIT_INLINE static isize rows_per_block(isize step, isize granule) {
+    const isize rows = quotient(capacity, step);
+    const isize multiple =
+        rows >= granule * vec<float>::lanes ? granule * vec<float>::lanes : granule;
+    return quotient(rows, multiple) * multiple;
   }
 
   [[nodiscard]] CONVKIT_INLINE requantizer scales_from([[maybe_unused]] isize slot) const {
@@ -102,6 +104,7 @@ class writer {
   const activation_fields& function_;
   integer_stage stage_;
   requantizer scales_;
+  activator activate_ = nullptr;
 };
 
 CONVKIT_END_DETAIL

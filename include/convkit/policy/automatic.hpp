@@ -21,7 +21,7 @@ struct automatic_winograd_rule : winograd_rule<Y, X> {
     }
     // The error also grows as the root of the channels, up to where the bound does too.
     const double growth = error_growth[Y::points] * error_growth[X::points];
-    const double channels = times(clamped(g.channels, 32, 512), Y::stride * X::stride);
+    const double channels = times(clamped(g.channels, 32, 512), Y::side.stride * X::side.stride);
     const bool is_accurate = growth * growth * channels <= 14.0 * 14.0 * 512;
     return is_accurate || options.fast_math ? status{} : unsupported("the tile needs fast_math");
   }

@@ -15,6 +15,7 @@ template <class Rule, class Engine>
 struct offer {
   using rule = Rule;
   using engine = Engine;
+  using loops = typename Engine::loops;
 };
 
 template <class... Offers>
@@ -35,7 +36,7 @@ template <class Rule, class... Engines>
 using offers_of = offers<offer<Rule, Engines>...>;
 
 template <int Index, class List>
-struct offer_at : identity<offer<void, void>> {};
+struct offer_at {};
 template <int Index, class First, class... Rest>
 struct offer_at<Index, offers<First, Rest...>>
     : std::conditional_t<Index == 0, identity<First>, offer_at<Index - 1, offers<Rest...>>> {};
@@ -80,24 +81,22 @@ struct spelled_name {
 // The winner, with the sizes that the caller sees.
 struct choice {
   plan schedule;
-  int index = -1;
+  int index = 0;
   const char* name = "none";
+  isize form = 0;
   wide packed_bytes = 0;
   wide workspace_bytes = 0;
 };
 
-template <class Offer>
-constexpr choice weigh(const geometry& g, const option_fields& options, int index) {
-  using engine = typename Offer::engine;
-  if (std::is_same_v<typename engine::format::sum, half> && !options.fast_math) {
+template <class Loops>
+constexpr choice weigh(const Loops& engine, const geometry& g, const option_fields& options) {
+  if (std::is_same_v<typename Loops::format::sum, half> && !options.fast_math) {
     return {refusal(unsupported("sums in half precision need fast_math"))};
   }
-  const status allowed = Offer::rule::check(g, options);
-  if (!allowed.ok()) return {refusal(allowed)};
-  const wide packed = packed_layout<engine>(g).bytes();
+  const wide packed = packed_layout(engine, g).bytes();
   if (packed > 4 * max_elements) return {refusal(size_overflow)};
 
-  plan p = engine::make_plan(g, options);
+  plan p = engine.make_plan(g, options);
   if (!p.verdict.ok()) return {p};
   if (packed > options.max_packed) {
     return {refusal({status_code::over_budget, "the packed weights are larger than max_packed"})};
@@ -106,7 +105,8 @@ constexpr choice weigh(const geometry& g, const option_fields& options, int inde
   p.workspace = round_up(p.workspace, alignment);
   const wide slices = capped_product(p.workspace, options.workers);
   if (slices > 4 * max_elements) return {refusal(size_overflow)};
-  return {p, index, Offer::rule::name, packed, slices == 0 ? 0 : slices + alignment - 1};
+  const isize form = engine.order().id() * 16 + bytes_of<typename Loops::format::sum>;
+  return {p, 0, "", form, packed, slices == 0 ? 0 : slices + alignment - 1};
 }
 
 // Among refusals, one that a larger budget would lift is the most useful to hear.
@@ -116,15 +116,25 @@ constexpr bool is_better(const plan& candidate, const plan& best) {
          candidate.verdict.code() != status_code::unsupported;
 }
 
+template <class Offer>
+constexpr choice weigh_offer(const geometry& g, const option_fields& options) {
+  const status allowed = Offer::rule::check(g, options);
+  return allowed.ok() ? weigh(Offer::engine::for_planning(), g, options) : choice{refusal(allowed)};
+}
+
 template <class... Offers>
 constexpr choice choose(offers<Offers...> /*list*/, const geometry& g,
                         const option_fields& options) {
-  constexpr choice (*weighers[])(const geometry&, const option_fields&, int) = {weigh<Offers>...,
-                                                                                nullptr};
+  constexpr choice (*weighers[])(const geometry&, const option_fields&) = {weigh_offer<Offers>...,
+                                                                           nullptr};
+  constexpr const char* names[] = {Offers::rule::name..., nullptr};
   choice best{};
   for (int index = 0; index < int{sizeof...(Offers)}; ++index) {
-    const choice candidate = weighers[index](g, options, index);
-    if (index == 0 || is_better(candidate.schedule, best.schedule)) best = candidate;
+    const choice candidate = weighers[index](g, options);
+    if (index > 0 && !is_better(candidate.schedule, best.schedule)) continue;
+    best = candidate;
+    best.index = index;
+    best.name = names[index];
   }
   return best;
 }

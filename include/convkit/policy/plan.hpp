@@ -1,7 +1,8 @@
 // What an engine decides about a layer, and what it is given to run it.
 //
-// An engine is one way to loop over a layer. It is a type with:
-//   format, form                    its number types, and the order of its packed weights
+// An engine is one way to loop over a layer. Its for_planning() and for_running() give an object of
+// its `loops` type, which engines that differ only in numbers and kernels share. That type has:
+//   format, form, order()           its number types, and the order of its packed weights
 //   make_plan(geometry, options)    a refusal, or the cost, the workspace and the parts
 //   run(geometry, plan, operands, parts)
 //
@@ -25,6 +26,18 @@ struct plan {
   isize columns = 1;
   isize blocks = 0;
   isize shares = 1;  // Parts per block. Each takes a share of the filters.
+};
+
+// The base of an engine that has its loops to itself.
+template <class Engine, class Format, class Form>
+struct lone_engine {
+  using loops = Engine;
+  using format = Format;
+  using form = Form;
+
+  static constexpr Engine for_planning() { return {}; }
+  static constexpr Engine for_running() { return {}; }
+  static constexpr Form order() { return {}; }
 };
 
 inline constexpr status over_workspace{status_code::over_budget,

@@ -10,7 +10,8 @@ CONVKIT_BEGIN_DETAIL
 
 template <class Y, class X>
 struct winograd_rule : any_layer {
-  static constexpr spelled_name spelled{"winograd", Y::tile, X::tile, Y::kernel, X::kernel};
+  static constexpr spelled_name spelled{"winograd", Y::tile, X::tile, int{Y::side.kernel},
+                                        int{X::side.kernel}};
   static constexpr const char* name = spelled.text;
 };
 

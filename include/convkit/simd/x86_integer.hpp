@@ -19,7 +19,7 @@
 #define CONVKIT_X86_INTEGER(name) _mm_##name
 #endif
 
-CONVKIT_BEGIN_DETAIL
+CONVKIT_BEGIN_X86
 
 using integer_register = long long __attribute__((vector_size(CONVKIT_X86_INTEGER_BYTES)));
 using int32_register = std::int32_t __attribute__((vector_size(CONVKIT_X86_INTEGER_BYTES)));
@@ -142,6 +142,6 @@ CONVKIT_INLINE longs multiply_add(longs sum, longs a, longs b) {
 }
 #endif
 
-CONVKIT_END_DETAIL
+CONVKIT_END_X86
 
 #endif

@@ -19,13 +19,17 @@
 #endif
 
 // GCC 12 takes the placeholder operand inside its own AVX-512 intrinsics for a mistake.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wuninitialized"
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#ifdef __clang__
+#define CONVKIT_BEGIN_X86 CONVKIT_BEGIN_DETAIL
+#define CONVKIT_END_X86 CONVKIT_END_DETAIL
+#else
+#define CONVKIT_BEGIN_X86                                                              \
+  _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wuninitialized\"") \
+      _Pragma("GCC diagnostic ignored \"-Wmaybe-uninitialized\"") CONVKIT_BEGIN_DETAIL
+#define CONVKIT_END_X86 CONVKIT_END_DETAIL _Pragma("GCC diagnostic pop")
 #endif
 
-CONVKIT_BEGIN_DETAIL
+CONVKIT_BEGIN_X86
 
 using float_batch = xsimd::batch<float>;
 
@@ -188,7 +192,5 @@ CONVKIT_INLINE floats load_every(as<float> /*type*/, const float* from, constant
   return shuffle<last_third>(two, floats::load(from + isize{2} * floats::lanes));
 }
 
-CONVKIT_END_DETAIL
-
-#pragma GCC diagnostic pop
+CONVKIT_END_X86
 #endif

@@ -9,7 +9,7 @@
 
 #ifdef CONVKIT_X86
 
-CONVKIT_BEGIN_DETAIL
+CONVKIT_BEGIN_X86
 
 template <class Input>
 struct pair_step : dot_format<Input, std::int16_t, std::int32_t, 2> {
@@ -90,6 +90,6 @@ struct lanewise<std::int8_t, std::int32_t> {
   }
 };
 
-CONVKIT_END_DETAIL
+CONVKIT_END_X86
 
 #endif

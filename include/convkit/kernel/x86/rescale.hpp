@@ -7,7 +7,7 @@
 
 #if defined(CONVKIT_X86) && CONVKIT_X86_INTEGER_BYTES > 16
 
-CONVKIT_BEGIN_DETAIL
+CONVKIT_BEGIN_X86
 
 // Even and odd lanes are multiplied apart, into 64 bits. Both roundings are added to the product,
 // whose upper word is then shifted.
@@ -85,6 +85,6 @@ struct narrower<ints> {
 };
 #endif
 
-CONVKIT_END_DETAIL
+CONVKIT_END_X86
 
 #endif

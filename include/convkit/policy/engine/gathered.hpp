@@ -50,9 +50,9 @@ CONVKIT_INLINE void gather_windows(const geometry& g, const image<T>& source, is
 
 // With Pointwise false, it leaves the layers that need no copy to `in_place`.
 template <class Format, bool Pointwise>
-struct gathered {
-  using format = Format;
-  using form = matrix_form<dot<typename Format::input, typename Format::sum>, false>;
+struct gathered
+    : lone_engine<gathered<Format, Pointwise>, Format, matrix_form<dot_of<Format>, false>> {
+  using form = matrix_form<dot_of<Format>, false>;
 
   static constexpr plan make_plan(const geometry& layer, const option_fields& options) {
     if (!Pointwise && layer.taps() == 1) return refusal(unsupported("the layer is pointwise"));
@@ -101,20 +101,21 @@ struct gathered {
         const panel filters = all[i];
         if (group != filters.group) gather(g, p, with, first, pixels.size(), filters.group);
         group = filters.group;
-        with.output.template write<kernel::max_rows(kernel::max_columns)>(
-            {g.out.at(first.image, first.y, first.x, filters.filter), g.out.pixel, g.out.channel,
-             filters.slot},
-            pixels.size(), filters.filters, with.output.is_direct(g.out.channel),
-            [&](const auto& store, isize done, isize count) CONVKIT_INLINE_LAMBDA {
-              const product<kernel> job{with.template scratch<wide_input>() + done * length,
-                                        length,
-                                        with.weights + filters.slot * length,
-                                        with.start + filters.slot,
-                                        length,
-                                        once,
-                                        once};
-              multiply_line(job, store, count);
-            });
+        with.output.write({g.out.at(first.image, first.y, first.x, filters.filter), g.out.pixel,
+                           g.out.channel, filters.slot},
+                          pixels.size(), filters.filters, kernel::max_rows(kernel::max_columns),
+                          with.output.is_direct(g.out.channel),
+                          [&](const auto& store, isize done, isize count) CONVKIT_INLINE_LAMBDA {
+                            const product<kernel> job{
+                                with.template scratch<wide_input>() + done * length,
+                                length,
+                                with.weights + filters.slot * length,
+                                with.start + filters.slot,
+                                length,
+                                once,
+                                once};
+                            multiply_line(job, store, count);
+                          });
       }
     }
   }

@@ -27,11 +27,11 @@ CONVKIT_INLINE constexpr stretch stretch_from(const axis& a, isize first, isize 
   return {{first, end}, taps};
 }
 
+// Without PerTap it reads the weights of `gathered`, and so takes only pointwise layers.
 template <class Format, bool PerTap = true>
-struct in_place {
-  using format = Format;
-  using kernel = dot<typename Format::input, typename Format::sum>;
-  // Without PerTap, only pointwise layers have their taps apart.
+struct in_place
+    : lone_engine<in_place<Format, PerTap>, Format, matrix_form<dot_of<Format>, PerTap>> {
+  using kernel = dot_of<Format>;
   using form = matrix_form<kernel, PerTap>;
 
   static constexpr plan make_plan(const geometry& layer, const option_fields& options) {
@@ -166,13 +166,13 @@ struct in_place {
     place to{g.out.at(n, y.outputs.first, x.outputs.first, filters.filter),
              down ? g.out.row : g.out.pixel, g.out.channel, filters.slot};
     for (isize line = 0; line < (down ? x : y).outputs.size(); ++line) {
-      with.output.template write<kernel::max_rows(kernel::max_columns)>(
-          to, (down ? y : x).outputs.size(), filters.filters, with.output.is_direct(g.out.channel),
-          [&](const auto& store, isize done, isize count) CONVKIT_INLINE_LAMBDA {
-            job.inputs =
-                first + (line * (down ? source_pixel : source_row) + done * job.pixel_step);
-            multiply_line(job, store, count);
-          });
+      with.output.write(to, (down ? y : x).outputs.size(), filters.filters,
+                        kernel::max_rows(kernel::max_columns), with.output.is_direct(g.out.channel),
+                        [&](const auto& store, isize done, isize count) CONVKIT_INLINE_LAMBDA {
+                          job.inputs = first + (line * (down ? source_pixel : source_row) +
+                                                done * job.pixel_step);
+                          multiply_line(job, store, count);
+                        });
       to.offset += down ? g.out.pixel : g.out.row;
     }
   }

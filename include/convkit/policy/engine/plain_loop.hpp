@@ -7,10 +7,7 @@
 CONVKIT_BEGIN_DETAIL
 
 template <class Format, class Form>
-struct plain_loop {
-  using format = Format;
-  using form = Form;
-
+struct plain_loop : lone_engine<plain_loop<Format, Form>, Format, Form> {
   static constexpr plan make_plan(const geometry& g, const option_fields& /*options*/) {
     plan p{};
     cut_blocks(g, 1, 1024, p);

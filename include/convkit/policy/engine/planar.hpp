@@ -9,10 +9,7 @@
 CONVKIT_BEGIN_DETAIL
 
 template <class Format, class Form, int Filters>
-struct planar {
-  using format = Format;
-  using form = Form;
-
+struct planar : lone_engine<planar<Format, Form, Filters>, Format, Form> {
   static constexpr plan make_plan(const geometry& layer, const option_fields& /*options*/) {
     const geometry g = oriented(layer);
     if (g.in.pixel != 1 && g.in.channel == 1)
@@ -85,11 +82,10 @@ struct planar {
             {g.channels, g.in.channel, position(0, 1) - position(0, 0)},
             with.start + Form::slot(layer, filter)};
         const isize count = lesser(longest, b.xs.last - x);
-        with.output.template write<Filters>(
-            {g.out.at(b.image, y, x, filter), g.out.channel, g.out.pixel, 0}, filters.size(), count,
-            direct, [&](const auto& store, isize /*first*/, isize height) CONVKIT_INLINE_LAMBDA {
-              kernel::run(job, store, count, height);
-            });
+        with.output.write({g.out.at(b.image, y, x, filter), g.out.channel, g.out.pixel, 0},
+                          filters.size(), count, Filters, direct,
+                          [&](const auto& store, isize /*first*/, isize height)
+                              CONVKIT_INLINE_LAMBDA { kernel::run(job, store, count, height); });
       }
     }
   }

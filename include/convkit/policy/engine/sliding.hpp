@@ -1,5 +1,4 @@
-// Depthwise layers, a line of outputs at a time. With Taps = 1 it takes any kernel and stride;
-// otherwise the window slides over exactly that many taps at that stride.
+// Depthwise layers, a line of outputs at a time.
 #pragma once
 
 #include "../../kernel/slide.hpp"
@@ -9,15 +8,23 @@
 
 CONVKIT_BEGIN_DETAIL
 
-template <class Format, int Taps = 1, int Stride = 1>
-struct sliding {
+// With one tap, the window takes any kernel and stride; otherwise exactly its own.
+template <class Format>
+struct sliding_loops {
   using format = Format;
   using form = depthwise_form<Format>;
 
-  static constexpr plan make_plan(const geometry& layer, const option_fields& options) {
+  isize taps, stride, outputs;
+  void (*slide)(const sliding_job<Format>&, const typename Format::store&, isize first,
+                isize count);
+
+  static constexpr form order() { return {}; }
+
+  [[nodiscard]] constexpr plan make_plan(const geometry& layer,
+                                         const option_fields& options) const {
     const geometry g = oriented(layer);
-    if (Taps > 1 &&
-        (g.x.kernel != Taps || g.x.stride != Stride || (Stride > 1 && g.x.dilation > 1))) {
+    if (taps > 1 &&
+        (g.x.kernel != taps || g.x.stride != stride || (stride > 1 && g.x.dilation > 1))) {
       return refusal(unsupported("the window does not match the layer"));
     }
     plan p{};
@@ -26,11 +33,11 @@ struct sliding {
     if (is_planar(g)) fit_patch(g, lesser(g.groups, 2 * chunk - 1) * bytes_of<input>, options, p);
 
     const isize line = divide_up(p.columns, phases(g));
-    const double tiles = times(p.blocks, p.rows, phases(g), divide_up(line, kernel::outputs));
-    const double loads = times(g.y.kernel, Taps > 1 ? (kernel::outputs - 1) * Stride + 2 * Taps
-                                                    : (kernel::outputs + 1) * g.x.kernel);
-    const double load_cycles = g.groups < kernel::width ? 3 : vector_cycles;
-    const double per_vector = times(g.taps() + 2, kernel::outputs, 0.5) + loads * load_cycles;
+    const double tiles = times(p.blocks, p.rows, phases(g), divide_up(line, outputs));
+    const double loads = times(
+        g.y.kernel, taps > 1 ? (outputs - 1) * stride + 2 * taps : (outputs + 1) * g.x.kernel);
+    const double load_cycles = g.groups < width ? 3 : vector_cycles;
+    const double per_vector = times(g.taps() + 2, outputs, 0.5) + loads * load_cycles;
     const double staged = is_planar(g) ? times(p.blocks, patch_pixels(g, p), g.groups) : 0;
     p.cycles = times(g.filters, tiles,
                      call_cycles + times(divide_up(g.groups, Format::lanes), per_vector)) +
@@ -38,12 +45,12 @@ struct sliding {
     return p;
   }
 
-  CONVKIT_INLINE static void run(const geometry& layer, const plan& p,
-                                 const operands_of<sliding>& with, range parts) {
+  CONVKIT_INLINE void run(const geometry& layer, const plan& p,
+                          const operands_of<sliding_loops>& with, range parts) const {
     const geometry g = oriented(layer);
     // A store can leave only its last vector partial.
-    const bool direct = with.output.is_direct(g.filters * g.out.channel) &&
-                        g.groups > kernel::width - Format::lanes;
+    const bool direct =
+        with.output.is_direct(g.filters * g.out.channel) && g.groups > width - Format::lanes;
     // The last chunk takes the remainder, so that its last vector can overlap its own channels.
     const isize chunks = direct && !is_planar(g) ? 1 : greater(g.groups / chunk, 1);
     for (isize part = parts.first; part < parts.last; ++part) {
@@ -67,45 +74,46 @@ struct sliding {
 
  private:
   using input = typename Format::input;
-  using kernel = slider<Format, Taps, Stride>;
-  static constexpr isize chunk = is_microcontroller ? kernel::width : 16;
-  static_assert(chunk % kernel::width == 0);
+  static constexpr isize width = Format::lanes * form::lanes::columns;
+  static constexpr isize chunk = is_microcontroller ? width : 16;
+  static_assert(chunk % width == 0);
 
   static constexpr bool is_planar(const geometry& g) { return g.in.channel != 1; }
 
   // Lines run down a narrow image, where that leaves fewer of a tile's outputs unused.
-  static constexpr bool runs_down(const geometry& g) {
-    const auto padded = [](const axis& along, const axis& across) {
-      return wide{round_up(along.output, kernel::outputs)} * across.output;
+  [[nodiscard]] constexpr bool runs_down(const geometry& g) const {
+    const auto padded = [this](const axis& along, const axis& across) {
+      return wide{round_up(along.output, outputs)} * across.output;
     };
-    const bool suits = Taps == 1 || (g.y.kernel == Taps && g.y.stride == Stride);
-    const bool must = Taps > 1 && g.x.kernel == 1 && g.x.output < kernel::outputs;
+    const bool suits = taps == 1 || (g.y.kernel == taps && g.y.stride == stride);
+    const bool must = taps > 1 && g.x.kernel == 1 && g.x.output < outputs;
     return suits && (must || 6 * padded(g.y, g.x) < 5 * padded(g.x, g.y));
   }
-  CONVKIT_INLINE static constexpr geometry oriented(const geometry& g) {
+  [[nodiscard]] CONVKIT_INLINE constexpr geometry oriented(const geometry& g) const {
     return runs_down(g) ? transposed(g) : g;
   }
 
   // A dilated window slides over every dilation-th output.
-  static constexpr isize phases(const geometry& g) { return Taps > 1 ? g.x.dilation : 1; }
+  [[nodiscard]] constexpr isize phases(const geometry& g) const {
+    return taps > 1 ? g.x.dilation : 1;
+  }
 
-  CONVKIT_INLINE static image<input> staged(const geometry& layer, const geometry& g,
-                                            image<input> source, const block& b, range channels,
-                                            input* scratch) {
+  CONVKIT_INLINE image<input> staged(const geometry& layer, const geometry& g, image<input> source,
+                                     const block& b, range channels, input* scratch) const {
     const range ys = inputs_of(g.y, b.ys);
     const range xs = inputs_of(g.x, b.xs);
     if (!runs_down(layer)) return interleave(source, ys, xs, channels, scratch);
     return interleave(source.transposed(), xs, ys, channels, scratch).transposed();
   }
 
-  CONVKIT_INLINE static void line(const geometry& layer, const geometry& g,
-                                  const operands_of<sliding>& with, const image<input>& source,
-                                  const block& b, range channels, isize multiple, bool direct) {
+  CONVKIT_INLINE void line(const geometry& layer, const geometry& g,
+                           const operands_of<sliding_loops>& with, const image<input>& source,
+                           const block& b, range channels, isize multiple, bool direct) const {
     const isize row_length = form::row_length(g);
     const isize tap_along = (runs_down(layer) ? g.y.kernel : 1) * row_length;
     const isize tap_across = (runs_down(layer) ? 1 : g.x.kernel) * row_length;
     const isize slot = multiple * row_length + channels.first;
-    const isize spacing = Taps > 1 ? g.x.dilation : g.x.stride;
+    const isize spacing = taps > 1 ? g.x.dilation : g.x.stride;
     const isize first = g.x.source(b.xs.first);
     // Coordinates count from the first input that the line reads, which a staged copy starts at.
     const range inside = inputs_of(g.x, b.xs);
@@ -121,17 +129,25 @@ struct sliding {
         tap_along,
         {g.y.kernel, g.y.dilation * source.row, tap_across},
         g.y.taps_inside(b.ys.first),
-        {Taps > 1 ? 1 : g.x.kernel, g.x.dilation * source.pixel, tap_along},
+        {taps > 1 ? 1 : g.x.kernel, g.x.dilation * source.pixel, tap_along},
         with.start + slot,
         channels.size(),
         with.padding};
     const place to{g.out.at(b.image, b.ys.first, b.xs.first, channels.first * g.filters + multiple),
                    phases(g) * g.out.pixel, g.filters * g.out.channel, slot};
-    with.output.template write<kernel::outputs>(
-        to, divide_up(b.xs.size(), phases(g)), channels.size(), direct,
-        [&](const auto& store, isize done, isize count)
-            CONVKIT_INLINE_LAMBDA { kernel::run(job, store, done, count); });
+    with.output.write(to, divide_up(b.xs.size(), phases(g)), channels.size(), outputs, direct,
+                      [&](const auto& store, isize done, isize count)
+                          CONVKIT_INLINE_LAMBDA { slide(job, store, done, count); });
   }
+};
+
+template <class Format, int Taps = 1, int Stride = 1>
+struct sliding {
+  using loops = sliding_loops<Format>;
+  using kernel = slider<Format, Taps, Stride>;
+
+  static constexpr loops for_planning() { return {Taps, Stride, kernel::outputs, nullptr}; }
+  static constexpr loops for_running() { return {Taps, Stride, kernel::outputs, kernel::run}; }
 };
 
 CONVKIT_END_DETAIL

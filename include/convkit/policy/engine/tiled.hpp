@@ -7,7 +7,6 @@
 
 #include "../../kernel/multiply.hpp"
 #include "../cost.hpp"
-#include "../packing/winograd_form.hpp"
 #include "tile_grid.hpp"
 
 CONVKIT_BEGIN_DETAIL
@@ -16,15 +15,14 @@ CONVKIT_BEGIN_DETAIL
 // output exceeds their product for each channel.
 inline constexpr isize max_integer_winograd_channels = INT32_MAX / (36 * 128 * 128);
 
-template <class Y, class X>
-constexpr status check_tiling(const geometry& g) {
-  if (g.y.kernel != Y::kernel || g.x.kernel != X::kernel) {
+constexpr status check_tiling(const geometry& g, const tile_shape& shape) {
+  if (g.y.kernel != shape.y.kernel || g.x.kernel != shape.x.kernel) {
     return unsupported("the kernel size differs from the Winograd policy's");
   }
-  if (g.y.stride != Y::stride || g.x.stride != X::stride) {
+  if (g.y.stride != shape.y.stride || g.x.stride != shape.x.stride) {
     return unsupported("the Winograd policy needs a stride of 1");
   }
-  if ((Y::stride > 1 && g.y.dilation > 1) || (X::stride > 1 && g.x.dilation > 1)) {
+  if ((g.y.stride > 1 && g.y.dilation > 1) || (g.x.stride > 1 && g.x.dilation > 1)) {
     return unsupported("Winograd does not take a layer that is both strided and dilated");
   }
   // Tiles overhang the windows that the layer itself was checked for.
@@ -46,35 +44,40 @@ CONVKIT_INLINE void multiply_point(product<Dot> job, typename Dot::sum* to, isiz
   multiply_line(job, clamp_store<sum, sum>::raw(to, row_step, width), tiles);
 }
 
-template <class Format, class Y, class X>
-struct tiled {
+// The loops, which all tile shapes share.
+template <class Format>
+struct tiled_loops {
   using format = Format;
-  using operand = std::conditional_t<Format::is_integer, std::int16_t, float>;
+  using operand = typename transforms<Format>::operand;
   using kernel = dot<operand, typename Format::sum>;
-  using form = winograd_form<kernel, Y, X>;
+  using form = winograd_form<kernel>;
 
-  static constexpr plan make_plan(const geometry& g, const option_fields& options) {
-    const status fit = check_tiling<Y, X>(g);
+  tile_shape shape;
+  transforms<Format> kernels;
+
+  [[nodiscard]] constexpr form order() const { return {shape}; }
+
+  [[nodiscard]] constexpr plan make_plan(const geometry& g, const option_fields& options) const {
+    const status fit = check_tiling(g, shape);
     if (!fit.ok()) return refusal(fit);
     if (Format::is_integer && g.channels > max_integer_winograd_channels) {
       return refusal({status_code::accumulator_overflow,
                       "integer Winograd's sums could overflow with this many channels"});
     }
-    const wide tiles = grid(g).tiles();
+    const wide tiles = grid(g, shape).tiles();
     if (tiles > max_elements) return refusal(size_overflow);
 
     // The cheapest block that fits. A larger one must earn its memory.
     plan best{};
-    const wide budget =
-        is_microcontroller && !options.workspace_given ? 0 : usable_workspace(options);
     const isize rows =
         kernel::max_rows(static_cast<int>(panels<kernel>(g).max_width() / Format::lanes));
-    for (isize most = 1; most <= 12 * rows; most += most < 2 * rows ? 1 : rows / 2 + 1) {
+    const isize largest = is_microcontroller && !options.workspace_given ? rows : 12 * rows;
+    for (isize most = 1; most <= largest; most += most < 2 * rows ? 1 : rows) {
       plan p{};
-      p.columns = static_cast<isize>(even_share(tiles, most));
+      p.columns = static_cast<isize>(lesser(tiles, most));
       p.blocks = static_cast<isize>(divide_up(tiles, p.columns));
-      p.workspace = layout(g, p.columns).end;
-      if (most > 1 && p.workspace > budget) break;
+      p.workspace = lay_out(g, p.columns).end;
+      if (most > 1 && p.workspace > usable_workspace(options)) break;
       p.cycles = cycles(g, p);
       if (most == 1 || p.cycles < 0.99 * best.cycles) best = p;
       if (most >= tiles) break;
@@ -83,16 +86,17 @@ struct tiled {
     return best;
   }
 
-  CONVKIT_INLINE static void run(const geometry& g, const plan& p, const operands_of<tiled>& with,
-                                 range parts) {
-    const grid tiles(g);
+  void run(const geometry& g, const plan& p, const operands_of<tiled_loops>& with,
+           range parts) const {
+    const grid tiles(g, shape);
     const panels<kernel> all(g);
-    const layout at(g, p.columns);
+    const layout at = lay_out(g, p.columns);
     const point_matrices<operand> inputs{with.template scratch<operand>(),
                                          static_cast<isize>(at.input_step),
                                          static_cast<isize>(tiles.row_length())};
     sum* const products = with.template scratch<sum>(at.products);
     const auto product_step = static_cast<isize>(at.product_step);
+    const auto length = static_cast<isize>(order().point_length(g));
     for (isize part = parts.first; part < parts.last; ++part) {
       const range block = piece(part / p.shares, p.columns, static_cast<isize>(tiles.tiles()));
       const range mine = share(part % p.shares, p.shares, all.count());
@@ -100,75 +104,95 @@ struct tiled {
         const panel filters = all[i];
         if (group != filters.group) {
           group = filters.group;
-          tiles.transform_inputs(with.input, with.padding, group, block, inputs,
+          tiles.transform_inputs(kernels, with.input, with.padding, group, block, inputs,
                                  with.template scratch<typename Format::input>(at.scratch));
         }
-        const isize length = form::point_length(g);
-        for (isize point = 0; point < grid::points; ++point) {
-          const auto* weights =
-              with.weights + (filters.slot * grid::points + point * filters.width) * length;
-          multiply_point<kernel>({inputs.data + point * inputs.point_step, inputs.row_step, weights,
-                                  nullptr, grid::slices * g.channels, once, once},
+        const auto* const weights = with.weights + filters.slot * shape.points() * length;
+        for (isize point = 0; point < shape.points(); ++point) {
+          multiply_point<kernel>({inputs.data + point * inputs.point_step, inputs.row_step,
+                                  weights + point * filters.width * length, nullptr,
+                                  shape.slices() * g.channels, once, once},
                                  products + point * product_step, filters.width, filters.width,
                                  block.size());
         }
-        tiles.transform_outputs(block, {products, product_step, filters.width},
+        tiles.transform_outputs(kernels, block, {products, product_step, filters.width},
                                 {products, product_step, filters.width}, with.start + filters.slot,
-                                filters.filter, filters.slot, filters.filters, with.output);
+                                filters, with.output);
       }
     }
   }
 
  private:
   using sum = typename Format::sum;
-  using grid = tile_grid<Format, operand, Y, X>;
+  using grid = tile_grid<Format>;
 
   // The workspace: transformed inputs, then products, then the grid's scratch. Steps are in
   // elements and offsets in bytes.
   struct layout {
     wide input_step, product_step, products, scratch, end;
-
-    CONVKIT_INLINE constexpr layout(const geometry& g, isize tiles)
-        : input_step(spread<operand>(tiles * grid(g).row_length())),
-          product_step(spread<sum>(tiles * panels<kernel>(g).max_width())),
-          products(grid::points * input_step * bytes_of<operand>),
-          scratch(products + grid::points * product_step * bytes_of<sum>),
-          end(scratch + grid(g).scratch_bytes(tiles)) {}
-
-    // An odd number of cache lines, so that the points of a tile fall into different sets.
-    template <class T>
-    static constexpr wide spread(wide count) {
-      const wide lines = divide_up(count * bytes_of<T>, alignment);
-      return (is_microcontroller ? lines : lines | 1) * alignment / bytes_of<T>;
-    }
   };
 
-  static constexpr double cycles(const geometry& g, const plan& p) {
-    const auto pass = [](int points, int stored) {
-      return points == 1 ? 0 : 2.2 * points + stored;
+  // An odd number of cache lines, so that the points of a tile fall into different sets.
+  template <class T>
+  static constexpr wide spread(wide count) {
+    const wide lines = divide_up(count * bytes_of<T>, alignment);
+    return (is_microcontroller ? lines : lines | 1) * alignment / bytes_of<T>;
+  }
+
+  [[nodiscard]] constexpr layout lay_out(const geometry& g, isize tiles) const {
+    layout at{};
+    at.input_step = spread<operand>(tiles * grid(g, shape).row_length());
+    at.product_step = spread<sum>(wide{tiles} * panels<kernel>(g).max_width());
+    at.products = shape.points() * at.input_step * bytes_of<operand>;
+    at.scratch = at.products + shape.points() * at.product_step * bytes_of<sum>;
+    at.end = at.scratch + grid(g, shape).scratch_bytes(tiles);
+    return at;
+  }
+
+  [[nodiscard]] constexpr double transform_cycles(const geometry& g) const {
+    const auto pass = [](isize lines, const tile_side& side, isize stored) {
+      return side.points == 1
+                 ? 0
+                 : times(lines, times(side.points, 1 + 0.2 * times(side.points)) + times(stored));
     };
-    const double to_points =
-        X::points * pass(Y::points, Y::points) + Y::points * pass(X::points, X::points);
-    const double from_points =
-        X::points * pass(Y::points, Y::tile) + Y::tile * pass(X::points, X::tile);
-    const double narrow = g.channels < Format::lanes ? 2 : 1;
-    const double input_vectors = times(grid::slices, divide_up(g.channels, Format::lanes), narrow);
-    const double staged = g.in.channel != 1 && g.channels > 1
-                              ? times(Y::points, X::tile + 1, grid::slices, g.channels)
-                              : 0;
-    const double per_tile =
-        (input_vectors * to_points + times(divide_up(g.filters, Format::lanes), from_points)) *
-            vector_cycles +
-        times(grid::slices, 6 * (Y::points + X::points) + call_cycles) +
-        times(panels<kernel>(g).per_group(), call_cycles) +
-        interleave_cycles<typename Format::input>(staged);
-    const double per_block = times(
-        grid::points, line_cycles<kernel>(p.columns, g.filters, 1, grid::slices * g.channels));
-    const double tiles = times(grid(g).tiles());
+    const tile_side& y = shape.y;
+    const tile_side& x = shape.x;
+    const double inward = pass(x.points, y, y.points) + pass(y.points, x, x.points);
+    const double outward = pass(x.points, y, y.tile) + pass(y.tile, x, x.tile);
+    const double input_vectors = times(shape.slices(), divide_up(g.channels, Format::lanes),
+                                       g.channels < Format::lanes ? 2 : 1);
+    const double staged =
+        grid(g, shape).is_planar() ? times(y.points, x.tile + 1, shape.slices(), g.channels) : 0;
+    return (input_vectors * inward + times(divide_up(g.filters, Format::lanes), outward)) *
+               vector_cycles +
+           times(shape.slices(), times(6, y.points + x.points) + call_cycles) +
+           times(panels<kernel>(g).per_group(), call_cycles) +
+           interleave_cycles<typename Format::input>(staged);
+  }
+
+  [[nodiscard]] constexpr double cycles(const geometry& g, const plan& p) const {
+    const wide tiles = grid(g, shape).tiles();
+    const auto multiply = [&](wide rows) {
+      return times(shape.points(), line_cycles<kernel>(static_cast<isize>(rows), g.filters, 1,
+                                                       shape.slices() * g.channels));
+    };
+    const double blocks =
+        times(p.blocks - 1, multiply(p.columns)) + multiply(tiles - wide{p.blocks - 1} * p.columns);
     const double compute =
-        times(g.groups, tiles, per_tile + per_block / times(p.columns)) + output_cycles<Format>(g);
+        times(g.groups, blocks + times(tiles, transform_cycles(g))) + output_cycles<Format>(g);
     return with_weight_traffic(
-        compute, capped_product(form::sizes(g).weights, bytes_of<typename form::weight>), p.blocks);
+        compute, capped_product(order().sizes(g).weights, bytes_of<typename form::weight>),
+        p.blocks);
+  }
+};
+
+template <class Format, class Y, class X>
+struct tiled {
+  using loops = tiled_loops<Format>;
+
+  static constexpr loops for_planning() { return {{Y::side, X::side}, {}}; }
+  static constexpr loops for_running() {
+    return {{Y::side, X::side}, transforms_for<Format, Y, X>()};
   }
 };
 

@@ -1,7 +1,7 @@
 // The orders in which engines keep plain, untransformed weights.
 //
 // A form is a type with:
-//   weight, id, input_offset
+//   weight, input_offset, id()
 //   sizes(geometry)               how many slots, tap terms and weights it stores
 //   slot(geometry, filter)        the filter's index in the arrays of parameters
 //   pack(geometry, index, filter, zero_point, weights, tap_terms)
@@ -35,7 +35,7 @@ struct locator {
 template <class Dot, bool PerTap>
 struct matrix_form {
   using weight = typename Dot::weight;
-  static constexpr std::uint32_t id = PerTap && Dot::depth > 1 ? 1 : 2;
+  static constexpr isize id() { return PerTap && Dot::depth > 1 ? 1 : 2; }
   static constexpr int input_offset = Dot::input_offset;
 
   static constexpr isize tap_length(const geometry& g) {
@@ -102,7 +102,7 @@ template <class Format>
 struct depthwise_form : located_form<depthwise_form<Format>> {
   using lanes = lanewise<typename Format::input, typename Format::sum>;
   using weight = typename lanes::weight;
-  static constexpr std::uint32_t id = 3;
+  static constexpr isize id() { return 3; }
 
   static constexpr isize row_length(const geometry& g) {
     return round_up(g.groups, Format::lanes * lanes::columns);
@@ -127,7 +127,7 @@ struct depthwise_form : located_form<depthwise_form<Format>> {
 template <class Format>
 struct plain_form : located_form<plain_form<Format>> {
   using weight = typename Format::input;
-  static constexpr std::uint32_t id = 4;
+  static constexpr isize id() { return 4; }
 
   static constexpr form_sizes sizes(const geometry& g) {
     return {g.all_filters() + Format::lanes - 1, 0, g.weight_count()};

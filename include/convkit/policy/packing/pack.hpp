@@ -40,16 +40,17 @@ class packer {
 
   // The sections must hold zeros.
   template <class Engine, class Sum, class Weight>
-  constexpr void fill(std::uint32_t tag, const sections<Sum, Weight>& to) const {
+  constexpr void fill(const Engine& engine, std::uint32_t tag,
+                      const sections<Sum, Weight>& to) const {
     using form = typename Engine::form;
-    const packed_layout<Engine> layout(g_);
+    const packed_layout layout(engine, g_);
     integer_stage stage{};
     if constexpr (format::is_integer) stage = scaling_.stage();
     const std::int32_t zero_point = stage.input_zero_point + form::input_offset;
     for (isize f = 0; f < g_.all_filters(); ++f) {
       to.start[form::slot(g_, f)] = static_cast<Sum>(start(f, zero_point));
-      form::pack(g_, f, filter(g_, weights_, f), zero_point, to.weights,
-                 to.integers + layout.tap_terms());
+      engine.order().pack(g_, f, filter(g_, weights_, f), zero_point, to.weights,
+                          to.integers + layout.tap_terms());
     }
     if constexpr (format::requantizes) {
       stage.vectorised = fill_multipliers<form>(to.integers, layout.shifts());

@@ -40,8 +40,8 @@ class packed_layout {
   using sum = typename format::sum;
   using weight = typename Engine::form::weight;
 
-  CONVKIT_INLINE constexpr explicit packed_layout(const geometry& g) : sizes_{} {
-    const form_sizes form = Engine::form::sizes(g);
+  CONVKIT_INLINE constexpr packed_layout(const Engine& engine, const geometry& g) : sizes_{} {
+    const form_sizes form = engine.order().sizes(g);
     sizes_ = {form.slots, (format::requantizes ? 2 * form.slots : 0) + form.tap_terms,
               format::requantizes && !g.activation.is_clamp() ? table_size : 0,
               form.weights + weight_slack / bytes_of<weight>};

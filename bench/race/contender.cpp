@@ -16,9 +16,11 @@ double sum_at(const layer& l, const operands<T, Bias>& in, int index) {
     const int y = index / l.cout / l.out_w() * l.stride + tap / l.kw * l.dilation - l.pad_top;
     const int x = index / l.cout % l.out_w() * l.stride + tap % l.kw * l.dilation - l.pad_left;
     if (y < 0 || y >= l.h || x < 0 || x >= l.w) continue;
-    const T* pixel = &in.input[size((y * l.w + x) * l.cin + filter / l.group_cout() * l.group_cin())];
+    const T* pixel =
+        &in.input[size((y * l.w + x) * l.cin + filter / l.group_cout() * l.group_cin())];
     const T* weights = &in.weights[size(filter * l.filter_size() + tap * l.group_cin())];
-    for (int c = 0; c < l.group_cin(); ++c) sum += (1.0 * pixel[c] - (sizeof(T) == 1 ? zero_point : 0)) * weights[c];
+    for (int c = 0; c < l.group_cin(); ++c)
+      sum += (1.0 * pixel[c] - (sizeof(T) == 1 ? zero_point : 0)) * weights[c];
   }
   return std::max(sum, 0.0);
 }
@@ -30,7 +32,8 @@ data::data(layer l) : shape(std::move(l)) {
   const auto fill = [&](auto& values, int count, float low, float high) {
     values.resize(size(count));
     for (auto& x : values) {
-      x = static_cast<std::decay_t<decltype(x)>>(low + (high - low) * static_cast<float>(random()) * 0x1p-31F);
+      x = static_cast<std::decay_t<decltype(x)>>(low + (high - low) * static_cast<float>(random()) *
+                                                           0x1p-31F);
     }
   };
   const float gain = 1 / std::sqrt(static_cast<float>(shape.filter_size()));
@@ -49,7 +52,8 @@ bool data::confirms(precision type, const std::vector<float>& output) const {
   std::minstd_rand random(2);
   for (int sample = 0; sample < 1000; ++sample) {
     const int index = static_cast<int>(random() % output.size());
-    const double expected = type == precision::int8
+    const double expected =
+        type == precision::int8
             ? std::min(sum_at(shape, int8, index) * weight_scales[size(index % shape.cout)], 255.0)
             : sum_at(shape, f32, index);
     if (!(std::abs(output[size(index)] - expected) <= tolerance)) return false;

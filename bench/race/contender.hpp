@@ -19,7 +19,9 @@ struct tensor_allocator {
   using value_type = T;
   static constexpr std::align_val_t alignment{64};
 
-  T* allocate(std::size_t count) { return static_cast<T*>(operator new(count * sizeof(T) + 64, alignment)); }
+  T* allocate(std::size_t count) {
+    return static_cast<T*>(operator new(count * sizeof(T) + 64, alignment));
+  }
   void deallocate(T* data, std::size_t /*count*/) { operator delete(data, alignment); }
   bool operator==(tensor_allocator /*other*/) const { return true; }
   bool operator!=(tensor_allocator /*other*/) const { return false; }

@@ -12,18 +12,21 @@ std::vector<bench::layer> bench::read_layers(const std::string& path) {
       if (value < least || value > 1 << 24) row.fail(std::string(column) + " is out of range");
       return value;
     };
-    const layer l{row.text("suite"), row.text("name"), at_least(1, "h"), at_least(1, "w"), at_least(1, "cin"),
-                  at_least(1, "cout"), at_least(1, "kh"), at_least(1, "kw"), at_least(1, "stride"),
-                  at_least(0, "pad_top"), at_least(0, "pad_left"), at_least(0, "pad_bottom"),
+    const layer l{row.text("suite"),        row.text("name"),        at_least(1, "h"),
+                  at_least(1, "w"),         at_least(1, "cin"),      at_least(1, "cout"),
+                  at_least(1, "kh"),        at_least(1, "kw"),       at_least(1, "stride"),
+                  at_least(0, "pad_top"),   at_least(0, "pad_left"), at_least(0, "pad_bottom"),
                   at_least(0, "pad_right"), at_least(1, "dilation"), at_least(1, "groups")};
     const double height = l.h + l.pad_top + l.pad_bottom;
     const double width = l.w + l.pad_left + l.pad_right;
     if ((l.suite + l.name).find(',') != std::string::npos) row.fail("a name holds a comma");
-    if (l.cin % l.groups != 0 || l.cout % l.groups != 0) row.fail("groups must divide cin and cout");
+    if (l.cin % l.groups != 0 || l.cout % l.groups != 0)
+      row.fail("groups must divide cin and cout");
     if (height <= (l.kh - 1.0) * l.dilation || width <= (l.kw - 1.0) * l.dilation) {
       row.fail("the kernel is larger than the padded input");
     }
-    if (std::max(height * width * std::max(l.cin, l.cout), 1.0 * l.kh * l.kw * l.group_cin() * l.cout) > 1e9) {
+    if (std::max(height * width * std::max(l.cin, l.cout),
+                 1.0 * l.kh * l.kw * l.group_cin() * l.cout) > 1e9) {
       row.fail("the layer is too large to benchmark");
     }
     layers.push_back(l);

@@ -11,8 +11,12 @@ struct layer {
   std::string suite, name;
   int h, w, cin, cout, kh, kw, stride, pad_top, pad_left, pad_bottom, pad_right, dilation, groups;
 
-  [[nodiscard]] int out_h() const { return (h + pad_top + pad_bottom - (kh - 1) * dilation - 1) / stride + 1; }
-  [[nodiscard]] int out_w() const { return (w + pad_left + pad_right - (kw - 1) * dilation - 1) / stride + 1; }
+  [[nodiscard]] int out_h() const {
+    return (h + pad_top + pad_bottom - (kh - 1) * dilation - 1) / stride + 1;
+  }
+  [[nodiscard]] int out_w() const {
+    return (w + pad_left + pad_right - (kw - 1) * dilation - 1) / stride + 1;
+  }
   [[nodiscard]] int group_cin() const { return cin / groups; }
   [[nodiscard]] int group_cout() const { return cout / groups; }
   [[nodiscard]] int filter_size() const { return kh * kw * group_cin(); }

@@ -33,7 +33,8 @@ void race(std::vector<lane>& lanes, double seconds) {
   const double deadline = now() + seconds;
   for (int round = 0; round < 5 || now() < deadline; ++round) {
     for (lane& l : lanes) {
-      const int runs = 1 + static_cast<int>(2e-4 / std::max(seconds_per_run(*l.contender, 1), 1e-7));
+      const int runs =
+          1 + static_cast<int>(2e-4 / std::max(seconds_per_run(*l.contender, 1), 1e-7));
       for (int sample = 0; sample < 3; ++sample) {
         l.best_seconds = std::min(l.best_seconds, seconds_per_run(*l.contender, runs));
       }
@@ -66,8 +67,9 @@ void measure(const bench::layer& layer, const std::regex& wanted, double seconds
   for (const lane& l : lanes) {
     // Peers can be wrong by design: without VNNI, oneDNN's int8 sums drop a bit of the weights.
     const bool is_right = values->confirms(l.entry->type, l.contender->output());
-    std::printf("%s,%s,%s,\"%s\",%.0f,%zu,%.2f,%s\n", layer.suite.c_str(), layer.name.c_str(), l.entry->name.c_str(),
-                l.contender->kernel.c_str(), layer.macs(), l.contender->workspace_bytes, l.best_seconds * 1e6, is_right ? "ok" : "wrong");
+    std::printf("%s,%s,%s,\"%s\",%.0f,%zu,%.2f,%s\n", layer.suite.c_str(), layer.name.c_str(),
+                l.entry->name.c_str(), l.contender->kernel.c_str(), layer.macs(),
+                l.contender->workspace_bytes, l.best_seconds * 1e6, is_right ? "ok" : "wrong");
   }
   std::fflush(stdout);
 }
@@ -75,7 +77,9 @@ void measure(const bench::layer& layer, const std::regex& wanted, double seconds
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 4) throw std::runtime_error("usage: race LAYERS.csv SECONDS_PER_LAYER SUITE/LAYER/CONTENDER_REGEX");
+  if (argc != 4)
+    throw std::runtime_error(
+        "usage: race LAYERS.csv SECONDS_PER_LAYER SUITE/LAYER/CONTENDER_REGEX");
   const std::vector<bench::layer> layers = bench::read_layers(argv[1]);
   const std::regex wanted(argv[3]);
   std::puts("suite,layer,contender,kernel,macs,workspace_bytes,cost,check");

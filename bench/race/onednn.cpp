@@ -48,9 +48,14 @@ class onednn : public contender {
     for (std::size_t f = 0; is_int8 && f < real_bias.size(); ++f) {  // It is added after scaling.
       real_bias[f] = static_cast<float>(values.int8.bias[f]) * values.weight_scales[f];
     }
-    const auto either = [](const void* real, const void* integer) { return is_int8 ? integer : real; };
-    arguments_[DNNL_ARG_SRC] = copy(either(values.f32.input.data(), values.int8.input.data()), source, plan.src_desc());
-    arguments_[DNNL_ARG_WEIGHTS] = copy(either(values.f32.weights.data(), values.int8.weights.data()), weights, plan.weights_desc());
+    const auto either = [](const void* real, const void* integer) {
+      return is_int8 ? integer : real;
+    };
+    arguments_[DNNL_ARG_SRC] =
+        copy(either(values.f32.input.data(), values.int8.input.data()), source, plan.src_desc());
+    arguments_[DNNL_ARG_WEIGHTS] =
+        copy(either(values.f32.weights.data(), values.int8.weights.data()), weights,
+             plan.weights_desc());
     arguments_[DNNL_ARG_BIAS] = copy(real_bias.data(), bias, bias);
     arguments_[DNNL_ARG_DST] = memory(plan.dst_desc(), engine_);
     arguments_[DNNL_ARG_SCRATCHPAD] = memory(plan.scratchpad_desc(), engine_);
@@ -82,7 +87,8 @@ class onednn : public contender {
       return result;
     }
     result.set_scales_mask(DNNL_ARG_WEIGHTS, values.shape.groups > 1 ? 0b11 : 0b1);
-    arguments_[DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS] = copy(values.weight_scales.data(), per_filter, per_filter);
+    arguments_[DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS] =
+        copy(values.weight_scales.data(), per_filter, per_filter);
     for (const int argument : {DNNL_ARG_SRC, DNNL_ARG_DST}) {
       const memory::desc scalar({1}, type::s32, tag::x);
       result.set_zero_points_mask(argument, 0);

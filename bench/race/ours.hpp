@@ -32,7 +32,8 @@ template <class Values>
 Values transposed(const Values& values, std::size_t columns) {
   Values result(values.size());
   const std::size_t rows = values.size() / columns;
-  for (std::size_t i = 0; i < values.size(); ++i) result[i % columns * rows + i / columns] = values[i];
+  for (std::size_t i = 0; i < values.size(); ++i)
+    result[i % columns * rows + i / columns] = values[i];
   return result;
 }
 
@@ -40,15 +41,24 @@ template <class T, class Policy>
 class ours : public contender {
  public:
   ours(const data& values, const convkit::convolution<T, Policy>& conv, const setting& how)
-      : conv_(conv), how_(how), output_(conv.output_size()), packed_(conv.packed_bytes()),
-        scratch_(conv.workspace_bytes()), pool_(how.threads) {
+      : conv_(conv),
+        how_(how),
+        output_(conv.output_size()),
+        packed_(conv.packed_bytes()),
+        scratch_(conv.workspace_bytes()),
+        pool_(how.threads) {
     const convkit::packed_weights packed{packed_.data(), packed_.size()};
     if constexpr (std::is_same_v<T, std::int8_t>) {
       input_ = values.int8.input;
-      const auto scales = convkit::quantization{}.input(1, zero_point).weights(values.weight_scales).output(1, zero_point);
+      const auto scales = convkit::quantization{}
+                              .input(1, zero_point)
+                              .weights(values.weight_scales)
+                              .output(1, zero_point);
       check(conv.pack(values.int8.weights, values.int8.bias, scales, packed));
     } else {
-      const auto converted = [](const tensor<float>& from) { return tensor<T>(from.begin(), from.end()); };
+      const auto converted = [](const tensor<float>& from) {
+        return tensor<T>(from.begin(), from.end());
+      };
       input_ = converted(values.f32.input);
       check(conv.pack(converted(values.f32.weights), converted(values.f32.bias), packed));
     }
@@ -60,7 +70,8 @@ class ours : public contender {
   void run() override {
     const convkit::const_packed_weights packed{packed_.data(), packed_.size()};
     const convkit::workspace scratch{scratch_.data(), scratch_.size()};
-    check(how_.threads > 1 ? conv_.run(pool_, input_, packed, output_, scratch) : conv_.run(input_, packed, output_, scratch));
+    check(how_.threads > 1 ? conv_.run(pool_, input_, packed, output_, scratch)
+                           : conv_.run(input_, packed, output_, scratch));
   }
 
   std::vector<float> output() override {
@@ -82,7 +93,9 @@ class ours : public contender {
 
 template <class T, class Policy = convkit::automatic>
 entry our_entry(const std::string& name, const setting& how = {}) {
-  const precision type = sizeof(T) == 4 ? precision::f32 : sizeof(T) == 2 ? precision::f16 : precision::int8;
+  const precision type = sizeof(T) == 4   ? precision::f32
+                         : sizeof(T) == 2 ? precision::f16
+                                          : precision::int8;
   return {name, type, [how](const data& values) -> std::unique_ptr<contender> {
             const convkit::convolution<T, Policy> conv{layer_of(values.shape, how), how.options};
             if (!conv.validate().ok()) return nullptr;

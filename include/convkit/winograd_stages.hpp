@@ -105,7 +105,7 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
                                      source(to, m.size()), &scratch);
     if (!result.ok()) return result;
     grid(g_, tile_shape)
-        .transform_inputs(passes, input.data(), T{}, 0, indices(tiles),
+        .transform_inputs(passes, input.data(), T{}, {0, g_.channels}, indices(tiles),
                           rows_from(to, m, tiles.first),
                           reinterpret_cast<T*>(detail::aligned(scratch.data())));
     return {};

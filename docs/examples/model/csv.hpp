@@ -18,11 +18,14 @@ class csv_row {
   csv_row(std::string where, std::map<std::string, std::string> cells)
       : where_(std::move(where)), cells_(std::move(cells)) {}
 
-  [[noreturn]] void fail(const std::string& cause) const { throw std::runtime_error(where_ + ": " + cause); }
+  [[noreturn]] void fail(const std::string& cause) const {
+    throw std::runtime_error(where_ + ": " + cause);
+  }
 
   [[nodiscard]] const std::string& text(const std::string& column) const {
     const auto cell = cells_.find(column);
-    if (cell == cells_.end()) fail("the header has no column " + column + " (the file must be UTF-8, with commas)");
+    if (cell == cells_.end())
+      fail("the header has no column " + column + " (the file must be UTF-8, with commas)");
     return cell->second;
   }
 
@@ -81,9 +84,11 @@ inline std::vector<csv_row> read_csv(const std::string& path) {
       continue;
     }
     std::map<std::string, std::string> named;
-    for (std::size_t i = 0; i < std::min(header.size(), cells.size()); ++i) named[header[i]] = cells[i];
+    for (std::size_t i = 0; i < std::min(header.size(), cells.size()); ++i)
+      named[header[i]] = cells[i];
     rows.emplace_back(path + ", line " + std::to_string(number), named);
-    if (cells.size() != header.size()) rows.back().fail("the row and the header have different numbers of cells");
+    if (cells.size() != header.size())
+      rows.back().fail("the row and the header have different numbers of cells");
     if (named.size() != header.size()) rows.back().fail("the header names a column twice");
   }
   if (rows.empty()) throw std::runtime_error(path + " has no rows");

@@ -8,6 +8,7 @@
 #include "helium/rescale.hpp"
 #include "lanewise.hpp"
 #include "neon/dot.hpp"
+#include "neon/lanewise.hpp"
 #include "neon/rescale.hpp"
 #include "rescale.hpp"
 #include "x86/dot.hpp"

@@ -8,11 +8,12 @@
 //   max_rows(columns)      pixels in a register tile
 //   input_offset           added to every input before it is multiplied
 //   cycles                 a rough cost of one step of one vector, for the cost model
-//   accumulate(tile, a, row_step, w, length)
+//   accumulate(tile, a, row_step, w, length, ahead)
 //
 // `accumulate` adds the sum over k < length of a[r * row_step + k] * W[k][f] to lane f of row r.
 // W is stored as [step][filter][depth], with zeros filling the last step. It reads no input
-// beyond `length`, and may read `weight_slack` bytes beyond its weights.
+// beyond `length`, and may read `weight_slack` bytes beyond its weights. It may prefetch
+// half the cache lines that lie `ahead` bytes after its weights.
 #pragma once
 
 #include <type_traits>
@@ -31,6 +32,9 @@ struct dot_format {
   static constexpr int depth = Depth;
   static constexpr int input_offset = 0;
   static constexpr double cycles = is_microcontroller ? 1.7 : 0.5;
+
+  // Whether loading a vector again is cheaper than copying its register.
+  static constexpr bool loads_are_free = false;
 
   static constexpr int max_columns = registers<Sum> >= 32 ? 4 : 2;
   static constexpr int max_rows(int columns) {
@@ -63,29 +67,47 @@ struct broadcast_dot : Step {
 
   template <int Rows, int Columns>
   CONVKIT_INLINE static void accumulate(vec<sum> (&tile)[Rows][Columns], const input* a,
-                                        isize row_step, const weight* w, isize length) {
-    constexpr isize vector_size = vec<sum>::lanes * Step::depth;
-    const auto step = [&](auto load_input) CONVKIT_INLINE_LAMBDA {
-      decltype(Step::load_weights(w)) weights[Columns];
-      CONVKIT_UNROLL
-      for (int c = 0; c < Columns; ++c) weights[c] = Step::load_weights(w + c * vector_size);
-      CONVKIT_UNROLL
-      for (int r = 0; r < Rows; ++r) {
-        const auto x = load_input(a + r * row_step);
+                                        isize row_step, const weight* w, isize length,
+                                        isize ahead) {
+    const input* rows[Rows];
+    CONVKIT_UNROLL
+    for (int r = 0; r < Rows; ++r) rows[r] = a + r * row_step;
+    // A narrow tile would spend as long on its addresses as on its multiplies.
+    constexpr int burst = Columns == 1 && vec<sum>::lanes > 1 && !is_microcontroller ? 4 : 1;
+    if constexpr (burst > 1) {
+      for (; length >= burst * Step::depth; length -= burst * Step::depth) {
         CONVKIT_UNROLL
-        for (int c = 0; c < Columns; ++c) tile[r][c] = Step::multiply(tile[r][c], weights[c], x);
+        for (int i = 0; i < burst; ++i) step(tile, rows, i * Step::depth, w, Step::depth);
+        CONVKIT_UNROLL
+        for (const input*& row : rows) row = opaque(row + burst * Step::depth);
       }
-    };
-    const isize rest = length & (Step::depth - 1);
-    for (const input* const end = a + (length - rest); a != end; a += Step::depth) {
-      step([](const input* from) CONVKIT_INLINE_LAMBDA { return Step::load_input(from); });
-      w += Columns * vector_size;
     }
-    if constexpr (Step::depth > 1) {
-      if (rest == 0) return;
-      step([rest](const input* from) CONVKIT_INLINE_LAMBDA {
-        return Step::load_input(last_step<input, Step::depth>(from, rest).elements);
-      });
+    const isize rest = length & (Step::depth - 1);
+    for (isize k = 0; k != length - rest; k += Step::depth) {
+      if constexpr (!is_microcontroller && sizeof(vec<sum>) * Columns >= 64) {
+        prefetch(w, ahead);
+        if (sizeof(vec<sum>) * Columns > 128) prefetch(w, ahead + 128);
+      }
+      step(tile, rows, k, w, Step::depth);
+    }
+    if (Step::depth > 1 && rest > 0) step<true>(tile, rows, length - rest, w, rest);
+  }
+
+ private:
+  template <bool Last = false, int Rows, int Columns>
+  CONVKIT_INLINE static void step(vec<sum> (&tile)[Rows][Columns], const input* const (&rows)[Rows],
+                                  isize k, const weight*& w, isize count) {
+    decltype(Step::load_weights(w)) weights[Columns];
+    CONVKIT_UNROLL
+    for (int c = 0; c < Columns; ++c, w += vec<sum>::lanes * Step::depth)
+      weights[c] = Step::load_weights(w);
+    CONVKIT_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      const auto x =
+          Last ? Step::load_input(last_step<input, Step::depth>(rows[r] + k, count).elements)
+               : Step::load_input(rows[r] + k);
+      CONVKIT_UNROLL
+      for (int c = 0; c < Columns; ++c) tile[r][c] = Step::multiply(tile[r][c], weights[c], x);
     }
   }
 };

@@ -24,6 +24,7 @@ struct product {
   const typename Dot::sum* start;
   isize length;
   tap_loop outer, inner;
+  isize ahead = 0;  // How many bytes after its weights lie those that are worth prefetching.
 };
 
 inline constexpr tap_loop once{1, 0, 0};
@@ -53,7 +54,18 @@ CONVKIT_INLINE void accumulate_one_row(vec<float> (&tile)[1][Columns], const typ
     const vec<float> share = shares[i / Columns][i % Columns];
     tile[0][i % Columns] = i < Columns ? share : tile[0][i % Columns] + share;
   }
-  Dot::accumulate(tile, a, 0, w, length);
+  Dot::accumulate(tile, a, 0, w, length, 0);
+}
+
+template <class Sum, int Rows, int Columns>
+CONVKIT_INLINE void add_rows(vec<Sum> (&tile)[Rows][Columns], const Sum* from, isize step) {
+  CONVKIT_UNROLL
+  for (int r = 0; r < Rows; ++r) {
+    if (r > 0) from = opaque(from + step);
+    CONVKIT_UNROLL
+    for (isize c = 0; c < Columns; ++c)
+      tile[r][c] = tile[r][c] + vec<Sum>::load(from + c * vec<Sum>::lanes);
+  }
 }
 
 // Computes `tiles` register tiles, from pixel `first` on.
@@ -61,30 +73,41 @@ template <class Dot, class Store, int Rows, int Columns>
 CONVKIT_NOINLINE void multiply_tiles(const product<Dot>& job, const Store& target, isize first,
                                      isize tiles) {
   using sum = typename Dot::sum;
-  const product<Dot> p = job;  // Copies, which no store to the output can alias.
-  const Store store = target;
-  for (isize row = first; row < first + tiles * Rows; row += Rows) {
+  for (isize row = first; tiles > 0; row += Rows, --tiles) {
+    const product<Dot>& p = *opaque(&job);
     vec<sum> tile[Rows][Columns];
+    const sum* start = p.start;
     CONVKIT_UNROLL
-    for (isize c = 0; c < Columns; ++c) {
-      const auto start = vec<sum>::load(p.start + c * vec<sum>::lanes);
+    for (int r = 0; r < Rows; ++r) {
+      if (Dot::loads_are_free) start = opaque(start);
       CONVKIT_UNROLL
-      for (int r = 0; r < Rows; ++r) tile[r][c] = start;
+      for (isize c = 0; c < Columns; ++c) tile[r][c] = vec<sum>::load(start + c * vec<sum>::lanes);
     }
-    isize i = 0;
-    do {
-      isize j = 0;
-      do {
-        const auto* a =
-            p.inputs + (row * p.pixel_step + i * p.outer.input_step + j * p.inner.input_step);
-        const auto* w = p.weights + (i * p.outer.weight_step + j * p.inner.weight_step);
+    // Tiles take turns to prefetch the even and the odd lines.
+    const isize ahead = p.ahead + 64 * (tiles & 1);
+    const auto* a_row = p.inputs + row * p.pixel_step;
+    const auto* w_row = p.weights;
+    for (isize i = p.outer.count;;) {
+      const auto* a = a_row;
+      const auto* w = w_row;
+      for (isize j = p.inner.count;;) {
         if constexpr (Rows == 1 && std::is_same_v<sum, float> && !is_microcontroller) {
-          accumulate_one_row<Dot>(tile, a, w, p.length);
+          accumulate_one_row<Dot>(tile, opaque(a), w, p.length);
         } else {
-          Dot::accumulate(tile, a, p.pixel_step, w, p.length);
+          Dot::accumulate(tile, opaque(a), p.pixel_step, w, p.length, ahead);
         }
-      } while (++j < p.inner.count);
-    } while (++i < p.outer.count);
+        if (--j == 0) break;
+        a += p.inner.input_step;
+        w += p.inner.weight_step;
+      }
+      if (--i == 0) break;
+      a_row += p.outer.input_step;
+      w_row += p.outer.weight_step;
+    }
+    const Store& store = *opaque(&target);
+    if constexpr (std::is_same_v<Store, clamp_store<raw_sum<sum>, sum>> && !is_microcontroller) {
+      if (store.adds) add_rows(tile, store.output + row * store.step, store.step);
+    }
     store.write(tile, row, 0, Rows);
   }
 }

@@ -36,25 +36,45 @@ struct int8_range {
   std::int32_t zero_point, low, high;
 };
 
-// Stores the first `width` of clamp(row + zero_point, low, high). Only the last vector may be
-// partial. Targets specialise it.
+// Where a tile's rows go. Only the last vector of a row may be partial.
+struct int8_rows {
+  std::int8_t* first;
+  isize step, count, width;
+
+  // Calls store(r, to) for each row.
+  template <int Rows, class Store>
+  CONVKIT_INLINE void each(Store store) const {
+    std::int8_t* to = first;
+    CONVKIT_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      if (r > 0 && r >= count) break;
+      if (r > 0) to = opaque(to + step);
+      store(r, to);
+    }
+  }
+};
+
+// Stores clamp(tile + zero_point, low, high). Targets specialise it.
 template <class Vector>
 struct narrower {
-  template <int Columns>
-  CONVKIT_INLINE static void store(const Vector (&row)[Columns], int8_range bounds, std::int8_t* to,
-                                   isize width) {
+  template <int Rows, int Columns>
+  CONVKIT_INLINE static void store(const Vector (&tile)[Rows][Columns], int8_range bounds,
+                                   int8_rows rows) {
+    constexpr isize lanes = Vector::lanes;
     const auto low = Vector::broadcast(bounds.low - bounds.zero_point);
     const auto high = Vector::broadcast(bounds.high - bounds.zero_point);
-    CONVKIT_UNROLL
-    for (isize c = 0; c < Columns; ++c) {
-      const Vector values =
-          at_most(at_least(row[c], low), high) + Vector::broadcast(bounds.zero_point);
-      if (Vector::lanes == 1 || c + 1 < Columns || width == Columns * Vector::lanes) {
-        values.store(to + c * Vector::lanes);
-      } else {
-        store_first(values, to + c * Vector::lanes, width - c * Vector::lanes);
+    rows.each<Rows>([&](int r, std::int8_t* to) CONVKIT_INLINE_LAMBDA {
+      CONVKIT_UNROLL
+      for (isize c = 0; c < Columns; ++c) {
+        const Vector values =
+            at_most(at_least(tile[r][c], low), high) + Vector::broadcast(bounds.zero_point);
+        if (lanes == 1 || c + 1 < Columns || rows.width == Columns * lanes) {
+          values.store(to + c * lanes);
+        } else {
+          store_first(values, to + c * lanes, rows.width - c * lanes);
+        }
       }
-    }
+    });
   }
 };
 

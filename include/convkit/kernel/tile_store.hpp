@@ -17,21 +17,20 @@ template <class Sum, class Stored, int Rows, int Columns>
 CONVKIT_INLINE void store_rows(const vec<Sum> (&tile)[Rows][Columns], Stored* to, isize step,
                                isize rows, isize width) {
   constexpr isize last = (Columns - 1) * vec<Sum>::lanes;
-  if (vec<Sum>::lanes == 1 || width == last + vec<Sum>::lanes) {
+  const auto store = [&](auto store_last) CONVKIT_INLINE_LAMBDA {
     CONVKIT_UNROLL
     for (int r = 0; r < Rows; ++r) {
-      if (r >= rows) break;
+      if (r > 0 && r >= rows) break;
+      if (r > 0) to = opaque(to + step);
       CONVKIT_UNROLL
-      for (isize c = 0; c < Columns; ++c) tile[r][c].store(to + r * step + c * vec<Sum>::lanes);
+      for (isize c = 0; c < Columns - 1; ++c) tile[r][c].store(to + c * vec<Sum>::lanes);
+      store_last(tile[r][Columns - 1]);
     }
-    return;
-  }
-  CONVKIT_UNROLL
-  for (int r = 0; r < Rows; ++r) {
-    if (r >= rows) break;
-    CONVKIT_UNROLL
-    for (isize c = 0; c < Columns - 1; ++c) tile[r][c].store(to + r * step + c * vec<Sum>::lanes);
-    store_first(tile[r][Columns - 1], to + r * step + last, width - last);
+  };
+  if (vec<Sum>::lanes == 1 || width == last + vec<Sum>::lanes) {
+    store([&](vec<Sum> x) CONVKIT_INLINE_LAMBDA { x.store(to + last); });
+  } else {
+    store([&](vec<Sum> x) CONVKIT_INLINE_LAMBDA { store_first(x, to + last, width - last); });
   }
 }
 
@@ -82,6 +81,7 @@ struct clamp_store {
   isize step;
   isize width;
   bounds<Sum> limits;
+  bool adds = false;  // To the raw sums that are there. Only `multiply_tiles` heeds it.
 
   CONVKIT_INLINE static clamp_store raw(raw_sum<Sum>* to, isize row_step, isize columns) {
     const isize whole = round_up(columns, vec<Sum>::lanes);
@@ -132,11 +132,7 @@ struct requantize_store {
     } else {
       rescale_tile<false>(tile, column);
     }
-    CONVKIT_UNROLL
-    for (int r = 0; r < Rows; ++r) {
-      if (r >= rows) break;
-      narrower<vector>::store(tile[r], limits, output + (row + r) * step + column, width);
-    }
+    narrower<vector>::store(tile, limits, {output + row * step + column, step, rows, width});
   }
 
  private:

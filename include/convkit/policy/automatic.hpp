@@ -9,9 +9,8 @@
 
 CONVKIT_BEGIN_DETAIL
 
-// How many times a plain sum's rounding error one axis gives, by its number of points.
-inline constexpr double error_growth[max_points + 1] = {0,   1,   1,   1.4, 1.5, 2.1,
-                                                        2.9, 4.9, 6.8, 7.9, 18};
+// How many times a plain sum's rounding error one axis gives, by its number of points, as measured.
+inline constexpr double error_growth[max_points + 1] = {0, 1, 1, 1, 1, 1.3, 2.3, 3.1, 5.1, 7.1, 14};
 
 template <class Y, class X>
 struct automatic_winograd_rule : winograd_rule<Y, X> {
@@ -19,10 +18,12 @@ struct automatic_winograd_rule : winograd_rule<Y, X> {
     if (is_microcontroller && !options.packed_given) {
       return unsupported("on a microcontroller, weights grow only if max_packed allows it");
     }
-    // The error also grows as the root of the channels, up to where the bound does too.
+    // The error also grows as the root of the terms that are summed in a row. The limit is fitted
+    // to keep the worst of ten million outputs under 1e-5.
     const double growth = error_growth[Y::points] * error_growth[X::points];
-    const double channels = times(clamped(g.channels, 32, 512), Y::side.stride * X::side.stride);
-    const bool is_accurate = growth * growth * channels <= 14.0 * 14.0 * 512;
+    const wide depth = wide{g.channels} * Y::side.stride * X::side.stride;
+    const double terms = 24 + times(lesser(depth, is_microcontroller ? 512 : slab_channels));
+    const bool is_accurate = growth * growth * terms <= 14100;
     return is_accurate || options.fast_math ? status{} : unsupported("the tile needs fast_math");
   }
 };
@@ -47,7 +48,7 @@ using automatic_offers =
            square_tiles<Format, tiling<2, 3>, tiling<3, 3>, tiling<4, 3>, tiling<5, 3>,
                         tiling<6, 3>, tiling<2, 5>, tiling<3, 5>, tiling<4, 5>, tiling<4, 3, 2>,
                         tiling<4, 5, 2>, tiling<4, 7, 2>>,
-           tile_offer<Format, tiling<4, 3>, tiling<7, 3>>,
+           tile_offer<Format, tiling<4, 3>, tiling<6, 3>>,
            flat_tiles<Format, tiling<4, 3>, tiling<6, 3>, tiling<4, 5>, tiling<5, 5>, tiling<3, 7>>,
            reference::offers<Format>>;
 

@@ -10,11 +10,15 @@ struct block {
   range ys, xs;
 };
 
+constexpr void count_blocks(const geometry& g, plan& p) {
+  p.blocks = g.batch * divide_up(g.y.output, p.rows) * divide_up(g.x.output, p.columns);
+}
+
 // Sets a plan's rows, columns and blocks, from the largest block allowed.
 constexpr void cut_blocks(const geometry& g, isize rows, isize columns, plan& p) {
   p.rows = even_share(g.y.output, rows);
   p.columns = even_share(g.x.output, columns);
-  p.blocks = g.batch * divide_up(g.y.output, p.rows) * divide_up(g.x.output, p.columns);
+  count_blocks(g, p);
 }
 
 CONVKIT_INLINE constexpr block block_at(const geometry& g, const plan& p, isize index) {

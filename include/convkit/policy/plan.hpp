@@ -24,6 +24,7 @@ struct plan {
   wide workspace = 0;  // Bytes per worker, from an aligned address.
   isize rows = 1;      // The size of a block, in the engine's own units.
   isize columns = 1;
+  isize depth = 0;  // How many channels a block holds at a time, if not all.
   isize blocks = 0;
   isize shares = 1;  // Parts per block. Each takes a share of the filters.
 };

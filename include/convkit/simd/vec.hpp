@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "helium.hpp"
+#include "hints.hpp"
 #include "neon.hpp"
 #include "partial.hpp"
 #include "x86_integer.hpp"

@@ -2,6 +2,7 @@
 // half precision, masks, shuffles, and the fate of a NaN in min and max.
 #pragma once
 
+#include "hints.hpp"
 #include "partial.hpp"
 
 #ifdef CONVKIT_XSIMD
@@ -104,18 +105,12 @@ CONVKIT_INLINE floats at_most(floats x, floats high) {
 }
 
 #ifdef __AVX512F__
-// The address of lane zero, which a mask keeps from being read if it lies outside the buffer.
-CONVKIT_INLINE const float* lane_zero(const float* from, range valid) {
-  const auto skipped = static_cast<std::uintptr_t>(valid.first) * sizeof(float);
-  return __builtin_bit_cast(const float*, reinterpret_cast<std::uintptr_t>(from) - skipped);
-}
-
 CONVKIT_INLINE __mmask16 lane_mask(range valid) {
   return static_cast<__mmask16>((1U << valid.last) - (1U << valid.first));
 }
 
 CONVKIT_INLINE floats load_lanes(as<float> /*type*/, const float* from, range valid) {
-  return {_mm512_maskz_loadu_ps(lane_mask(valid), lane_zero(from, valid))};
+  return {_mm512_maskz_loadu_ps(lane_mask(valid), displaced(from, -valid.first))};
 }
 
 CONVKIT_INLINE void store_first(floats values, float* to, isize count) {

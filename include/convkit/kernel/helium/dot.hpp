@@ -18,7 +18,8 @@ struct dot<std::int8_t, std::int32_t> : dot_format<std::int8_t, std::int8_t, std
   static constexpr int max_rows(int /*columns*/) { return 1; }
 
   CONVKIT_INLINE static void accumulate(ints (&tile)[1][1], const std::int8_t* a,
-                                        isize /*row_step*/, const std::int8_t* w, isize length) {
+                                        isize /*row_step*/, const std::int8_t* w, isize length,
+                                        isize /*ahead*/) {
     int32x4_t inputs;
     int32x4_t weights;
     asm("vmov r4, r8, %q[sums][2], %q[sums][0]\n"

@@ -27,7 +27,8 @@ struct in_order_dot : lane_dot<Step> {
 
   template <int Rows, int Columns>
   CONVKIT_INLINE static void accumulate(vec<sum> (&tile)[Rows][Columns], const input* a,
-                                        isize row_step, const weight* w, isize length) {
+                                        isize row_step, const weight* w, isize length,
+                                        isize /*ahead*/) {
     constexpr isize block = 4 * Step::depth;
     const isize rest = length & (block - 1);
     if (length >= block) {
@@ -35,7 +36,8 @@ struct in_order_dot : lane_dot<Step> {
       CONVKIT_UNROLL
       for (int r = 0; r < Rows; ++r) state.rows[r] = a + r * row_step;
       state.stream = w;
-      state.run(tile, (length - rest) * bytes_of<input>);
+      state.bytes = (length - rest) * bytes_of<input>;
+      state.run(tile);
       w = state.stream;
     }
     lane_dot<Step>::accumulate_rest(tile, a + (length - rest), row_step, w, rest);
@@ -46,26 +48,37 @@ struct in_order_dot : lane_dot<Step> {
   struct pipeline {
     const input* rows[Rows];
     const weight* stream;
+    isize bytes;
     isize offsets[2];          // In bytes, of the next inputs for each half of a block.
     int32x4_t pairs[2][Rows];  // Two steps' inputs, in the lower lanes.
     int32x4_t weights[4];      // A ring.
     std::uint64_t upper_half;
 
-    CONVKIT_INLINE void run(vec<sum> (&tile)[Rows][Columns], isize bytes) {
+    CONVKIT_INLINE void run(vec<sum> (&tile)[Rows][Columns]) {
       weights[0] = load_word<int32x4_t>(stream);
       weights[1] = load_word<int32x4_t>(stream + 16 / sizeof(weight));
       asm volatile("" ::: "memory");  // The loads below do not declare what they read.
       unroll<Rows>([this](auto r) CONVKIT_INLINE_LAMBDA { this->load_pair(0, r.value); });
       offsets[1] = 8;
       do {
-        // The last block loads its own inputs again, rather than read past the end.
-        offsets[0] = offsets[1] + 8 == bytes ? 0 : offsets[1] + 8;
         unroll<4 * Columns * Rows>([this, &tile](auto slot) CONVKIT_INLINE_LAMBDA {
           this->template issue<slot.value / Rows, slot.value % Rows>(tile);
         });
         stream += 64 / sizeof(weight) * Columns;
-        offsets[1] += 16;
       } while (offsets[0] != 0);
+    }
+
+    // One instruction of the loop's own arithmetic. The last block loads the first one's inputs
+    // again, rather than read past the end.
+    template <int Vector>
+    CONVKIT_INLINE void advance() {
+      if constexpr (Vector == 2 * Columns - 2) {
+        asm volatile("add %0, %1, #8" : "=r"(offsets[0]) : "r"(offsets[1]));
+      } else if constexpr (Vector == 2 * Columns - 1) {
+        asm volatile("cmp %0, %1\n csel %0, %0, xzr, ne" : "+r"(offsets[0]) : "r"(bytes) : "cc");
+      } else if constexpr (Vector == 4 * Columns - 1) {
+        asm volatile("add %0, %0, #16" : "+r"(offsets[1]));
+      }
     }
 
     CONVKIT_INLINE void load_pair(int half_block, int r) {
@@ -109,6 +122,7 @@ struct in_order_dot : lane_dot<Step> {
           load_pair(1 - step / 2, first + i);
         }
       }
+      if constexpr (Row == lesser(2, Rows - 1)) advance<Vector>();
     }
   };
 };

@@ -15,7 +15,8 @@ struct lane_dot : Step {
 
   template <int Rows, int Columns>
   CONVKIT_INLINE static void accumulate(vec<sum> (&tile)[Rows][Columns], const input* a,
-                                        isize row_step, const weight* w, isize length) {
+                                        isize row_step, const weight* w, isize length,
+                                        isize /*ahead*/) {
     constexpr isize block = 4 * Step::depth;
     const isize rest = length & (block - 1);
     for (const input* const end = a + (length - rest); a != end; a += block) {
@@ -57,13 +58,15 @@ struct lane_dot : Step {
   template <int Lane, int Rows, int Columns>
   CONVKIT_INLINE static void step(vec<sum> (&tile)[Rows][Columns], const inputs (&x)[Rows],
                                   const weight*& w) {
+    constexpr isize vector_size = vec<sum>::lanes * Step::depth;
+    decltype(Step::load_weights(w)) weights[Columns];
     CONVKIT_UNROLL
-    for (int c = 0; c < Columns; ++c, w += vec<sum>::lanes * Step::depth) {
-      const auto weights = Step::load_weights(w);
+    for (int c = 0; c < Columns; ++c, w += vector_size) weights[c] = Step::load_weights(w);
+    CONVKIT_UNROLL
+    for (int c = 0; c < Columns; ++c) {
       CONVKIT_UNROLL
-      for (int r = 0; r < Rows; ++r) {
-        tile[r][c] = Step::template multiply<Lane>(tile[r][c], weights, x[r]);
-      }
+      for (int r = 0; r < Rows; ++r)
+        tile[r][c] = Step::template multiply<Lane>(tile[r][c], weights[c], x[r]);
     }
     // Keeps the compiler from loading later steps' weights early, which would spill the tile.
     asm volatile("");

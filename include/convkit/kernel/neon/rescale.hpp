@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "../copy.hpp"
 #include "../rescale.hpp"
 
 #ifdef CONVKIT_NEON
@@ -27,32 +28,56 @@ class rescaler<ints> {
   int32x4_t multipliers_, left_shifts_;
 };
 
+// Each stage goes over all the rows, so that an in-order core always has independent work.
 template <>
 struct narrower<ints> {
-  template <int Columns>
-  CONVKIT_INLINE static void store(const ints (&row)[Columns], int8_range bounds, std::int8_t* to,
-                                   isize width) {
-    const auto eight = [&](int c) CONVKIT_INLINE_LAMBDA {
-      const int16x8_t shorts =
+  template <int Rows, int Columns>
+  CONVKIT_INLINE static void store(const ints (&tile)[Rows][Columns], int8_range bounds,
+                                   int8_rows rows) {
+    constexpr int halves = divide_up(Columns, 2);
+    int16x8_t shorts[Rows][halves];
+    int8x16_t bytes[Rows];
+    CONVKIT_UNROLL
+    for (int i = 0; i < Rows * halves; ++i) {
+      const ints(&row)[Columns] = tile[i / halves];
+      const int c = i % halves * 2;
+      const int16x8_t pair =
           vcombine_s16(vqmovn_s32(row[c].value), vqmovn_s32(row[lesser(c + 1, Columns - 1)].value));
-      const int16x8_t zero_point = vdupq_n_s16(static_cast<std::int16_t>(bounds.zero_point));
-      return vqmovn_s16(vqaddq_s16(shorts, zero_point));
-    };
-    int8x16_t bytes = vcombine_s8(eight(0), Columns > 2 ? eight(2) : vdup_n_s8(0));
-    bytes = vmaxq_s8(bytes, vdupq_n_s8(static_cast<std::int8_t>(bounds.low)));
-    bytes = vminq_s8(bytes, vdupq_n_s8(static_cast<std::int8_t>(bounds.high)));
-    if (Columns == 4 && width == 16) {
-      vst1q_s8(to, bytes);
-      return;
+      shorts[i / halves][i % halves] =
+          vqaddq_s16(pair, vdupq_n_s16(static_cast<std::int16_t>(bounds.zero_point)));
     }
-    if (Columns > 1 && (width & 8) != 0) {
-      vst1_s8(to, vget_low_s8(bytes));
-      if (width == 8) return;
-      bytes = vextq_s8(bytes, bytes, 8);
-      to += 8;
+    CONVKIT_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      bytes[r] = vcombine_s8(vqmovn_s16(shorts[r][0]),
+                             halves > 1 ? vqmovn_s16(shorts[r][halves - 1]) : vdup_n_s8(0));
     }
-    auto rest = vgetq_lane_u64(vreinterpretq_u64_s8(bytes), 0);
-    for (isize i = 0; i < (width & 7); ++i, rest >>= 8) to[i] = static_cast<std::int8_t>(rest);
+    // ReLU is usually the whole range already.
+    if (bounds.high - bounds.low < 255) {
+      CONVKIT_UNROLL
+      for (int8x16_t& row : bytes) {
+        row = vminq_s8(vmaxq_s8(row, vdupq_n_s8(static_cast<std::int8_t>(bounds.low))),
+                       vdupq_n_s8(static_cast<std::int8_t>(bounds.high)));
+      }
+    }
+    if (Columns == 4 && rows.width == 16) {
+      rows.each<Rows>([&](int r, std::int8_t* to)
+                          CONVKIT_INLINE_LAMBDA { vst1q_s8(to, bytes[r]); });
+    } else if (Columns == 2 && rows.width == 8) {
+      rows.each<Rows>([&](int r, std::int8_t* to)
+                          CONVKIT_INLINE_LAMBDA { vst1_s8(to, vget_low_s8(bytes[r])); });
+    } else {
+      std::int8_t staged[Rows * 16];
+      CONVKIT_UNROLL
+      for (int r = 0; r < Rows; ++r) vst1q_s8(staged + r * 16, bytes[r]);
+      store_partial(staged, rows, lesser(rows.count, Rows));
+    }
+  }
+
+ private:
+  CONVKIT_NOINLINE static void store_partial(const std::int8_t* staged, int8_rows rows,
+                                             isize count) {
+    copy_in_chunks<8>(matrix<const std::int8_t>{staged, 16, 1},
+                      matrix<std::int8_t>{rows.first, rows.step, 1}, count, rows.width);
   }
 };
 

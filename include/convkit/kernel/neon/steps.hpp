@@ -5,6 +5,9 @@
 //   load_one(from)             those of one step, in lane zero
 //   load_weights(from)
 //   multiply<Lane>(sums, weights, inputs)
+//
+// The hottest multiplies are volatile asm, because with intrinsics GCC reorders them and then
+// copies accumulators between registers.
 #pragma once
 
 #include <cstdint>
@@ -15,9 +18,20 @@
 
 CONVKIT_BEGIN_DETAIL
 
+#ifdef __aarch64__
+// Four bytes in lane zero. The intrinsics would add an instruction to fill the other lanes.
+template <class Vector>
+CONVKIT_INLINE Vector load_lane_zero(const void* from) {
+  Vector lanes;
+  asm("ldr %s0, %1" : "=w"(lanes) : "m"(*static_cast<const char(*)[4]>(from)));
+  return lanes;
+}
+#endif
+
 // Register plan. AArch64: 5 x 4 sums, 5 inputs and 4 weights. ARMv7: 4 x 2 sums, 4 and 2.
 template <class Input, class Weight, class Sum, int Depth = 1>
 struct neon_format : dot_format<Input, Weight, Sum, Depth> {
+  static constexpr bool loads_are_free = registers<Sum> == 32 && !CONVKIT_IN_ORDER;
   static constexpr int max_rows(int /*columns*/) { return registers<Sum> == 32 ? 5 : 4; }
 };
 
@@ -27,6 +41,9 @@ struct float_step : neon_format<Input, float, float> {
     return floats::load(from).value;
   }
   CONVKIT_INLINE static float32x4_t load_one(const Input* from) {
+#ifdef __aarch64__
+    if constexpr (sizeof(Input) == 4) return load_lane_zero<float32x4_t>(from);
+#endif
     return floats::broadcast(*from).value;
   }
   CONVKIT_INLINE static float32x4_t load_weights(const float* from) { return vld1q_f32(from); }
@@ -34,7 +51,10 @@ struct float_step : neon_format<Input, float, float> {
   template <int Lane>
   CONVKIT_INLINE static floats multiply(floats total, float32x4_t weights, float32x4_t x) {
 #ifdef __aarch64__
-    return {vfmaq_laneq_f32(total.value, weights, x, Lane)};
+    asm volatile("fmla %0.4s, %1.4s, %2.s[%c3]"
+                 : "+w"(total.value)
+                 : "w"(weights), "w"(x), "i"(Lane));
+    return total;
 #else
     const float32x2_t pair = Lane < 2 ? vget_low_f32(x) : vget_high_f32(x);
     return {vmlaq_lane_f32(total.value, weights, pair, Lane % 2)};
@@ -65,13 +85,16 @@ struct widening_step : neon_format<Input, std::int16_t, std::int32_t> {
 struct sdot_step : neon_format<std::int8_t, std::int8_t, std::int32_t, 4> {
   CONVKIT_INLINE static int8x16_t load_four(const std::int8_t* from) { return vld1q_s8(from); }
   CONVKIT_INLINE static int8x16_t load_one(const std::int8_t* from) {
-    return vreinterpretq_s8_s32(vdupq_n_s32(load_word<std::int32_t>(from)));
+    return load_lane_zero<int8x16_t>(from);
   }
   CONVKIT_INLINE static int8x16_t load_weights(const std::int8_t* from) { return vld1q_s8(from); }
 
   template <int Lane>
   CONVKIT_INLINE static ints multiply(ints total, int8x16_t weights, int8x16_t x) {
-    return {vdotq_laneq_s32(total.value, weights, x, Lane)};
+    asm volatile("sdot %0.4s, %1.16b, %2.4b[%c3]"
+                 : "+w"(total.value)
+                 : "w"(weights), "w"(x), "i"(Lane));
+    return total;
   }
 };
 #endif

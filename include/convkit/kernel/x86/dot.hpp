@@ -13,6 +13,11 @@ CONVKIT_BEGIN_X86
 
 template <class Input>
 struct pair_step : dot_format<Input, std::int16_t, std::int32_t, 2> {
+#ifdef __AVX512VNNI__
+  static constexpr double cycles = 0.5;
+#else
+  static constexpr double cycles = sizeof(Input) == 1 ? 1.3 : 1;
+#endif
   static constexpr int max_rows(int columns) {
     return columns == 1 ? 8 : ints::lanes == 16 ? 6 : 5;
   }
@@ -77,14 +82,16 @@ struct gathered_dot<half, float> : widening<float, float> {};
 template <>
 struct lanewise<std::int8_t, std::int32_t> {
   using weight = std::int32_t;
-  using operand = ints;
+  using row = ints;
   static constexpr int columns = 1;
+  static constexpr int depth = 1;
 
   static constexpr weight encode(std::int32_t value) { return value & 0xffff; }
 
   CONVKIT_INLINE static ints broadcast(std::int8_t x) { return ints::broadcast(x); }
   CONVKIT_INLINE static ints load_input(const std::int8_t* from) { return ints::load(from); }
   CONVKIT_INLINE static ints load_weights(const weight* from) { return ints::load(from); }
+  CONVKIT_INLINE static ints stack(const ints (&rows)[depth]) { return rows[0]; }
   CONVKIT_INLINE static void multiply(ints (&sums)[columns], ints weights, ints x) {
     sums[0] = multiply_add_pairs(sums[0], weights, x);
   }

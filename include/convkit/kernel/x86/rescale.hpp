@@ -62,9 +62,17 @@ class rescaler<ints> {
 #if CONVKIT_X86_INTEGER_BYTES == 64
 template <>
 struct narrower<ints> {
+  template <int Rows, int Columns>
+  CONVKIT_INLINE static void store(const ints (&tile)[Rows][Columns], int8_range bounds,
+                                   int8_rows rows) {
+    rows.each<Rows>([&](int r, std::int8_t* to)
+                        CONVKIT_INLINE_LAMBDA { store_row(tile[r], bounds, to, rows.width); });
+  }
+
+ private:
   template <int Columns>
-  CONVKIT_INLINE static void store(const ints (&row)[Columns], int8_range bounds, std::int8_t* to,
-                                   isize width) {
+  CONVKIT_INLINE static void store_row(const ints (&row)[Columns], int8_range bounds,
+                                       std::int8_t* to, isize width) {
     const auto shorts = [&](int c) CONVKIT_INLINE_LAMBDA {
       const __m512i pair =
           _mm512_packs_epi32(row[c].bits(), row[lesser(c + 1, Columns - 1)].bits());

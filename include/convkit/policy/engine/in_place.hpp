@@ -46,6 +46,10 @@ struct in_place
     const auto pixels = static_cast<isize>(clamped(input_bytes / pixel_bytes, 60, 960));
     plan p{};
     cut_blocks(g, greater(pixels / g.x.output, g.x.is_padded() ? 12 : 1), pixels, p);
+    if (p.columns < g.x.output) {  // Whole tiles.
+      p.columns = round_up(p.columns, kernel::max_rows(kernel::max_columns));
+      count_blocks(g, p);
+    }
     if (is_microcontroller && !is_planar(g)) cut_blocks(g, g.y.output, g.x.output, p);
     if (is_planar(g)) fit_patch(g, wide{g.channels} * bytes_of<input>, options, p);
     p.shares = shares_for(p.blocks, panels<kernel>(g).count(), options);

@@ -15,6 +15,7 @@ struct sliding_loops {
   using form = depthwise_form<Format>;
 
   isize taps, stride, outputs;
+  bool takes_pairs;
   void (*slide)(const sliding_job<Format>&, const typename Format::store&, isize first,
                 isize count);
 
@@ -51,6 +52,8 @@ struct sliding_loops {
     // A store can leave only its last vector partial.
     const bool direct =
         with.output.is_direct(g.filters * g.out.channel) && g.groups > width - Format::lanes;
+    const bool has_pairs = takes_pairs && g.y.kernel == taps && g.y.stride * g.y.dilation == 1;
+    const isize lines = has_pairs && direct && g.groups >= width ? 2 : 1;
     // The last chunk takes the remainder, so that its last vector can overlap its own channels.
     const isize chunks = direct && !is_planar(g) ? 1 : greater(g.groups / chunk, 1);
     for (isize part = parts.first; part < parts.last; ++part) {
@@ -61,9 +64,10 @@ struct sliding_loops {
         if (is_planar(g))
           source = staged(layer, g, source, b, channels, with.template scratch<input>());
         for (isize multiple = 0; multiple < g.filters; ++multiple) {
-          for (isize y = b.ys.first; y < b.ys.last; ++y) {
+          for (isize y = b.ys.first; y < b.ys.last; y += lines) {
             for (isize phase = 0; phase < lesser(phases(g), b.xs.size()); ++phase) {
-              line(layer, g, with, source, {b.image, {y, y + 1}, {b.xs.first + phase, b.xs.last}},
+              line(layer, g, with, source,
+                   {b.image, {y, lesser(y + lines, b.ys.last)}, {b.xs.first + phase, b.xs.last}},
                    channels, multiple, direct);
             }
           }
@@ -128,11 +132,12 @@ struct sliding_loops {
         with.weights + (multiple * g.taps() * row_length + channels.first),
         tap_along,
         {g.y.kernel, g.y.dilation * source.row, tap_across},
-        g.y.taps_inside(b.ys.first),
+        steps_inside(g.y.source(b.ys.first), g.y.dilation, g.y.kernel + b.ys.size() - 1, g.y.input),
         {taps > 1 ? 1 : g.x.kernel, g.x.dilation * source.pixel, tap_along},
         with.start + slot,
         channels.size(),
-        with.padding};
+        with.padding,
+        (b.ys.size() - 1) * g.out.row};
     const place to{g.out.at(b.image, b.ys.first, b.xs.first, channels.first * g.filters + multiple),
                    phases(g) * g.out.pixel, g.filters * g.out.channel, slot};
     with.output.write(to, divide_up(b.xs.size(), phases(g)), channels.size(), outputs, direct,
@@ -146,8 +151,12 @@ struct sliding {
   using loops = sliding_loops<Format>;
   using kernel = slider<Format, Taps, Stride>;
 
-  static constexpr loops for_planning() { return {Taps, Stride, kernel::outputs, nullptr}; }
-  static constexpr loops for_running() { return {Taps, Stride, kernel::outputs, kernel::run}; }
+  static constexpr loops for_planning() {
+    return {Taps, Stride, kernel::outputs, kernel::takes_pairs, nullptr};
+  }
+  static constexpr loops for_running() {
+    return {Taps, Stride, kernel::outputs, kernel::takes_pairs, kernel::run};
+  }
 };
 
 CONVKIT_END_DETAIL

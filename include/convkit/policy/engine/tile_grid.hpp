@@ -74,9 +74,9 @@ class tile_grid {
   [[nodiscard]] constexpr wide tiles() const { return wide{g_.batch} * y_.count() * x_.count(); }
   [[nodiscard]] constexpr bool is_planar() const { return g_.in.channel != 1 && g_.channels > 1; }
 
-  // A row of transformed inputs has room for a whole vector at the start of every slice.
-  [[nodiscard]] constexpr wide row_length() const {
-    return round_up(wide{slices() - 1} * g_.channels + greater(g_.channels, lanes), lanes);
+  // A row of `channels` transformed inputs has room for a whole vector at the start of every slice.
+  [[nodiscard]] constexpr wide row_length(isize channels) const {
+    return round_up(wide{slices() - 1} * channels + greater(channels, lanes), lanes);
   }
 
   // The scratch for `transform_inputs`: one pixel of padding, then a staged run of planar tiles.
@@ -86,25 +86,26 @@ class tile_grid {
                     alignment);
   }
 
-  void transform_inputs(const kernels& use, const input* tensor, input padding, isize group,
+  // Transforms the channels in `slab`, which lie in one group.
+  void transform_inputs(const kernels& use, const input* tensor, input padding, range slab,
                         range tiles, point_matrices<operand> to, input* scratch) const {
-    fill_padding(scratch, g_.channels, padding);
+    fill_padding(scratch, slab.size(), padding);
     for (isize tile = tiles.first; tile < tiles.last;) {
       const run r = run_at(tile, run_limit(tiles.last - tile));
       const range ys = y_.inputs_inside(r.y);
       const range xs = x_.inputs_inside(r.x);
       const image<input> whole{
-          tensor, g_.in.at(r.image, y_.first_input(r.y), x_.first_input(r.x), group * g_.channels),
+          tensor, g_.in.at(r.image, y_.first_input(r.y), x_.first_input(r.x), slab.first),
           g_.y.dilation * g_.in.row, g_.x.dilation * g_.in.pixel, g_.in.channel};
       // The last chunk takes the remainder, so that its last vector can overlap its own channels.
-      const isize chunks = is_planar() ? greater(g_.channels / chunk, 1) : 1;
+      const isize chunks = is_planar() ? greater(slab.size() / chunk, 1) : 1;
       for (isize i = 0; i < chunks; ++i) {
-        const range channels{i * chunk, i + 1 < chunks ? (i + 1) * chunk : g_.channels};
+        const range channels{i * chunk, i + 1 < chunks ? (i + 1) * chunk : slab.size()};
         const image<input> source =
             is_planar() ? interleave(whole, ys, xs, channels, scratch + g_.channels) : whole;
         for (isize t = 0; t < r.x.count; ++t) {
-          transform_tile(use, source, ys, xs, t * x_.tile * x_.stride, channels, scratch,
-                         to.data + (tile - tiles.first + t) * to.row_step, to.point_step);
+          transform_tile(use, source, ys, xs, t * x_.tile * x_.stride, channels, slab.size(),
+                         scratch, to.data + (tile - tiles.first + t) * to.row_step, to.point_step);
         }
       }
       tile += r.x.count;
@@ -178,9 +179,9 @@ class tile_grid {
   }
 
   CONVKIT_INLINE void transform_tile(const kernels& use, const image<input>& source, range ys,
-                                     range xs, isize x, range channels, const input* padding,
-                                     operand* to, isize point_step) const {
-    const isize depth = slices() * g_.channels;
+                                     range xs, isize x, range channels, isize slab,
+                                     const input* padding, operand* to, isize point_step) const {
+    const isize depth = slices() * slab;
     // Otherwise the second pass would work on garbage, which may be slow subnormal numbers.
     if (is_square() && depth % lanes != 0 && channels.first == 0) {
       for (isize point = 0; point < y_.points * x_.points; ++point) {
@@ -192,8 +193,7 @@ class tile_grid {
     point_lines<operand> lines{to + channels.first, point_step, x_.points * point_step,
                                along_x() ? y_.points : 1};
     for (isize i = 0; i < y_.stride; ++i) {
-      for (isize j = 0; j < x_.stride;
-           ++j, lines.data += i * x_.stride + j < slices() ? g_.channels : 0) {
+      for (isize j = 0; j < x_.stride; ++j, lines.data += i * x_.stride + j < slices() ? slab : 0) {
         const range rows = y_.points_inside(i, ys);
         const range columns = x_.points_inside(x + j, xs);
         const isize origin = source.offset(i, x + j, channels.first);
@@ -201,11 +201,11 @@ class tile_grid {
             along_x()
                 ? input_patch<input>{source.data, origin, x_step, y_step, columns, rows, padding}
                 : input_patch<input>{source.data, origin, y_step, x_step, rows, columns, padding};
-        (g_.channels < lanes ? use.read_narrow : use.read)(patch, lines, channels.size());
+        (slab < lanes ? use.read_narrow : use.read)(patch, lines, channels.size());
       }
     }
     // Strided slices are whole only once their last chunk is.
-    if (!is_square() || (slices() > 1 && channels.last < g_.channels)) return;
+    if (!is_square() || (slices() > 1 && channels.last < slab)) return;
     const range done = slices() > 1 ? range{0, depth} : channels;
     use.spread({to + done.first, x_.points * point_step, point_step, x_.points}, done.size());
   }

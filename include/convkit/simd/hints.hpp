@@ -1,0 +1,31 @@
+// Hints to the compiler and the processor. None of them changes a result.
+#pragma once
+
+#include <cstdint>
+
+#include "target.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+// Returns the pointer, but hides where it came from. Otherwise the compiler would work out every
+// address of an unrolled tile before the loop, and spill them. GCC also moves no instruction
+// across it.
+template <class T>
+CONVKIT_INLINE T* opaque(T* pointer) {
+  asm volatile("" : "+r"(pointer));
+  return pointer;
+}
+
+// base + count, for an address that may lie outside every buffer and is then never read.
+template <class T>
+CONVKIT_INLINE const T* displaced(const T* base, isize count) {
+  const auto bytes = static_cast<std::uintptr_t>(count) * sizeof(T);
+  return __builtin_bit_cast(const T*, reinterpret_cast<std::uintptr_t>(base) + bytes);
+}
+
+// Asks for a line in the second level of cache.
+CONVKIT_INLINE void prefetch(const void* base, isize bytes) {
+  __builtin_prefetch(displaced(static_cast<const char*>(base), bytes), 0, 2);
+}
+
+CONVKIT_END_DETAIL

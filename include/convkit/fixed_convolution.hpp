@@ -2,6 +2,9 @@
 // fold to constants.
 #pragma once
 
+#include <cstdint>
+#include <type_traits>
+
 #include "front/calls.hpp"
 #include "policy/automatic.hpp"
 
@@ -84,8 +87,19 @@ class fixed_convolution
 
   CONVKIT_INLINE static void compute(const detail::run_call<T, Out>& call, detail::range parts,
                                      detail::isize worker) {
+    if (call.residual.empty()) {
+      compute_folded<false>(call, parts, worker);
+    } else {
+      compute_folded<!std::is_same_v<Out, std::int8_t>>(call, parts, worker);
+    }
+  }
+
+  template <bool Residual>
+  __attribute__((flatten)) static void compute_folded(const detail::run_call<T, Out>& call,
+                                                      detail::range parts, detail::isize worker) {
     static constexpr auto loops = engine::for_running();
-    call.run(loops, decision, parts, worker);
+    if (decision.parts() == 1) parts = {0, 1};
+    call.template run<Residual>(loops, decision, parts, worker);
   }
 };
 

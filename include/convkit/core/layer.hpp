@@ -66,6 +66,25 @@ struct access {
 // Each call returns a changed copy. Height comes first everywhere.
 class [[nodiscard]] layer {
   using size = std::int64_t;
+  friend detail::access;
+  using fields = detail::layer_fields;
+
+  // These come first, or clang may need them in a constant expression before it has defined them.
+  template <class Field>
+  [[nodiscard]] CONVKIT_SHARED constexpr layer with(Field fields::* field,
+                                                    detail::same<Field> value) const {
+    layer next = *this;
+    next.fields_.*field = value;
+    return next;
+  }
+
+  [[nodiscard]] CONVKIT_SHARED constexpr layer with_both(size detail::axis_fields::* field, size y,
+                                                         size x) const {
+    layer next = *this;
+    next.fields_.y.*field = y;
+    next.fields_.x.*field = x;
+    return next;
+  }
 
  public:
   CONVKIT_SHARED constexpr layer() : fields_{} {
@@ -147,25 +166,6 @@ class [[nodiscard]] layer {
   }
 
  private:
-  friend detail::access;
-  using fields = detail::layer_fields;
-
-  template <class Field>
-  [[nodiscard]] CONVKIT_SHARED constexpr layer with(Field fields::* field,
-                                                    detail::same<Field> value) const {
-    layer next = *this;
-    next.fields_.*field = value;
-    return next;
-  }
-
-  [[nodiscard]] CONVKIT_SHARED constexpr layer with_both(size detail::axis_fields::* field, size y,
-                                                         size x) const {
-    layer next = *this;
-    next.fields_.y.*field = y;
-    next.fields_.x.*field = x;
-    return next;
-  }
-
   fields fields_;
 };
 

@@ -95,7 +95,8 @@ struct run_call {
             "the packed weights were not packed for this plan, or were moved"};
   }
 
-  template <class Engine>
+  // Without Residual, the code for one is left out.
+  template <bool Residual = true, class Engine>
   CONVKIT_INLINE void run(const Engine& engine, const decision& d, range parts,
                           isize worker) const {
     using format = typename Engine::format;
@@ -110,7 +111,7 @@ struct run_call {
     }
     typename format::input padding{};
     if constexpr (format::has_zero_point) padding = stage.input_zero_point;
-    const auto* const extra = residual.empty() ? nullptr : residual.data();
+    const auto* const extra = Residual && !residual.empty() ? residual.data() : nullptr;
     const wide slice = d.chosen.schedule.workspace;
     const operands_of<Engine> with{
         reinterpret_cast<const typename format::input*>(input.data()),
@@ -121,7 +122,7 @@ struct run_call {
         {reinterpret_cast<stored*>(output.data()), reinterpret_cast<const stored*>(extra),
          d.layer.activation, stage, scales},
         slice == 0 ? nullptr : aligned(scratch.data()) + slice * worker};
-    engine.run(d.layer, d.chosen.schedule, with, parts);
+    engine.run(d.view, d.chosen.schedule, with, parts);
   }
 };
 

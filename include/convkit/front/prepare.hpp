@@ -15,6 +15,7 @@ inline constexpr wide max_workers = 4096;
 // An invalid decision holds only its verdict.
 struct decision {
   geometry layer;
+  geometry view;  // As the engine runs it.
   choice chosen;
   isize workers;
   std::uint32_t tag;
@@ -89,7 +90,8 @@ constexpr decision decide(const layer& description, const options& limits) {
     result.chosen = choose(list{}, result.layer, budget);
     verdict = result.verdict();
   }
-  if (!verdict.ok()) return {{}, {refusal(verdict)}, 0, 0};
+  if (!verdict.ok()) return {{}, {}, {refusal(verdict)}, 0, 0};
+  result.view = reshaped(result.layer, result.chosen.schedule.view);
   result.workers = static_cast<isize>(budget.workers);
   result.tag = tag_of<T, Out>(result.layer, result.chosen.form);
   return result;

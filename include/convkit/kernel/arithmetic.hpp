@@ -4,6 +4,7 @@
 
 #include "dot.hpp"
 #include "dsp/dot.hpp"
+#include "dsp/rescale.hpp"
 #include "helium/dot.hpp"
 #include "helium/rescale.hpp"
 #include "lanewise.hpp"

@@ -35,6 +35,8 @@ struct dot_format {
 
   // Whether loading a vector again is cheaper than copying its register.
   static constexpr bool loads_are_free = false;
+  // A tile takes at least as long as this many rows.
+  static constexpr double least_rows = 0;
 
   static constexpr int max_columns = registers<Sum> >= 32 ? 4 : 2;
   static constexpr int max_rows(int columns) {

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "../core/requantize.hpp"
 #include "activate.hpp"
 #include "copy.hpp"
 #include "format.hpp"
@@ -65,9 +64,7 @@ inline void rescale_row(std::int32_t* sums, isize count, const integer_stage& st
                         const requantizer& scales) {
   using vector = vec<std::int32_t>;
   if (is_microcontroller || !stage.vectorised) {
-    for (isize i = 0; i < count; ++i) {
-      sums[i] = rescale(sums[i], scales.multipliers[i], scales.shifts[i], stage.ties_away);
-    }
+    rescale_each(sums, 1, count, scales.multipliers, scales.shifts, stage.ties_away);
     return;
   }
   for (isize i = 0; i < count; i += vector::lanes) {

@@ -3,31 +3,10 @@
 
 #include <utility>
 
-#include "tile_store.hpp"
+#include "dsp/line.hpp"
+#include "helium/line.hpp"
 
 CONVKIT_BEGIN_DETAIL
-
-// `count` runs of inputs, each `input_step` after the last, with weights `weight_step` apart.
-struct tap_loop {
-  isize count, input_step, weight_step;
-};
-
-// For pixel p and filter f, the kernel computes
-//   start[f] + sum over i < outer.count, j < inner.count, k < length of
-//     inputs[p * pixel_step + i * outer.input_step + j * inner.input_step + k] * W(i, j)[k][f].
-// Both counts are at least one. `start` and W hold whole vectors.
-template <class Dot>
-struct product {
-  const typename Dot::input* inputs;
-  isize pixel_step;
-  const typename Dot::weight* weights;
-  const typename Dot::sum* start;
-  isize length;
-  tap_loop outer, inner;
-  isize ahead = 0;  // How many bytes after its weights lie those that are worth prefetching.
-};
-
-inline constexpr tap_loop once{1, 0, 0};
 
 // A tile of one row has too few sums to hide the latency of its multiplies. So a matrix-vector
 // product folds the run into several rows that each take a share of it, and adds them up.
@@ -70,11 +49,11 @@ CONVKIT_INLINE void add_rows(vec<Sum> (&tile)[Rows][Columns], const Sum* from, i
 
 // Computes `tiles` register tiles, from pixel `first` on.
 template <class Dot, class Store, int Rows, int Columns>
-CONVKIT_NOINLINE void multiply_tiles(const product<Dot>& job, const Store& target, isize first,
-                                     isize tiles) {
+CONVKIT_KERNEL void multiply_tiles(const product<Dot>& job, const Store& target, isize first,
+                                   isize tiles) {
   using sum = typename Dot::sum;
   for (isize row = first; tiles > 0; row += Rows, --tiles) {
-    const product<Dot>& p = *opaque(&job);
+    const product<Dot>& p = is_microcontroller ? job : *opaque(&job);
     vec<sum> tile[Rows][Columns];
     const sum* start = p.start;
     CONVKIT_UNROLL
@@ -104,7 +83,7 @@ CONVKIT_NOINLINE void multiply_tiles(const product<Dot>& job, const Store& targe
       a_row += p.outer.input_step;
       w_row += p.outer.weight_step;
     }
-    const Store& store = *opaque(&target);
+    const Store& store = is_microcontroller ? target : *opaque(&target);
     if constexpr (std::is_same_v<Store, clamp_store<raw_sum<sum>, sum>> && !is_microcontroller) {
       if (store.adds) add_rows(tile, store.output + row * store.step, store.step);
     }
@@ -112,18 +91,40 @@ CONVKIT_NOINLINE void multiply_tiles(const product<Dot>& job, const Store& targe
   }
 }
 
-// Cuts the line into tiles whose heights differ by at most one.
+// Whole tiles and then single rows, which is all the code that a microcontroller can afford.
+template <class Dot, class Store, int Columns>
+CONVKIT_INLINE void multiply_in_two_heights(const product<Dot>& job, const Store& store,
+                                            range pixels) {
+  constexpr int most = Dot::max_rows(Columns);
+  const isize rest = pixels.size() % most;
+  multiply_tiles<Dot, Store, most, Columns>(job, store, pixels.first, pixels.size() / most);
+  if (most > 1) multiply_tiles<Dot, Store, 1, Columns>(job, store, pixels.last - rest, rest);
+}
+
+template <class Dot, class Store, int Columns>
+CONVKIT_NOINLINE void multiply_rest(product<Dot> job, Store store, range pixels) {
+  multiply_in_two_heights<Dot, Store, Columns>(job, store, pixels);
+}
+
+// Elsewhere, the heights of a line's tiles differ by at most one.
 template <class Dot, class Store, int Columns, int... Less>
 CONVKIT_INLINE void multiply_columns(const product<Dot>& job, const Store& store, isize pixels,
                                      std::integer_sequence<int, Less...> /*heights*/) {
-  using kernel = void (*)(const product<Dot>&, const Store&, isize, isize);
-  static constexpr kernel kernels[] = {multiply_tiles<Dot, Store, Less + 1, Columns>...};
-  const isize tiles = divide_up(pixels, sizeof...(Less));
-  isize rows = sizeof...(Less);
-  while ((rows - 1) * tiles >= pixels) --rows;  // Quicker than a division.
-  const isize tall = pixels - (rows - 1) * tiles;
-  kernels[rows - 1](job, store, 0, tall);
-  if (tall < tiles) kernels[rows - 2](job, store, tall * rows, tiles - tall);
+  if constexpr (line_kernel<Dot, Store>::exists) {
+    const isize done = line_kernel<Dot, Store>::run(job, store, pixels);
+    if (done < pixels) multiply_rest<Dot, Store, Columns>(job, store, {done, pixels});
+  } else if constexpr (is_microcontroller) {
+    multiply_in_two_heights<Dot, Store, Columns>(job, store, {0, pixels});
+  } else {
+    using kernel = void (*)(const product<Dot>&, const Store&, isize, isize);
+    static constexpr kernel kernels[] = {multiply_tiles<Dot, Store, Less + 1, Columns>...};
+    isize rows = sizeof...(Less);
+    const isize tiles = divide_up(pixels, rows);
+    while ((rows - 1) * tiles >= pixels) --rows;  // Quicker than a division.
+    const isize tall = pixels - (rows - 1) * tiles;
+    kernels[rows - 1](job, store, 0, tall);
+    if (tall < tiles) kernels[rows - 2](job, store, tall * rows, tiles - tall);
+  }
 }
 
 // Multiplies `pixels` pixels, at least one, by a panel as wide as the store.

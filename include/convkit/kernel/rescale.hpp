@@ -3,33 +3,64 @@
 
 #include <cstdint>
 
+#include "../core/requantize.hpp"
 #include "../simd/vec.hpp"
 
 CONVKIT_BEGIN_DETAIL
+
+// For any shifts. The results are limited to 16 bits, so that adding a zero point cannot overflow.
+CONVKIT_NOINLINE inline void rescale_each(std::int32_t* sums, isize rows, isize columns,
+                                          const std::int32_t* multipliers,
+                                          const std::int32_t* shifts, bool ties_away) {
+  for (isize r = 0; r < rows; ++r) {
+    for (isize c = 0; c < columns; ++c, ++sums) {
+      *sums = clamped(rescale(*sums, multipliers[c], shifts[c], ties_away), INT16_MIN, INT16_MAX);
+    }
+  }
+}
+
+// One multiplier and right shift. Both roundings are added to the 64-bit product, whose upper word
+// is then shifted.
+struct lane_scale {
+  std::int32_t multiplier;
+  std::uint32_t rounding_low, rounding_high;
+  std::int32_t shift;
+
+  CONVKIT_INLINE static lane_scale of(std::int32_t multiplier, std::int32_t right_shift) {
+    const std::uint32_t half_step = 1U << (right_shift - 1);
+    return {multiplier, half_step << 31 | 1U << 30, half_step >> 1, right_shift - 1};
+  }
+
+  template <bool TiesAway>
+  [[nodiscard]] CONVKIT_INLINE std::int32_t apply(std::int32_t sum) const {
+    wide product = (wide{rounding_high} << 32 | rounding_low) + wide{sum} * multiplier;
+    // A negative sum's sign bit is worth 2^31, just what moves its ties down.
+    if (TiesAway) product -= static_cast<std::uint32_t>(sum) & 1U << 31;
+    return static_cast<std::int32_t>(product >> 32) >> shift;
+  }
+};
 
 // Equals the scalar `rescale`, for right shifts from 1 to 31. Targets specialise it.
 template <class Vector>
 class rescaler {
  public:
-  CONVKIT_INLINE rescaler(const std::int32_t* multipliers, const std::int32_t* shifts)
-      : multipliers_(multipliers), shifts_(shifts) {}
+  CONVKIT_INLINE rescaler(const std::int32_t* multipliers, const std::int32_t* shifts) {
+    CONVKIT_UNROLL
+    for (int i = 0; i < Vector::lanes; ++i) lanes_[i] = lane_scale::of(multipliers[i], shifts[i]);
+  }
 
   template <bool TiesAway>
   [[nodiscard]] CONVKIT_INLINE Vector apply(Vector sums) const {
-    std::int32_t lanes[Vector::lanes];
-    sums.store(lanes);
+    std::int32_t values[Vector::lanes];
+    sums.store(values);
     CONVKIT_UNROLL
-    for (int i = 0; i < Vector::lanes; ++i) {
-      auto high = static_cast<std::int32_t>((wide{lanes[i]} * multipliers_[i] + (1 << 30)) >> 31);
-      if (TiesAway) high += high >> 31;
-      lanes[i] = ((high >> (shifts_[i] - 1)) + 1) >> 1;
-    }
-    return Vector::load(lanes);
+    for (int i = 0; i < Vector::lanes; ++i)
+      values[i] = lanes_[i].template apply<TiesAway>(values[i]);
+    return Vector::load(values);
   }
 
  private:
-  const std::int32_t* multipliers_;
-  const std::int32_t* shifts_;
+  lane_scale lanes_[Vector::lanes];
 };
 
 struct int8_range {

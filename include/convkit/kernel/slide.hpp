@@ -57,7 +57,7 @@ class slider {
                                       registers<sum> >= 32 && !is_microcontroller;
 
   // Computes outputs [first, first + count) of the line into the store's rows from zero.
-  static void run(const job& line, const store& target, isize first, isize count) {
+  CONVKIT_KERNEL static void run(const job& line, const store& target, isize first, isize count) {
     const isize reach = (span - 1 - rim) * line.spacing + (line.shifts.count - 1) * line.dilation;
     for (isize done = 0; done < count; done += outputs) {
       const isize row =
@@ -68,12 +68,10 @@ class slider {
           coordinate + rim * line.spacing >= 0 && coordinate + reach < line.size;
       if (width > 1 && line.channels < width) {
         tile<tile_checks::narrow, 1>(line, target, at, row, count - row);
-      } else if (has_middle && count >= outputs) {
-        (line.pair_offset != 0 ? tile<tile_checks::ends, pair>
-                               : tile<tile_checks::ends, 1>)(line, target, at, row, outputs);
+      } else if (takes_pairs && line.pair_offset != 0) {
+        whole_tile<pair>(line, target, at, row, count - row, has_middle);
       } else {
-        (line.pair_offset != 0 ? tile<tile_checks::all, pair>
-                               : tile<tile_checks::all, 1>)(line, target, at, row, count - row);
+        whole_tile<1>(line, target, at, row, count - row, has_middle);
       }
     }
   }
@@ -151,7 +149,8 @@ class slider {
       if (j < span) {
         const bool is_sure = Checks == tile_checks::ends && j >= rim && j < span - rim;
         const bool exists = is_sure || __builtin_expect((inside >> j & 1U) != 0, 1);
-        from = opaque(j == 0 ? from : displaced(from, line.input_step));
+        if (j > 0) from = displaced(from, line.input_step);
+        if (!is_microcontroller) from = opaque(from);
         load_rows<Checks>(rows[j], line, from, count, exists);
       }
       if (j >= lead) use(j - lead, lanes::stack(rows[j - lead]));
@@ -224,9 +223,19 @@ class slider {
     }
   }
 
+  template <int Lines>
+  CONVKIT_INLINE static void whole_tile(const job& line, const store& target, isize at, isize row,
+                                        isize rows, bool has_middle) {
+    if (has_middle && rows >= outputs) {
+      tile<tile_checks::ends, Lines>(line, target, at, row, outputs);
+    } else {
+      tile<tile_checks::all, Lines>(line, target, at, row, rows);
+    }
+  }
+
   template <tile_checks Checks, int Lines>
-  CONVKIT_NOINLINE static void tile(const job& shared, const store& target, isize at, isize row,
-                                    isize rows) {
+  CONVKIT_KERNEL static void tile(const job& shared, const store& target, isize at, isize row,
+                                  isize rows) {
     const job line = shared;  // Copies, which no store to the output can alias.
     store to = target;
     if (Checks != tile_checks::narrow) to.width = width;

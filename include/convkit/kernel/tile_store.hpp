@@ -115,9 +115,10 @@ struct requantize_store {
   const std::int32_t* shifts;
   int8_range limits;
   bool ties_away;
+  bool vectorised;  // Whether `rescaler` takes the shifts. Only a microcontroller sees it false.
 
   CONVKIT_INLINE static requantize_store raw(std::int32_t* to, isize row_step, isize columns) {
-    return {nullptr, to, row_step, columns, nullptr, nullptr, {}, false};
+    return {nullptr, to, row_step, columns, nullptr, nullptr, {}, false, true};
   }
 
   template <int Rows, int Columns>
@@ -127,7 +128,15 @@ struct requantize_store {
       raw_store<std::int32_t>{sums, step}.write(tile, row, column, rows);
       return;
     }
-    if (ties_away) {
+    if (is_microcontroller && __builtin_expect(!vectorised, 0)) {
+      std::int32_t values[Rows * Columns * vector::lanes];
+      store_rows(tile, values, Columns * vector::lanes, Rows, Columns * vector::lanes);
+      rescale_each(values, Rows, Columns * vector::lanes, multipliers + column, shifts + column,
+                   ties_away);
+      CONVKIT_UNROLL
+      for (isize i = 0; i < Rows * Columns; ++i)
+        tile[i / Columns][i % Columns] = vector::load(values + i * vector::lanes);
+    } else if (ties_away) {
       rescale_tile<true>(tile, column);
     } else {
       rescale_tile<false>(tile, column);
@@ -147,6 +156,25 @@ struct requantize_store {
     }
   }
 };
+
+// Calls body(write), where write(tile, row) stores one vector into a column of the store.
+template <class Store, class Body>
+CONVKIT_INLINE void with_column(const Store& store, isize column, Body body) {
+  if constexpr (std::is_same_v<Store, requantize_store>) {
+    if (store.sums == nullptr && store.vectorised &&
+        !store.ties_away) {  // Worth keeping the parameters in registers.
+      using vector = typename Store::vector;
+      const rescaler<vector> scale(store.multipliers + column, store.shifts + column);
+      body([&](vector(&tile)[1][1], isize row) CONVKIT_INLINE_LAMBDA {
+        tile[0][0] = scale.template apply<false>(tile[0][0]);
+        narrower<vector>::store(tile, store.limits,
+                                {store.output + row * store.step + column, 0, 1, store.width});
+      });
+      return;
+    }
+  }
+  body([&](auto& tile, isize row) CONVKIT_INLINE_LAMBDA { store.write(tile, row, column, 1); });
+}
 
 // For outputs that only `finish` can write.
 template <class Sum>

@@ -23,7 +23,10 @@ class writer {
 
  public:
   using raw = raw_sum<sum>;
-  static constexpr isize capacity = (is_microcontroller ? 256 : 4096) / bytes_of<raw>;
+  static constexpr isize capacity = (!is_microcontroller  ? 4096
+                                     : Format::is_integer ? 128
+                                                          : 256) /
+                                    bytes_of<raw>;
 
   CONVKIT_INLINE writer(output* to, const output* residual, const activation_fields& function,
                         const integer_stage& stage = {}, const requantizer& scales = {})
@@ -34,7 +37,8 @@ class writer {
   // Whether kernels can store straight into the output.
   [[nodiscard]] CONVKIT_INLINE bool is_direct(isize column_step) const {
     return !std::is_same_v<output, std::int16_t> && column_step == 1 && residual_ == nullptr &&
-           function_.is_clamp() && (!Format::requantizes || stage_.vectorised);
+           function_.is_clamp() &&
+           (!Format::requantizes || is_microcontroller || stage_.vectorised);
   }
 
   // Has compute(store, first, count) produce all the rows, in pieces that start at multiples of
@@ -91,7 +95,8 @@ class writer {
     } else if constexpr (Format::requantizes) {
       const requantizer scales = scales_from(to.slot);
       return {output_ + to.offset, nullptr,       to.row_step,  columns,
-              scales.multipliers,  scales.shifts, stage_.range, stage_.ties_away};
+              scales.multipliers,  scales.shifts, stage_.range, stage_.ties_away,
+              stage_.vectorised};
     } else {
       const bounds<sum> limits{static_cast<sum>(function_.a), static_cast<sum>(function_.b),
                                function_.has_low(), function_.has_high()};

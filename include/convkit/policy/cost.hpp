@@ -28,8 +28,9 @@ constexpr double line_cycles(isize pixels, isize filters, isize runs, isize leng
   const double rows = times(pixels) / times(tiles);
   const double columns = times(vectors) / times(panels);
   // A tile too small to hide its loads pays for them.
-  const double step = greater(rows * columns * Dot::cycles, is_microcontroller ? 0 : 3) +
-                      times(rows + 2 * columns, bytes_of<vec<sum>>) / 640;
+  const double step =
+      greater(greater(rows, Dot::least_rows) * columns * Dot::cycles, is_microcontroller ? 0 : 3) +
+      times(rows + 2 * columns, bytes_of<vec<sum>>) / 640;
   const double partial_step = length % Dot::depth != 0 && Dot::depth <= 4 ? 4 * rows : 0;
   const double run = times(divide_up(length, Dot::depth), step) + partial_step + 5;
   return times(panels, call_cycles + times(tiles, times(runs, run) + 8 + rows * columns));

@@ -4,7 +4,7 @@
 // its `loops` type, which engines that differ only in numbers and kernels share. That type has:
 //   format, form, order()           its number types, and the order of its packed weights
 //   make_plan(geometry, options)    a refusal, or the cost, the workspace and the parts
-//   run(geometry, plan, operands, parts)
+//   run(reshaped geometry, plan, operands, parts)
 //
 // The number of workers may change only `shares`, so that it never changes a result.
 #pragma once
@@ -18,8 +18,16 @@
 
 CONVKIT_BEGIN_DETAIL
 
+// How an engine wants to see the layer when it runs.
+enum class reshaping { none, flattened, transposed };
+
+constexpr geometry reshaped(const geometry& g, reshaping how) {
+  return how == reshaping::none ? g : how == reshaping::flattened ? flattened(g) : transposed(g);
+}
+
 struct plan {
   status verdict;
+  reshaping view = reshaping::none;
   double cycles = 0;
   wide workspace = 0;  // Bytes per worker, from an aligned address.
   isize rows = 1;      // The size of a block, in the engine's own units.

@@ -115,8 +115,11 @@ CONVKIT_BEGIN_DETAIL
 
 #if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
 inline constexpr bool is_microcontroller = true;
+// A microcontroller's tiles are so small that they pay for their calls, and gain from constants.
+#define CONVKIT_KERNEL CONVKIT_INLINE
 #else
 inline constexpr bool is_microcontroller = false;
+#define CONVKIT_KERNEL CONVKIT_NOINLINE
 #endif
 
 // Of packed weights and of each worker's slice of the workspace.

@@ -22,8 +22,8 @@ struct dot<std::int8_t, std::int32_t> : dot_format<std::int8_t, std::int8_t, std
                                         isize /*ahead*/) {
     int32x4_t inputs;
     int32x4_t weights;
-    asm("vmov r4, r8, %q[sums][2], %q[sums][0]\n"
-        "vmov r6, r10, %q[sums][3], %q[sums][1]\n"
+    asm("vmov r8, r4, %q[sums][2], %q[sums][0]\n"
+        "vmov r10, r6, %q[sums][3], %q[sums][1]\n"
         "dlstp.8 lr, %[length]\n"
         "1: vldrb.8 %q[inputs], [%[a]], #16\n"
         "vldrb.8 %q[weights], [%[w]], #64\n"
@@ -35,8 +35,8 @@ struct dot<std::int8_t, std::int32_t> : dot_format<std::int8_t, std::int8_t, std
         "vldrb.8 %q[weights], [%[w], #-16]\n"
         "vmladava.s8 r6, %q[inputs], %q[weights]\n"
         "letp lr, 1b\n"
-        "vmov %q[sums][2], %q[sums][0], r4, r8\n"
-        "vmov %q[sums][3], %q[sums][1], r6, r10"
+        "vmov %q[sums][2], %q[sums][0], r8, r4\n"
+        "vmov %q[sums][3], %q[sums][1], r10, r6"
         : [sums] "+w"(tile[0][0].value), [a] "+r"(a), [w] "+r"(w), [inputs] "=&w"(inputs),
           [weights] "=&w"(weights)
         : [length] "r"(length)

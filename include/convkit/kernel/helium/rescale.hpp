@@ -17,10 +17,10 @@ class rescaler<ints> {
 
   template <bool TiesAway>
   [[nodiscard]] CONVKIT_INLINE ints apply(ints sums) const {
-    int32x4_t high = __arm_vqrdmulhq_s32(sums.value, multipliers_);
+    int32x4_t high = vqrdmulhq_s32(sums.value, multipliers_);
     // The rounding shift sends ties up, so negative values first lose one.
     if (TiesAway) high += high >> 31;
-    return {__arm_vrshlq_s32(high, left_shifts_)};
+    return {vrshlq_s32(high, left_shifts_)};
   }
 
  private:

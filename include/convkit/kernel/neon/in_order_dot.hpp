@@ -23,6 +23,7 @@ struct in_order_dot : lane_dot<Step> {
   using typename Step::sum;
   using typename Step::weight;
 
+  static constexpr double least_rows = 3.6;
   static constexpr int max_rows(int columns) { return columns > 2 ? 4 : 6; }
 
   template <int Rows, int Columns>

@@ -9,8 +9,7 @@
 
 CONVKIT_BEGIN_X86
 
-// Even and odd lanes are multiplied apart, into 64 bits. Both roundings are added to the product,
-// whose upper word is then shifted.
+// As the portable form, with even and odd lanes multiplied apart.
 template <>
 class rescaler<ints> {
  public:
@@ -50,7 +49,6 @@ class rescaler<ints> {
                                                  integer_register multipliers,
                                                  integer_register rounding) {
     const integer_register rounded = CONVKIT_X86_INTEGER(mul_epi32)(sums, multipliers) + rounding;
-    // A negative sum's sign bit is worth 2^31, just what moves its ties down.
     return TiesAway ? rounded - (sums & (1LL << 31)) : rounded;
   }
 

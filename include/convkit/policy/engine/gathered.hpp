@@ -69,7 +69,7 @@ struct gathered
     const wide room = preferred_workspace(options, plenty) - (widens ? 2 * alignment : 0);
     const auto most = static_cast<isize>(clamped(greater(room / exact_row, least), 1, 480));
 
-    plan p{};
+    plan p{{}, reshaping::flattened};
     const isize line = line_length(g);
     p.columns = most < tile ? most : round_up(even_share(line, most / tile * tile), tile);
     p.columns = lesser(p.columns, line);
@@ -84,9 +84,8 @@ struct gathered
     return p;
   }
 
-  CONVKIT_INLINE static void run(const geometry& layer, const plan& p,
+  CONVKIT_INLINE static void run(const geometry& g, const plan& p,
                                  const operands_of<gathered>& with, range parts) {
-    const geometry g = flattened(layer);
     const panels<kernel> all(g);
     const isize line = line_length(g);
     const isize per_line = divide_up(line, p.columns);
@@ -155,7 +154,7 @@ struct gathered
     const double vectors = elements * bytes_of<wide_input> / bytes_of<vec<float>>;
     const double moving = g.in.channel == 1 ? times(copies, 3) : interleave_cycles<input>(elements);
     const double calls = times(copies + 3, call_cycles) / times(lesser(p.columns, g.x.output));
-    return moving + calls + vectors * (widens ? 3 : 2);
+    return moving + calls + vectors * (widens ? 3 : 2) * (is_microcontroller ? 3 : 1);
   }
 
   CONVKIT_INLINE static void gather(const geometry& g, const plan& p,

@@ -44,7 +44,7 @@ struct in_place
         capped_product(g.channels, bytes_of<input>, lesser(g.y.stride, g.y.kernel),
                        lesser(g.x.stride, g.x.kernel));
     const auto pixels = static_cast<isize>(clamped(input_bytes / pixel_bytes, 60, 960));
-    plan p{};
+    plan p{{}, reshaping::flattened};
     cut_blocks(g, greater(pixels / g.x.output, g.x.is_padded() ? 12 : 1), pixels, p);
     if (p.columns < g.x.output) {  // Whole tiles.
       p.columns = round_up(p.columns, kernel::max_rows(kernel::max_columns));
@@ -57,9 +57,8 @@ struct in_place
     return p;
   }
 
-  CONVKIT_INLINE static void run(const geometry& layer, const plan& p,
+  CONVKIT_INLINE static void run(const geometry& g, const plan& p,
                                  const operands_of<in_place>& with, range parts) {
-    const geometry g = flattened(layer);
     const panels<kernel> all(g);
     for (isize part = parts.first; part < parts.last; ++part) {
       const block b = block_at(g, p, part / p.shares);

@@ -11,10 +11,11 @@ CONVKIT_BEGIN_DETAIL
 template <class Format, class Form, int Filters>
 struct planar : lone_engine<planar<Format, Form, Filters>, Format, Form> {
   static constexpr plan make_plan(const geometry& layer, const option_fields& /*options*/) {
-    const geometry g = oriented(layer);
+    const bool runs_down = flattened(layer).x.input == 1 && layer.x.output == 1;
+    plan p{{}, runs_down ? reshaping::transposed : reshaping::flattened};
+    const geometry g = reshaped(layer, p.view);
     if (g.in.pixel != 1 && g.in.channel == 1)
       return refusal(unsupported("the input is not planar"));
-    plan p{};
     cut_blocks(g, 4, 4096, p);
     const isize tile = kernel::vectors * Format::lanes;
     const bool in_reach = g.in.pixel == 1 && g.x.stride <= 3;
@@ -33,14 +34,14 @@ struct planar : lone_engine<planar<Format, Form, Filters>, Format, Form> {
     return p;
   }
 
-  CONVKIT_INLINE static void run(const geometry& layer, const plan& p,
-                                 const operands_of<planar>& with, range parts) {
-    const geometry g = oriented(layer);
+  CONVKIT_INLINE static void run(const geometry& g, const plan& p, const operands_of<planar>& with,
+                                 range parts) {
     for (isize part = parts.first; part < parts.last; ++part) {
       const block b = block_at(g, p, part);
       for (isize group = 0; group < g.groups; ++group) {
         for (isize f = 0; f < g.filters; f += Filters) {
-          rows(layer, g, with, b, group, piece(f / Filters, Filters, g.filters));
+          rows(g, p.view == reshaping::transposed, with, b, group,
+               piece(f / Filters, Filters, g.filters));
         }
       }
     }
@@ -49,18 +50,12 @@ struct planar : lone_engine<planar<Format, Form, Filters>, Format, Form> {
  private:
   using kernel = sweeper<Format, typename Form::weight, Filters>;
 
-  static constexpr bool runs_down(const geometry& g) { return g.x.input == 1 && g.x.output == 1; }
-  CONVKIT_INLINE static constexpr geometry oriented(const geometry& g) {
-    return runs_down(flattened(g)) ? transposed(g) : flattened(g);
-  }
-
-  CONVKIT_INLINE static void rows(const geometry& layer, const geometry& g,
-                                  const operands_of<planar>& with, const block& b, isize group,
-                                  range filters) {
+  CONVKIT_INLINE static void rows(const geometry& g, bool down, const operands_of<planar>& with,
+                                  const block& b, isize group, range filters) {
     const isize filter = group * g.filters + filters.first;
-    const auto position = Form::locate(layer, filter);
+    const auto position = Form::locate(g, filter);
     const isize tap = position(1, 0) - position(0, 0);
-    const bool down = runs_down(flattened(layer));
+
     const isize tap_across = down ? tap : tap * g.x.kernel;
     const bool direct = with.output.is_direct(g.out.pixel);
     const isize longest = direct ? b.xs.size() : writer<Format>::capacity / Filters;
@@ -80,7 +75,7 @@ struct planar : lone_engine<planar<Format, Form, Filters>, Format, Form> {
             down ? tap * g.y.kernel : tap,
             {taps.size(), g.y.dilation * g.in.row, tap_across},
             {g.channels, g.in.channel, position(0, 1) - position(0, 0)},
-            with.start + Form::slot(layer, filter)};
+            with.start + Form::slot(g, filter)};
         const isize count = lesser(longest, b.xs.last - x);
         with.output.write({g.out.at(b.image, y, x, filter), g.out.channel, g.out.pixel, 0},
                           filters.size(), count, Filters, direct,

@@ -1,7 +1,9 @@
 // Depthwise layers, a line of outputs at a time.
 #pragma once
 
-#include "../../kernel/slide.hpp"
+#include <type_traits>
+
+#include "../../kernel/stream.hpp"
 #include "../blocks.hpp"
 #include "../cost.hpp"
 #include "../packing/forms.hpp"
@@ -9,26 +11,25 @@
 CONVKIT_BEGIN_DETAIL
 
 // With one tap, the window takes any kernel and stride; otherwise exactly its own.
-template <class Format>
+template <class Format, class Slide>
 struct sliding_loops {
   using format = Format;
   using form = depthwise_form<Format>;
 
   isize taps, stride, outputs;
   bool takes_pairs;
-  void (*slide)(const sliding_job<Format>&, const typename Format::store&, isize first,
-                isize count);
+  Slide slide;
 
   static constexpr form order() { return {}; }
 
   [[nodiscard]] constexpr plan make_plan(const geometry& layer,
                                          const option_fields& options) const {
-    const geometry g = oriented(layer);
+    plan p{{}, runs_down(layer) ? reshaping::transposed : reshaping::none};
+    const geometry g = reshaped(layer, p.view);
     if (taps > 1 &&
         (g.x.kernel != taps || g.x.stride != stride || (stride > 1 && g.x.dilation > 1))) {
       return refusal(unsupported("the window does not match the layer"));
     }
-    plan p{};
     const isize rows = is_microcontroller ? g.y.output : is_planar(g) ? 32 : 4;
     cut_blocks(g, rows, 1024, p);
     if (is_planar(g)) fit_patch(g, lesser(g.groups, 2 * chunk - 1) * bytes_of<input>, options, p);
@@ -46,9 +47,9 @@ struct sliding_loops {
     return p;
   }
 
-  CONVKIT_INLINE void run(const geometry& layer, const plan& p,
-                          const operands_of<sliding_loops>& with, range parts) const {
-    const geometry g = oriented(layer);
+  CONVKIT_INLINE void run(const geometry& g, const plan& p, const operands_of<sliding_loops>& with,
+                          range parts) const {
+    const bool down = p.view == reshaping::transposed;
     // A store can leave only its last vector partial.
     const bool direct =
         with.output.is_direct(g.filters * g.out.channel) && g.groups > width - Format::lanes;
@@ -62,11 +63,11 @@ struct sliding_loops {
         const range channels{i * chunk, i + 1 < chunks ? (i + 1) * chunk : g.groups};
         image<input> source = with.input_image(g, b.image);
         if (is_planar(g))
-          source = staged(layer, g, source, b, channels, with.template scratch<input>());
+          source = staged(g, down, source, b, channels, with.template scratch<input>());
         for (isize multiple = 0; multiple < g.filters; ++multiple) {
           for (isize y = b.ys.first; y < b.ys.last; y += lines) {
             for (isize phase = 0; phase < lesser(phases(g), b.xs.size()); ++phase) {
-              line(layer, g, with, source,
+              line(g, down, with, source,
                    {b.image, {y, lesser(y + lines, b.ys.last)}, {b.xs.first + phase, b.xs.last}},
                    channels, multiple, direct);
             }
@@ -91,10 +92,8 @@ struct sliding_loops {
     };
     const bool suits = taps == 1 || (g.y.kernel == taps && g.y.stride == stride);
     const bool must = taps > 1 && g.x.kernel == 1 && g.x.output < outputs;
+    if (is_microcontroller) return suits && g.y.output > g.x.output;
     return suits && (must || 6 * padded(g.y, g.x) < 5 * padded(g.x, g.y));
-  }
-  [[nodiscard]] CONVKIT_INLINE constexpr geometry oriented(const geometry& g) const {
-    return runs_down(g) ? transposed(g) : g;
   }
 
   // A dilated window slides over every dilation-th output.
@@ -102,20 +101,20 @@ struct sliding_loops {
     return taps > 1 ? g.x.dilation : 1;
   }
 
-  CONVKIT_INLINE image<input> staged(const geometry& layer, const geometry& g, image<input> source,
+  CONVKIT_INLINE image<input> staged(const geometry& g, bool down, image<input> source,
                                      const block& b, range channels, input* scratch) const {
     const range ys = inputs_of(g.y, b.ys);
     const range xs = inputs_of(g.x, b.xs);
-    if (!runs_down(layer)) return interleave(source, ys, xs, channels, scratch);
+    if (!down) return interleave(source, ys, xs, channels, scratch);
     return interleave(source.transposed(), xs, ys, channels, scratch).transposed();
   }
 
-  CONVKIT_INLINE void line(const geometry& layer, const geometry& g,
-                           const operands_of<sliding_loops>& with, const image<input>& source,
-                           const block& b, range channels, isize multiple, bool direct) const {
+  CONVKIT_INLINE void line(const geometry& g, bool down, const operands_of<sliding_loops>& with,
+                           const image<input>& source, const block& b, range channels,
+                           isize multiple, bool direct) const {
     const isize row_length = form::row_length(g);
-    const isize tap_along = (runs_down(layer) ? g.y.kernel : 1) * row_length;
-    const isize tap_across = (runs_down(layer) ? 1 : g.x.kernel) * row_length;
+    const isize tap_along = (down ? g.y.kernel : 1) * row_length;
+    const isize tap_across = (down ? 1 : g.x.kernel) * row_length;
     const isize slot = multiple * row_length + channels.first;
     const isize spacing = taps > 1 ? g.x.dilation : g.x.stride;
     const isize first = g.x.source(b.xs.first);
@@ -148,14 +147,19 @@ struct sliding_loops {
 
 template <class Format, int Taps = 1, int Stride = 1>
 struct sliding {
-  using loops = sliding_loops<Format>;
   using kernel = slider<Format, Taps, Stride>;
+  // Windows share their loops, except where the kernel is to be inlined into them.
+  using slide = std::conditional_t<is_microcontroller, streamer<Format, Taps, Stride>,
+                                   decltype(&kernel::run)>;
+  using loops = sliding_loops<Format, slide>;
 
   static constexpr loops for_planning() {
-    return {Taps, Stride, kernel::outputs, kernel::takes_pairs, nullptr};
+    return {Taps, Stride, kernel::outputs, kernel::takes_pairs, {}};
   }
   static constexpr loops for_running() {
-    return {Taps, Stride, kernel::outputs, kernel::takes_pairs, kernel::run};
+    loops runnable = for_planning();
+    if constexpr (!is_microcontroller) runnable.slide = kernel::run;
+    return runnable;
   }
 };
 

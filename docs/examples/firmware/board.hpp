@@ -1,0 +1,36 @@
+// What a bare-metal image needs from its board. Under QEMU, both go through semihosting.
+#pragma once
+
+#include <cstdint>
+
+// The start-up code calls this, and exits with its result.
+int firmware_main();
+
+namespace board {
+
+void semihost(long operation, const void* argument);
+
+inline void print(const char* text) { semihost(4, text); }
+
+inline void print(long number) {
+  char text[24]{};
+  char* first = text + sizeof text - 1;
+  for (long rest = number; rest != 0 || *first == 0; rest /= 10) {
+    *--first = static_cast<char>('0' + (number < 0 ? -(rest % 10) : rest % 10));
+  }
+  if (number < 0) *--first = '-';
+  print(first);
+}
+
+template <class First, class Second, class... Rest>
+void print(First first, Second second, Rest... rest) {
+  print(first);
+  print(second, rest...);
+}
+
+[[noreturn]] inline void exit(long code) {
+  const long reason[] = {0x20026, code};
+  for (;;) semihost(0x20, reason);
+}
+
+}  // namespace board

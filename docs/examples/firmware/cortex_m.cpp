@@ -1,0 +1,44 @@
+// Start-up for the Cortex-M boards of QEMU, which load .data in place.
+#include "board.hpp"
+
+extern "C" {
+extern char bss_start[], bss_end[], stack_top[];
+void reset();
+}
+
+void board::semihost(long operation, const void* argument) {
+  asm volatile("mov r0, %0\n mov r1, %1\n bkpt #0xab"
+               :
+               : "r"(operation), "r"(argument)
+               : "r0", "r1", "memory");
+}
+
+namespace {
+
+void fault() {
+  board::print("fault\n");
+  board::exit(100);
+}
+
+// Apart from `reset`, so that no floating-point instruction comes before the unit is on.
+__attribute__((noinline)) void start() {
+  __builtin_memset(bss_start, 0, static_cast<unsigned>(bss_end - bss_start));
+  board::exit(firmware_main());
+}
+
+struct vector_table {
+  char* stack;
+  void (*handlers[6])();
+};
+
+__attribute__((section(".vectors"), used))
+const vector_table vectors{stack_top, {reset, fault, fault, fault, fault, fault}};
+
+}  // namespace
+
+void reset() {
+  auto* const coprocessor_access = reinterpret_cast<volatile std::uint32_t*>(0xe000ed88);
+  *coprocessor_access = *coprocessor_access | 0xfU << 20;
+  asm volatile("dsb\n isb" : : : "memory");
+  start();
+}

@@ -1,0 +1,17 @@
+/* QEMU's mps2-an386 and mps3-an547. */
+MEMORY {
+  flash (rx) : ORIGIN = 0, LENGTH = 512K
+  ram (rw) : ORIGIN = 0x21000000, LENGTH = 4M
+}
+ENTRY(reset)
+
+SECTIONS {
+  .text : { KEEP(*(.vectors)) *(.text*) } > flash
+  .rodata : { *(.rodata*) } > flash
+  .ARM.exidx : { *(.ARM.exidx*) } > flash
+  .init_array : { KEEP(*(.init_array*)) } > flash
+  .data : { *(.data*) } > ram
+  .bss : { bss_start = .; *(.bss*) *(COMMON) bss_end = .; } > ram
+  stack_top = ORIGIN(ram) + LENGTH(ram);
+}
+ASSERT(SIZEOF(.init_array) == 0, "the start-up code runs no static constructors")

@@ -4,6 +4,7 @@
 #include <convkit/convkit.hpp>
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 #include "subject.hpp"
 
@@ -98,6 +99,33 @@ struct only {
                                     convkit::detail::offers<Offer>, convkit::detail::offers<>>;
 };
 
+// Many policies as one, of which `selected` picks one when a plan is made. That compiles the front
+// door once for them all.
+inline int selected = 0;
+
+template <int Index, class Rule>
+struct selectable_rule : Rule {
+  static convkit::status check(const convkit::detail::geometry& g,
+                               const convkit::detail::option_fields& options) {
+    return Index == selected ? Rule::check(g, options)
+                             : convkit::detail::unsupported("another policy is selected");
+  }
+};
+
+template <int Index, class... Offers>
+convkit::detail::offers<convkit::detail::offer<selectable_rule<Index, typename Offers::rule>,
+                                               typename Offers::engine>...>
+    selectable(convkit::detail::offers<Offers...> /*list*/);
+
+template <class Indices, class... Policies>
+struct menu;
+template <int... Indices, class... Policies>
+struct menu<std::integer_sequence<int, Indices...>, Policies...> {
+  template <class Format>
+  using offers = convkit::detail::joined<decltype(selectable<Indices>(
+      typename Policies::template offers<Format>{}))...>;
+};
+
 template <class Policy>
 inline constexpr demands demands_of{};
 template <int Kernel, int Stride>
@@ -115,51 +143,57 @@ template <class Format, int Taps, int Stride>
 inline constexpr demands demands_of<convkit::detail::sliding<Format, Taps, Stride>>{
     0, Taps > 1 ? Taps : 0, Taps > 1 ? Stride : 0, true};
 
-// Collects the subjects of one pair of types. Their names start with the prefix.
-template <class T, class Out = T>
-class roster {
- public:
-  roster(std::vector<subject>& all, const char* prefix) : all_(all), prefix_(prefix) {}
+template <class Offer>
+inline constexpr demands demands_of<only<Offer>> = demands_of<typename Offer::engine>;
 
-  template <class Policy>
-  roster& add(const std::string& name, demands wanted = demands_of<Policy>, bool is_public = true) {
-    using typed = typed_plan<T, Policy, Out>;
-    all_.push_back({prefix_ + (" " + name), type_of<T>(), type_of<typename typed::bias_type>(),
-                    type_of<Out>(), wanted, is_public, typed::make});
-    return *this;
-  }
+template <class Policy>
+inline constexpr bool is_public = true;
+template <class Offer>
+inline constexpr bool is_public<only<Offer>> = false;
 
-  // These know their own names.
-  template <class... Policies>
-  roster& add_named() {
-    (add<Policies>(first_name(typename convkit::detail::all_offers<T, Policies, Out>::type{})),
-     ...);
-    return *this;
-  }
+template <class Policy>
+inline constexpr const char* title = nullptr;
+template <>
+inline constexpr const char* title<convkit::automatic> = "automatic";
+template <class... Policies>
+inline constexpr const char* title<convkit::one_of<Policies...>> = "one_of";
 
-  roster& add_automatic() { return add<convkit::automatic>("automatic"); }
+template <class First, class... Rest>
+const char* first_name(convkit::detail::offers<First, Rest...> /*list*/) {
+  return First::rule::name;
+}
 
-  roster& add_engines() {
-    add_each(typename convkit::detail::all_offers<T, convkit::automatic, Out>::type{});
-    return *this;
-  }
+// Adds a subject for each policy, named after it and the types.
+template <class T, class Out, class... Policies>
+void enrol(std::vector<subject>& all, const std::string& types) {
+  using typed =
+      typed_plan<T, menu<std::make_integer_sequence<int, sizeof...(Policies)>, Policies...>, Out>;
+  int index = 0;
+  const auto add = [&](const char* name, demands wanted, bool is_named) {
+    const auto make = [index](const convkit::layer& layer, const convkit::options& options) {
+      selected = index;
+      return typed::make(layer, options);
+    };
+    all.push_back({types + (is_named ? " " : " engine " + std::to_string(index) + " ") + name,
+                   type_of<T>(), type_of<typename typed::bias_type>(), type_of<Out>(), wanted,
+                   is_named, make});
+    ++index;
+  };
+  (add(title<Policies> != nullptr
+           ? title<Policies>
+           : first_name(typename convkit::detail::all_offers<T, Policies, Out>::type{}),
+       demands_of<Policies>, is_public<Policies>),
+   ...);
+}
 
- private:
-  template <class First, class... Rest>
-  static const char* first_name(convkit::detail::offers<First, Rest...> /*list*/) {
-    return First::rule::name;
-  }
+// The same, and for each engine of `automatic` too.
+template <class T, class... Policies, class... Offers>
+void enrol_with_engines(std::vector<subject>& all, const std::string& types,
+                        convkit::detail::offers<Offers...> /*engines*/) {
+  enrol<T, T, Policies..., only<Offers>...>(all, types);
+}
 
-  template <class... Offers>
-  void add_each(convkit::detail::offers<Offers...> /*list*/) {
-    int index = 0;
-    (add<only<Offers>>("engine " + std::to_string(index++) + " " + Offers::rule::name,
-                       demands_of<typename Offers::engine>, false),
-     ...);
-  }
-
-  std::vector<subject>& all_;
-  const char* prefix_;
-};
+template <class T>
+using engines_of = typename convkit::detail::all_offers<T, convkit::automatic, T>::type;
 
 }  // namespace test

@@ -1,13 +1,15 @@
 #include "erase.hpp"
 
+bool test::has_native_half() { return convkit::detail::has_native_half; }
+
+bool test::assumes_finite_math() { return __FINITE_MATH_ONLY__ != 0; }
+
 std::vector<test::subject> test::half_subjects() {
   using namespace convkit;
   std::vector<subject> all;
-  roster<half>(all, "half")
-      .add_named<reference, gemm, direct<3, 1>, direct<1, 2>, depthwise<3, 1>, depthwise<5, 2>>()
-      .add_named<winograd<2, 2, 3, 3>, winograd<4, 4, 3, 3>, winograd<6, 6, 3, 3>,
-                 winograd<4, 4, 5, 5>, winograd<1, 6, 1, 3>, winograd<4, 1, 5, 1>>()
-      .add_automatic();
-  roster<half, float>(all, "half to float").add_named<winograd<4, 4, 3, 3>>();
+  enrol<half, half, automatic, reference, gemm, direct<3, 1>, direct<1, 2>, depthwise<3, 1>,
+        depthwise<5, 2>, winograd<2, 2, 3, 3>, winograd<4, 4, 3, 3>, winograd<6, 6, 3, 3>,
+        winograd<4, 4, 5, 5>, winograd<1, 6, 1, 3>, winograd<4, 1, 5, 1>>(all, "half");
+  enrol<half, float, winograd<4, 4, 3, 3>>(all, "half to float");
   return all;
 }

@@ -3,20 +3,16 @@
 std::vector<test::subject> test::integer_subjects() {
   using namespace convkit;
   std::vector<subject> all;
-  roster<std::int8_t>(all, "int8")
-      .add_named<reference, gemm, direct<1, 1>, direct<3, 1>, direct<3, 2>, direct<5, 3>>()
-      .add_named<depthwise<3, 1>, depthwise<3, 2>, depthwise<5, 1>, winograd<2, 2, 3, 3>>()
-      .add_automatic()
-      .add_engines();
-  roster<std::int8_t, std::int32_t>(all, "int8 to int32")
-      .add_named<gemm, direct<3, 1>, depthwise<3, 1>, winograd<2, 2, 3, 3>>();
-  roster<qs8<4>>(all, "qs8<4>").add_named<gemm, direct<3, 1>, depthwise<3, 2>>().add_automatic();
-  roster<qs8<0>>(all, "qs8<0>").add_named<direct<3, 1>>();
-  roster<qs8<7>>(all, "qs8<7>").add_named<direct<1, 1>>();
-  roster<qs8<5>, qs16<7>>(all, "qs8<5> to qs16<7>").add_named<direct<3, 1>, depthwise<3, 1>>();
-  roster<qs8<2>, qs16<6>>(all, "qs8<2> to qs16<6>").add_named<direct<1, 1>>();
-  roster<qs16<10>>(all, "qs16<10>")
-      .add_named<gemm, direct<3, 1>, depthwise<3, 1>>()
-      .add_automatic();
+  enrol_with_engines<std::int8_t, automatic, reference, gemm, direct<1, 1>, direct<3, 1>,
+                     direct<3, 2>, direct<5, 3>, depthwise<3, 1>, depthwise<3, 2>, depthwise<5, 1>,
+                     winograd<2, 2, 3, 3>>(all, "int8", engines_of<std::int8_t>{});
+  enrol<std::int8_t, std::int32_t, gemm, direct<3, 1>, depthwise<3, 1>, winograd<2, 2, 3, 3>>(
+      all, "int8 to int32");
+  enrol<qs8<4>, qs8<4>, automatic, gemm, direct<3, 1>, depthwise<3, 2>>(all, "qs8<4>");
+  enrol<qs8<0>, qs8<0>, direct<3, 1>>(all, "qs8<0>");
+  enrol<qs8<5>, qs16<7>, direct<3, 1>, depthwise<3, 3>>(all, "qs8<5> to qs16<7>");
+  enrol<qs8<2>, qs16<6>, reference>(all, "qs8<2> to qs16<6>");
+  enrol<qs16<10>, qs16<10>, one_of<depthwise<3, 1>, gemm>, gemm, direct<3, 1>, depthwise<3, 1>>(
+      all, "qs16<10>");
   return all;
 }

@@ -68,6 +68,9 @@ struct problem {
     return {batch, y.output(), x.output(), filters, planar, output_gaps};
   }
   [[nodiscard]] int terms() const { return y.kernel * x.kernel * (channels / groups); }
+  [[nodiscard]] std::size_t weight_count() const {
+    return static_cast<std::size_t>(filters) * static_cast<std::size_t>(terms());
+  }
   // Where weight `i`, counted in OHWI order, is stored.
   [[nodiscard]] std::size_t weight_position(std::size_t i) const;
   [[nodiscard]] convkit::layer layer() const;

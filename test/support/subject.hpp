@@ -6,6 +6,7 @@
 #include <convkit/core/status.hpp>
 #include <convkit/core/storage.hpp>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -73,9 +74,12 @@ struct subject {
   demands wanted;
   // A public policy takes all that meets its demands. A lone engine of `automatic` may refuse more.
   bool is_public;
-  std::unique_ptr<plan> (*make)(const convkit::layer&, const convkit::options&);
+  std::function<std::unique_ptr<plan>(const convkit::layer&, const convkit::options&)> make;
 };
 
+// These are compiled once for each back end under test.
+bool has_native_half();
+bool assumes_finite_math();
 std::vector<subject> float_subjects();
 std::vector<subject> half_subjects();
 std::vector<subject> integer_subjects();

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <convkit/core/half.hpp>
-#include <convkit/simd/vec.hpp>
 #include <cstdio>
 #include <cstring>
 #include <numeric>
+#include <stdexcept>
 
 namespace test {
 namespace {
@@ -141,9 +141,7 @@ sample random_sample(dice& d, const subject& s, const problem& p) {
   const double modest = std::max(2.0, 2 * (1 << s.input.fraction) / std::sqrt(p.terms()));
   sample v;
   v.input = random_values(d, s.input, p.input().count(), full);
-  v.weights = random_values(
-      d, s.input, static_cast<std::size_t>(p.filters) * static_cast<std::size_t>(p.terms()),
-      is_fixed && !d.one_in(4) ? modest : full);
+  v.weights = random_values(d, s.input, p.weight_count(), is_fixed && !d.one_in(4) ? modest : full);
   if (!d.one_in(4))
     v.bias = random_values(d, s.bias, static_cast<std::size_t>(p.filters), is_fixed ? full : 20000);
   const bool is_int8 = s.input.kind == number_kind::integer;
@@ -208,7 +206,7 @@ double tolerance_of(const subject& s, const problem& p, const std::string& algor
   int tile[2] = {1, 1};
   const bool is_winograd =
       std::sscanf(algorithm.c_str(), "winograd<%d,%d", &tile[0], &tile[1]) == 2;
-  if (convkit::detail::has_native_half && limits.fast_math && s.output.bytes == 2 && !is_winograd) {
+  if (has_native_half() && limits.fast_math && s.output.bytes == 2 && !is_winograd) {
     return 0x1p-11 * (2 + 1.5 * std::sqrt(p.terms()));
   }
   const int points = is_winograd ? (tile[0] + p.y.kernel - 1) * (tile[1] + p.x.kernel - 1) : 1;
@@ -249,6 +247,38 @@ verdict trial(const subject& s, const problem& p, const sample& values, const bu
   const std::string fault =
       compare(b.outputs(), expected_outputs(s, p, values, tolerance_of(s, p, facts.name, limits)));
   return faulty(fault.empty() ? check_parts(s, p, limits, b, facts.name, d) : fault);
+}
+
+std::vector<double> outputs_of(const subject& s, const problem& p, const sample& values,
+                               const convkit::layer& layer) {
+  const auto conv = s.make(layer, budget{}.options());
+  const bench b(s, p, values, conv->facts());
+  convkit::status result =
+      conv->pack(b.weights(), b.bias(), values.quantization(), b.packed_target());
+  if (result.ok()) result = conv->run(b.buffers());
+  if (!result.ok()) throw std::runtime_error(s.name + ": " + result.message());
+  return b.outputs();
+}
+
+std::vector<double> outputs_of(const subject& s, const problem& p, const sample& values) {
+  return outputs_of(s, p, values, p.layer());
+}
+
+sample uniform_sample(const problem& p, double input, double weight) {
+  sample v;
+  v.input.assign(p.input().count(), input);
+  v.weights.assign(p.weight_count(), weight);
+  v.weight_scales = {1};
+  return v;
+}
+
+std::vector<subject> subjects_for(const problem& p, const std::string& prefix) {
+  std::vector<subject> takers;
+  for (const subject& s : all_subjects()) {
+    if (s.is_public && s.wanted.are_met_by(p) && s.name.rfind(prefix, 0) == 0) takers.push_back(s);
+  }
+  if (takers.empty()) throw std::logic_error("no subject takes " + p.describe());
+  return takers;
 }
 
 std::string failure_of(const subject& s, const problem& p, const budget& limits) {

@@ -65,6 +65,17 @@ double tolerance_of(const subject& s, const problem& p, const std::string& algor
 verdict trial(const subject& s, const problem& p, const sample& values, const budget& limits,
               dice& d);
 
+// The outputs of one run, in NHWC order. Throws if anything is refused.
+std::vector<double> outputs_of(const subject& s, const problem& p, const sample& values,
+                               const convkit::layer& layer);
+std::vector<double> outputs_of(const subject& s, const problem& p, const sample& values);
+
+// The same value throughout the input, and another throughout the weights, with unit scales.
+sample uniform_sample(const problem& p, double input, double weight);
+
+// The public policies that take the problem, of the types whose names start with `prefix`.
+std::vector<subject> subjects_for(const problem& p, const std::string& prefix = "");
+
 // The fault, or the refusal, of a trial on random values. Empty if it passed.
 std::string failure_of(const subject& s, const problem& p, const budget& limits = {});
 

@@ -147,7 +147,7 @@ struct gathered_dot {
   using type = dot<Input, Sum>;
 };
 
-// Widens by vectors. Both buffers have room for `length` rounded up to whole ones.
+// Widens by whole vectors, in order, so `from` may be the upper half of `to`.
 template <class Wide, class Sum>
 struct widening {
   using type = dot<Wide, Sum>;

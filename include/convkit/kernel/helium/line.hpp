@@ -18,7 +18,7 @@ struct line_kernel<dot<std::int8_t, std::int32_t>, requantize_store> {
                                   const requantize_store& store, isize pixels) {
     if (store.sums != nullptr || !store.vectorised || store.width != 4 || job.inner.count != 1)
       return 0;
-    const isize consumed = round_up(job.length, 16);
+    const isize consumed = (job.length + 15) & -16;
     const parameters p{job.weights,
                        {job.start[0], job.start[1], job.start[2], job.start[3]},
                        job.outer.count,
@@ -28,10 +28,10 @@ struct line_kernel<dot<std::int8_t, std::int32_t>, requantize_store> {
                        pixels,
                        job.length,
                        job.inputs};
-    if (store.ties_away) {
-      compute<true>(p, store);
+    if (job.outer.count > 1) {
+      store.ties_away ? compute<true, true>(p, store) : compute<false, true>(p, store);
     } else {
-      compute<false>(p, store);
+      store.ties_away ? compute<true, false>(p, store) : compute<false, false>(p, store);
     }
     return pixels;
   }
@@ -50,7 +50,7 @@ struct line_kernel<dot<std::int8_t, std::int32_t>, requantize_store> {
 
   // r0 inputs, r1 weights, r2 parameters, r3 output, r4 r6 r8 r10 sums, r5 pixels, r9 length,
   // r11 the pixel's first input, r12 runs.
-  template <bool TiesAway>
+  template <bool TiesAway, bool ManyRuns>
   CONVKIT_INLINE static void compute(const parameters& p, const requantize_store& store) {
     int32x4_t sums;
     int32x4_t inputs;
@@ -73,8 +73,10 @@ struct line_kernel<dot<std::int8_t, std::int32_t>, requantize_store> {
         "vldrb.8 %q[weights], [r1, #-16]\n"
         "vmladava.s8 r10, %q[inputs], %q[weights]\n"
         "letp lr, 3b\n"
+        ".if %c[many_runs]\n"
         "subs r12, #1\n"
         "bne 4f\n"
+        ".endif\n"
         "vmov %q[sums][2], %q[sums][0], r4, r8\n"
         "vmov %q[sums][3], %q[sums][1], r6, r10\n"
         "vqrdmulh.s32 %q[sums], %q[sums], %q[multipliers]\n"
@@ -103,7 +105,8 @@ struct line_kernel<dot<std::int8_t, std::int32_t>, requantize_store> {
           [left_shifts] "w"(-ints::load(store.shifts).value),
           [zero_point] "w"(ints::broadcast(store.limits.zero_point).value),
           [low] "w"(ints::broadcast(store.limits.low).value),
-          [high] "w"(ints::broadcast(store.limits.high).value), [ties_away] "i"(int{TiesAway})
+          [high] "w"(ints::broadcast(store.limits.high).value), [ties_away] "i"(int{TiesAway}),
+          [many_runs] "i"(int{ManyRuns})
         : "cc", "memory");
   }
 };

@@ -59,15 +59,15 @@ struct gathered
     const geometry g = flattened(layer);
     const wide weight_bytes =
         capped_product(form::sizes(g).weights, bytes_of<typename form::weight>);
-    const wide row_bytes = workspace_for(g, 1);
+    const wide row_bytes = capped_product(form::filter_length(g), bytes_of<wide_input>);
+    const auto rows_in = [&](wide bytes) {
+      return (bytes - (widens ? bytes_of<vec<float>> : 0)) / row_bytes;
+    };
     const wide plenty = weight_bytes <= near_bytes ? near_bytes / 2 : cached_bytes / 2;
     const isize tile = kernel::max_rows(kernel::max_columns);
-    const wide least =
-        lesser(usable_workspace(options) / row_bytes, is_microcontroller ? tile : 24);
-    const wide exact_row = capped_product(form::filter_length(g),
-                                          bytes_of<input> + (widens ? bytes_of<wide_input> : 0));
-    const wide room = preferred_workspace(options, plenty) - (widens ? 2 * alignment : 0);
-    const auto most = static_cast<isize>(clamped(greater(room / exact_row, least), 1, 480));
+    const wide least = lesser(rows_in(usable_workspace(options)), is_microcontroller ? tile : 24);
+    const auto most = static_cast<isize>(
+        clamped(greater(rows_in(preferred_workspace(options, plenty)), least), 1, 480));
 
     plan p{{}, reshaping::flattened};
     const isize line = line_length(g);
@@ -75,7 +75,7 @@ struct gathered
     p.columns = lesser(p.columns, line);
     p.blocks = g.pixels() / line * divide_up(line, p.columns);
     p.shares = shares_for(p.blocks, panels<kernel>(g).count(), options);
-    p.workspace = workspace_for(g, p.columns);
+    p.workspace = capped_product(elements(g, p), bytes_of<wide_input>);
     const auto length = static_cast<isize>(lesser(form::filter_length(g), max_elements));
     const double multiply = line_cycles<kernel>(p.columns, g.filters, 1, length) / times(p.columns);
     p.cycles =
@@ -136,23 +136,17 @@ struct gathered
     return g.out.image == g.y.output * g.out.row ? g.pixels() : g.y.output * g.x.output;
   }
 
-  // The rows that the kernel reads come first, and those that are yet to be widened second.
-  static constexpr wide rows_bytes(const geometry& g, isize pixels, isize element) {
-    const wide count = capped_product(pixels, form::filter_length(g));
-    return round_up(capped_product(widens ? round_up(count, Format::lanes) : count, element),
-                    alignment);
-  }
-  static constexpr wide workspace_for(const geometry& g, isize pixels) {
-    return rows_bytes(g, pixels, bytes_of<wide_input>) +
-           (widens ? rows_bytes(g, pixels, bytes_of<input>) : 0);
+  // Widening works on whole vectors.
+  static constexpr wide elements(const geometry& g, const plan& p) {
+    return round_up(capped_product(p.columns, form::filter_length(g)), widens ? Format::lanes : 1);
   }
 
   // Per pixel.
   static constexpr double gather_cycles(const geometry& g, const plan& p) {
     const isize copies = g.has_dense_taps() ? g.y.kernel : g.taps();
-    const double elements = times(g.taps(), g.channels);
-    const double vectors = elements * bytes_of<wide_input> / bytes_of<vec<float>>;
-    const double moving = g.in.channel == 1 ? times(copies, 3) : interleave_cycles<input>(elements);
+    const double window = times(g.taps(), g.channels);
+    const double vectors = window * bytes_of<wide_input> / bytes_of<vec<float>>;
+    const double moving = g.in.channel == 1 ? times(copies, 3) : interleave_cycles<input>(window);
     const double calls = times(copies + 3, call_cycles) / times(lesser(p.columns, g.x.output));
     return moving + calls + vectors * (widens ? 3 : 2) * (is_microcontroller ? 3 : 1);
   }
@@ -161,8 +155,8 @@ struct gathered
                                     const operands_of<gathered>& with, position at, isize count,
                                     isize group) {
     const auto step = static_cast<isize>(form::filter_length(g));
-    auto* const windows =
-        with.template scratch<input>(widens ? rows_bytes(g, p.columns, bytes_of<wide_input>) : 0);
+    // Inputs that are to be widened start in the upper half, which they overwrite as it is read.
+    input* const windows = with.template scratch<input>() + (widens ? elements(g, p) : 0);
     for (isize done = 0; done < count;) {
       const range xs{at.x, at.x + lesser(count - done, g.x.output - at.x)};
       const bool whole = step == g.taps() * g.channels && g.y.interior().contains(at.y) &&

@@ -119,16 +119,20 @@ struct in_place
   }
 
   // Undoes the zero point that `pack` folded in for the taps that are skipped.
-  CONVKIT_NOINLINE static void restore_taps(const geometry& g, const std::int32_t* terms, range ys,
-                                            range xs, isize width, sum* start) {
+  CONVKIT_INLINE static void restore_taps(const geometry& g, const sum* whole,
+                                          const std::int32_t* terms, range ys, range xs,
+                                          isize width, sum* start) {
     const auto slots = static_cast<isize>(panels<kernel>(g).slots());
-    for (isize ky = 0; ky < g.y.kernel; ++ky) {
-      for (isize kx = 0; kx < g.x.kernel; ++kx, terms += slots) {
-        if (ys.contains(ky) && xs.contains(kx)) continue;
-        for (isize f = 0; f < width; f += Format::lanes) {
-          (vec<sum>::load(start + f) + vec<sum>::load(terms + f)).store(start + f);
-        }
+    for (isize f = 0; f < width; f += Format::lanes) {
+      auto total = vec<sum>::load(whole + f);
+      for (isize ky = 0; ky < g.y.kernel; ++ky) {
+        const range used = ys.contains(ky) ? xs : range{0, 0};
+        const std::int32_t* const row = terms + ky * g.x.kernel * slots + f;
+        for (isize kx = 0; kx < used.first; ++kx) total = total + vec<sum>::load(row + kx * slots);
+        for (isize kx = used.last; kx < g.x.kernel; ++kx)
+          total = total + vec<sum>::load(row + kx * slots);
       }
+      total.store(start + f);
     }
   }
 
@@ -148,10 +152,8 @@ struct in_place
     [[maybe_unused]] sum start[kernel::max_columns * Format::lanes];
     if constexpr (Format::has_zero_point) {
       if (y.taps.size() * x.taps.size() < g.taps()) {
-        for (isize f = 0; f < filters.width; f += Format::lanes) {
-          vec<sum>::load(job.start + f).store(start + f);
-        }
-        restore_taps(g, with.tap_terms + filters.slot, y.taps, x.taps, filters.width, start);
+        restore_taps(g, job.start, with.tap_terms + filters.slot, y.taps, x.taps, filters.width,
+                     start);
         job.start = start;
       }
     }

@@ -1,0 +1,22 @@
+# bench/run.sh builds these. They are not part of the default build.
+set(CONVKIT_RACE_FLAGS "" CACHE STRING "Extra flags for convkit's contenders")
+add_executable(race EXCLUDE_FROM_ALL
+  race/contender.cpp race/layers.cpp race/main.cpp race/ours_float.cpp race/ours_narrow.cpp)
+target_compile_options(race PRIVATE ${CONVKIT_RACE_FLAGS})
+
+if(NOT CMAKE_CROSSCOMPILING)
+  find_library(XNNPACK XNNPACK)
+  if(XNNPACK)
+    target_sources(race PRIVATE race/xnnpack.cpp)
+    target_link_libraries(race PRIVATE ${XNNPACK})
+  endif()
+endif()
+
+set(CONVKIT_ONEDNN "" CACHE PATH "Where oneDNN 3 is installed")
+if(CONVKIT_ONEDNN)
+  target_sources(race PRIVATE race/onednn.cpp)
+  target_include_directories(race SYSTEM PRIVATE ${CONVKIT_ONEDNN}/include)
+  target_link_libraries(race PRIVATE ${CONVKIT_ONEDNN}/lib/libdnnl.so)
+endif()
+
+add_executable(accuracy EXCLUDE_FROM_ALL accuracy.cpp)

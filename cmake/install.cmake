@@ -1,0 +1,20 @@
+# Installs the headers, the CMake package and the pkg-config file. All are relocatable.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/convkit)
+install(DIRECTORY include/convkit DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS convkit EXPORT convkit INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT convkit NAMESPACE convkit:: FILE convkit-config.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(convkit-config-version.cmake
+  COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+install(FILES ${PROJECT_BINARY_DIR}/convkit-config-version.cmake DESTINATION ${package_dir})
+
+file(RELATIVE_PATH headers ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+file(WRITE ${PROJECT_BINARY_DIR}/convkit.pc
+  "Name: convkit\n"
+  "Description: ${PROJECT_DESCRIPTION}\n"
+  "Version: ${PROJECT_VERSION}\n"
+  "Cflags: -I\${pcfiledir}/${headers}\n")
+install(FILES ${PROJECT_BINARY_DIR}/convkit.pc DESTINATION ${CMAKE_INSTALL_DATADIR}/pkgconfig)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})

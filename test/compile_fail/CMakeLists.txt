@@ -1,0 +1,17 @@
+# The message of each mistake in mistakes.cpp, in order. A second error fails the test.
+set(messages
+  "static_workspace is smaller" "static_packed_weights are smaller" "packed_was_given_bad_weights"
+  "the layer is invalid" "does not take this layer" "does not fit the options" "the types must be"
+  "not one for this number type" "points a side" "kernel and a stride from 1" "this is not a policy"
+  "fractional bits" "needs a quantization")
+set(mistake 0)
+foreach(message IN LISTS messages)
+  math(EXPR mistake "${mistake} + 1")
+  add_test(NAME "compile error: ${message}"
+    COMMAND ${CMAKE_CXX_COMPILER} -std=c++17 -fsyntax-only -DCONVKIT_SCALAR=1 -DMISTAKE=${mistake}
+      -I${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}/mistakes.cpp)
+  set_tests_properties("compile error: ${message}" PROPERTIES
+    PASS_REGULAR_EXPRESSION "${message}" FAIL_REGULAR_EXPRESSION "error: .*error: ")
+endforeach()
+add_library(no_mistake OBJECT mistakes.cpp)
+target_compile_options(no_mistake PRIVATE -O0)

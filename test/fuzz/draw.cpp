@@ -1,0 +1,108 @@
+#include "draw.hpp"
+
+#include <algorithm>
+
+#include "../support/trial.hpp"
+
+namespace test {
+namespace {
+
+std::int64_t wild(dice& d) {
+  const std::int64_t power = std::int64_t{1} << d.between(0, 62);
+  return d.pick<std::int64_t>(
+      {0, -1, 1, 2, 3, power, power - 1, power + 1, 1 << 20, 1 << 30, INT64_MAX, INT64_MIN});
+}
+
+convkit::layer distorted(dice& d, const problem& p) {
+  const int odds = d.between(2, 12);
+  const auto maybe = [&](std::int64_t value) { return d.one_in(odds) ? wild(d) : value; };
+  const std::int64_t channels = maybe(p.channels);
+  const bool is_depthwise = p.groups == p.channels;
+  const convkit::layer l =
+      p.layer()
+          .input(maybe(p.batch), maybe(p.y.input), maybe(p.x.input), channels)
+          .filters(is_depthwise ? channels : maybe(p.filters), maybe(p.y.kernel), maybe(p.x.kernel))
+          .groups(is_depthwise ? channels : maybe(p.groups))
+          .stride(maybe(p.y.stride), maybe(p.x.stride))
+          .dilation(maybe(p.y.dilation), maybe(p.x.dilation))
+          .pad(maybe(p.y.before), maybe(p.x.before), maybe(p.y.after), maybe(p.x.after))
+          .ceil_mode(d.one_in(3))
+          .input_pitch(maybe(0), maybe(0), maybe(0))
+          .output_pitch(maybe(0), maybe(0), maybe(0));
+  return d.one_in(3) ? l.pad_same() : l;
+}
+
+// Sizes of any magnitude must plan without overflow. If the buffers are small enough to have, the
+// plan must also run within them.
+std::string try_distorted(dice& d, const subject& s, const problem& p) {
+  convkit::options limits = random_budget(d).options().workers(d.one_in(4) ? wild(d) : 1);
+  if (d.one_in(4)) limits = limits.max_workspace(static_cast<std::size_t>(wild(d)));
+  const auto conv = s.make(distorted(d, p), limits);
+  const plan_facts f = conv->facts();
+  if (!f.verdict.ok())
+    return f.parts + f.packed_bytes + f.workspace_bytes == 0 ? "" : "a refused plan has sizes";
+  if (f.parts == 0 || f.output_size < f.output_shape.size() ||
+      f.packed_bytes < f.weights_size * s.input.bytes) {
+    return "a plan's sizes have wrapped";
+  }
+  const double work = static_cast<double>(f.output_shape.size()) *
+                      static_cast<double>(f.weights_size) / f.output_shape.channels;
+  if (std::max({f.input_size, f.output_size, f.packed_bytes, f.workspace_bytes}) > 1 << 21 ||
+      work > 3e5)
+    return {};
+
+  const placement where{d.one_in(2)};
+  const guarded input(f.input_size * s.input.bytes, where);
+  const guarded weights(f.weights_size * s.input.bytes, where);
+  const guarded output(f.output_size * s.output.bytes, where);
+  const guarded packed(f.packed_bytes, where);
+  const guarded scratch(f.workspace_bytes, where);
+  const auto scales = convkit::quantization{}.input(1, 3).weights(0.01F).output(1, 0);
+  const convkit::packed_weights to{packed.data(), packed.size()};
+  const bool ran = conv->pack({weights.data(), f.weights_size}, {}, scales, to).ok() &&
+                   conv->run({{input.data(), f.input_size},
+                              to,
+                              {output.data(), f.output_size},
+                              {scratch.data(), scratch.size()},
+                              {}})
+                       .ok();
+  return ran && output.has_clean_margins() && packed.has_clean_margins() &&
+                 scratch.has_clean_margins()
+             ? ""
+             : s.name + " failed on a distortion of " + p.describe();
+}
+
+std::string try_short_buffer(dice& d, const subject& s, const problem& p) {
+  const auto conv = s.make(p.layer(), {});
+  const sample values = random_sample(d, s, p);
+  const bench b(s, p, values, conv->facts());
+  if (!conv->pack(b.weights(), b.bias(), values.quantization(), b.packed_target()).ok()) {
+    return b.packed.is_untouched() ? "" : "a refused pack wrote";
+  }
+  run_buffers with = b.buffers();
+  const auto less = [&](std::size_t size) {
+    return size - std::min(size, std::size_t{1} << d.between(0, 20));
+  };
+  const int victim = d.between(0, b.scratch.size() > 0 ? 3 : 2);
+  if (victim == 0) with.input.size = less(with.input.size);
+  if (victim == 1) with.output.size = less(with.output.size);
+  if (victim == 2) with.packed = {with.packed.data(), less(with.packed.size())};
+  if (victim == 3) with.scratch = {with.scratch.data(), less(with.scratch.size())};
+  return !conv->run(with).ok() && b.output.is_untouched() ? "" : s.name + " took a short buffer";
+}
+
+}  // namespace
+
+std::string fault_of_draw(dice& d) {
+  const std::vector<subject>& all = all_subjects();
+  const subject& s = all[static_cast<std::size_t>(d.between(0, static_cast<int>(all.size()) - 1))];
+  const int kind = d.between(0, 7);
+  const problem p =
+      suited_to(s, random_problem(d, d.one_in(8) ? demands{} : s.wanted, d.pick({2e4, 2e4, 2e5})));
+  if (kind < 4) return try_distorted(d, s, p);
+  if (kind == 4) return try_short_buffer(d, s, p);
+  const budget limits = random_budget(d);
+  return trial(s, p, random_sample(d, s, p), limits, d).fault;
+}
+
+}  // namespace test

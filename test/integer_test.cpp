@@ -1,0 +1,151 @@
+// The corners of integer arithmetic: extremes, ties, overflow and bad quantisation.
+#include <cmath>
+
+#include "support/catch.hpp"
+#include "support/trial.hpp"
+
+using namespace test;
+using convkit::status_code;
+
+namespace {
+
+convkit::status packing(const subject& s, const problem& p, const sample& v,
+                        const convkit::quantization& q) {
+  const auto conv = s.make(p.layer(), {});
+  const bench b(s, p, v, conv->facts());
+  const convkit::status result = conv->pack(b.weights(), b.bias(), q, b.packed_target());
+  CHECK(b.packed.is_untouched() != result.ok());
+  return result;
+}
+
+void expect_exact(const subject& s, const problem& p, const sample& v) {
+  dice d(s.name);
+  const verdict result = trial(s, p, v, {}, d);
+  INFO(s.name << ": " << result.refusal.message());
+  CHECK(result.refusal.ok());
+  CHECK(result.fault == "");
+}
+
+}  // namespace
+
+TEST_CASE("no intermediate step saturates or wraps on extreme inputs") {
+  for (const int groups : {1, 67}) {
+    problem p = square_problem(4, 67, groups == 1 ? 5 : 67, 3, 1);
+    p.groups = groups;
+    for (const subject& s : subjects_for(p)) {
+      if (s.input.kind == number_kind::real) continue;
+      const double high = s.input.highest();
+      for (int corner = 0; corner < 8; ++corner) {
+        sample v = uniform_sample(p, corner % 2 == 0 ? high : -high - 1,
+                                  corner / 2 % 2 == 0 ? high : -high - 1);
+        if (s.input.kind == number_kind::integer)
+          v.input_steps.zero_point = corner < 4 ? 0 : corner % 2 == 0 ? -128 : 127;
+        v.weight_scales = {0.006F / static_cast<float>(p.terms()) / 2};
+        expect_exact(s, p, v);
+      }
+    }
+  }
+}
+
+TEST_CASE("integer Winograd is exact up to its limit of channels, and refuses more") {
+  const subject& s = subject_named("int8 to int32 winograd<2,2,3,3>");
+  const problem p = square_problem(4, 3640, 1, 3);
+  expect_exact(s, p, uniform_sample(p, -128, -128));
+  const problem deeper = square_problem(4, 3641, 1, 3);
+  CHECK(s.make(deeper.layer(), {})->facts().verdict.code() == status_code::accumulator_overflow);
+  expect_exact(subject_named("int8 automatic"), deeper, uniform_sample(deeper, -128, -128));
+}
+
+TEST_CASE("pack refuses exactly the filters that could overflow") {
+  const problem p = square_problem(3, 8, 2, 3);
+  for (const subject& s : subjects_for(p, "int8")) {
+    for (const double sign : {1.0, -1.0}) {
+      sample v = uniform_sample(p, -128, -128 * sign - (sign < 0 ? 1 : 0));
+      v.input_steps.zero_point = 127;
+      v.weight_scales = {0x1p-25F};
+      v.bias = {0, sign * (INT32_MAX - 72 * 255 * std::abs(v.weights[0]))};
+      expect_exact(s, p, v);
+      v.bias[1] += sign;
+      CHECK(packing(s, p, v, v.quantization()).code() == status_code::accumulator_overflow);
+    }
+  }
+}
+
+TEST_CASE("requantisation rounds twice, as TensorFlow Lite does") {
+  for (const int groups : {1, 17}) {
+    problem p = square_problem(3, 17, 17, 3, 1);
+    p.groups = groups;
+    for (const subject& s : subjects_for(p, "int8")) {
+      if (s.output.bytes != 1) continue;
+      const auto requantized = [&](double sum, std::int32_t multiplier, std::int32_t shift,
+                                   int zero_point) {
+        sample v = uniform_sample(p, 0, 0);
+        v.bias.assign(17, sum);
+        v.multipliers = {multiplier};
+        v.shifts = {shift};
+        v.output_steps.zero_point = zero_point;
+        const std::vector<double> outputs = outputs_of(s, p, v);
+        CHECK(outputs == std::vector<double>(outputs.size(), outputs[0]));
+        return outputs[0];
+      };
+      INFO(s.name);
+      CHECK(requantized(585, 1527099593, -6, -126) == -119);
+      CHECK(requantized(-3, 1 << 30, 0, 0) == -1);   // The first tie goes up.
+      CHECK(requantized(-6, 1 << 30, -1, 0) == -2);  // The second goes away from zero.
+      CHECK(requantized(6, 1 << 30, -1, 0) == 2);
+      CHECK(requantized(-1, 1 << 30, -1, 0) == 0);
+      CHECK(requantized(1 << 30, 1 << 30, 4, 0) == 127);  // A left shift saturates.
+      CHECK(requantized(-INT32_MAX, INT32_MAX, -31, 5) == 4);
+      CHECK(requantized(INT32_MAX, INT32_MAX, -1, 127) == 127);
+    }
+  }
+}
+
+TEST_CASE("fixed point rounds once, with ties up") {
+  const problem p = square_problem(3, 1, 1, 3);
+  for (const subject& s : subjects_for(p, "qs8<4>")) {
+    CHECK(outputs_of(s, p, uniform_sample(p, 2, 4)) == std::vector<double>{5});
+    CHECK(outputs_of(s, p, uniform_sample(p, -2, 4)) == std::vector<double>{-4});
+  }
+}
+
+TEST_CASE("a bad quantization is refused with its cause") {
+  const subject& s = subject_named("int8 gemm");
+  problem p = square_problem(3, 2, 3, 3);
+  const sample v = uniform_sample(p, 1, 1);
+  const auto good = convkit::quantization{}.input(1, 0).weights(1.0F).output(1, 0);
+  const auto expect = [&](const convkit::quantization& bad, const std::string& word) {
+    const convkit::status result = packing(s, p, v, bad);
+    INFO(result.message() << ", expecting " << word);
+    CHECK(result.code() == status_code::invalid_quantization);
+    CHECK(std::string(result.message()).find(word) != std::string::npos);
+  };
+  REQUIRE(packing(s, p, v, good).ok());
+  expect({}, "scale");
+  for (const float scale : {0.0F, -0.0F, -1.0F, NAN, INFINITY}) {
+    const float scales[] = {1, 1, scale};
+    expect(good.input(scale, 0), "input scale");
+    expect(good.weights(scales), "weight scale");
+    expect(good.output(scale, 0), "output");
+  }
+  for (const int zero_point : {-129, 128}) {
+    expect(good.input(1, zero_point), "input zero point");
+    expect(good.output(1, zero_point), "output");
+    expect(good.output_range(zero_point, zero_point), "range");
+  }
+  const float two[] = {1, 1};
+  const std::int32_t one[] = {1};
+  const std::int32_t negative[] = {-32};
+  expect(good.weights(two), "one per filter");
+  expect(good.output_range(1, 0), "range");
+  expect(good.multipliers(negative, one), "multiplier");
+  expect(good.multipliers(one, negative), "shift");
+  expect(good.multipliers(one, {}), "one per filter");
+
+  const auto integers = convkit::quantization{}.multipliers(one, one).zero_points(3, 4);
+  CHECK(packing(s, p, v, integers).ok());
+  p.activation = function::relu6;
+  expect(integers, "scale");
+  CHECK(subject_named("int8 to int32 gemm").make(p.layer(), {})->facts().verdict.code() ==
+        status_code::unsupported);
+}

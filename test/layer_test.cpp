@@ -1,0 +1,110 @@
+// Which layers are valid, and the shapes that the padding rules give.
+#include <cmath>
+
+#include "support/catch.hpp"
+#include "support/trial.hpp"
+
+using namespace test;
+using convkit::layer;
+using convkit::status_code;
+
+namespace {
+
+constexpr layer good = layer{}.input(1, 8, 8, 4).filters(4, 3, 3);
+
+void expect(const subject& s, const layer& bad, status_code code, const std::string& word,
+            const convkit::options& limits = {}) {
+  const auto conv = s.make(bad, limits);
+  const plan_facts facts = conv->facts();
+  INFO(s.name << ": " << facts.verdict.message() << ", expecting " << word);
+  CHECK(facts.verdict.code() == code);
+  CHECK(std::string(facts.verdict.message()).find(word) != std::string::npos);
+  CHECK(facts.packed_bytes + facts.workspace_bytes + facts.parts + facts.input_size +
+            facts.output_shape.size() ==
+        0);
+  CHECK(conv->pack({}, {}, {}, {}).message() == facts.verdict.message());
+  CHECK(conv->run({}).message() == facts.verdict.message());
+  CHECK(conv->run_part(0, 0, {}).message() == facts.verdict.message());
+}
+
+}  // namespace
+
+TEST_CASE("an invalid layer is refused with its cause") {
+  const std::pair<layer, const char*> cases[] = {
+      {layer{}, "batch"},
+      {good.input(1, 0, 8, 4), "height"},
+      {good.input(1, 8, -1, 4), "width"},
+      {good.input(1, 8, 8, 0), "channel"},
+      {good.filters(0, 3, 3), "filter"},
+      {good.filters(4, 3, 0), "kernel"},
+      {good.filters(4, 9, 3), "larger than the padded input"},
+      {good.dilation(1, 4), "larger than the padded input"},
+      {layer{}.input(1, 2, 2, 6).filters(6, 3, 3).groups(2), "larger than the padded input"},
+      {good.stride(0, 1), "stride"},
+      {good.stride(1, 1 << 21), "stride"},
+      {good.dilation(-1, 1), "dilation"},
+      {good.groups(0), "group"},
+      {good.groups(3), "group"},
+      {good.filters(6, 3, 3).groups(4), "group"},
+      {good.pad(0, 0, -1, 0), "padding"},
+      {good.input_pitch(31), "row pitch"},
+      {good.input_pitch(0, 3), "pixel pitch"},
+      {good.output_pitch(0, 0, 143), "plane pitch"},
+      {good.output_pitch(-1), "pitch"},
+      {good.layout(static_cast<convkit::tensor_order>(7)), "layout"},
+      {good.activation(convkit::clamp(1, 0)), "clamp"},
+      {good.activation(convkit::clamp(NAN, 1)), "clamp"},
+      {good.activation(convkit::leaky_relu(INFINITY)), "finite"},
+  };
+  for (const subject& s : subjects_for(square_problem(8, 4, 4, 3))) {
+    for (const auto& [bad, word] : cases) expect(s, bad, status_code::invalid_layer, word);
+    expect(s, good, status_code::invalid_argument, "workers", convkit::options{}.workers(0));
+  }
+}
+
+TEST_CASE("sizes that overflow are refused at once") {
+  constexpr int big = 1 << 30;
+  for (const subject& s : all_subjects()) {
+    for (const layer& huge :
+         {layer{}.input(1, 4, 4, big).filters(1 << 28, 4, 4), good.input(big, big, big, 4),
+          good.input(1, INT64_MAX, 8, 4), good.pad(big, 0, big, 0), good.pad(0, INT64_MAX, 0, 1),
+          good.input_pitch(INT64_MAX), good.output_pitch(0, INT64_MAX / 2),
+          good.filters(4, big, big).pad_same()}) {
+      expect(s, huge, status_code::size_overflow, "overflows");
+    }
+  }
+}
+
+TEST_CASE("SAME padding is TensorFlow's, and ONNX's SAME_LOWER its mirror") {
+  const subject& s = subject_named("int8 to int32 gemm");
+  dice d("same");
+  for (int round = 0; round < 300; ++round) {
+    problem p;
+    const bool lower = d.one_in(2);
+    for (dimension* const a : {&p.y, &p.x}) {
+      *a = {d.between(1, 9), d.between(1, 5), d.between(1, 4), d.between(1, 3), 0, 0};
+      const int outputs = (a->input + a->stride - 1) / a->stride;
+      const int total = std::max((outputs - 1) * a->stride + a->window() - a->input, 0);
+      a->before = lower ? total - total / 2 : total / 2;
+      a->after = total - a->before;
+      REQUIRE(a->output() == outputs);
+    }
+    const sample v = random_sample(d, s, p);
+    REQUIRE(outputs_of(s, p, v, lower ? p.layer().pad_same_lower() : p.layer().pad_same()) ==
+            outputs_of(s, p, v));
+  }
+}
+
+TEST_CASE("ceil mode pads after the image for one more window") {
+  dice d("ceil");
+  for (int round = 0; round < 100; ++round) {
+    const problem floor = random_problem(d, {}, 2e4);
+    problem ceil = floor;
+    ceil.output_gaps = {};
+    for (dimension* const a : {&ceil.y, &ceil.x}) a->after += a->stride - 1;
+    const layer rounded = floor.layer().output_pitch(0).ceil_mode();
+    const subject& s = subject_named("int8 automatic");
+    const sample v = random_sample(d, s, ceil);
+    REQUIRE(outputs_of(s, ceil, v, rounded) == outputs_of(s, ceil, v));
+  }
+}

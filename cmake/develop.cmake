@@ -35,7 +35,8 @@ find_package(Threads REQUIRED)
 link_libraries(convkit::convkit Threads::Threads)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   convkit_dependency(xsimd https://github.com/xtensor-stack/xsimd.git 8.1.0)
-  link_libraries(xsimd)
+  # Debian's xsimd target would link a library that does not exist.
+  include_directories(SYSTEM $<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>)
 endif()
 
 add_subdirectory(docs/examples)

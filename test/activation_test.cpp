@@ -54,7 +54,7 @@ TEST_CASE("activations are within their stated error") {
 }
 
 TEST_CASE("a NaN stays a NaN through every activation") {
-  if (assumes_finite_math()) return WARN("skipped: -ffast-math gives NaN no meaning");
+  if (assumes_finite_math()) return test::skip("-ffast-math gives NaN no meaning");
   for (int kind = 0; kind <= static_cast<int>(function::silu); ++kind) {
     INFO("activation " << kind);
     CHECK(std::isnan(activated(static_cast<function>(kind), {1, not_a_number})[1]));
@@ -66,7 +66,7 @@ TEST_CASE("a NaN stays a NaN through every activation") {
 }
 
 TEST_CASE("a NaN reaches the windows that hold it, and at most their Winograd tiles") {
-  if (assumes_finite_math()) return WARN("skipped: -ffast-math gives NaN no meaning");
+  if (assumes_finite_math()) return test::skip("-ffast-math gives NaN no meaning");
   const problem p = square_problem(16, 5, 3, 3, 1);
   sample v = uniform_sample(p, 1, 1);
   v.input[(5 * 16 + 7) * 5 + 2] = not_a_number;

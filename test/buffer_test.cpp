@@ -186,7 +186,7 @@ TEST_CASE("packed weights that were moved either work or are refused") {
     accepted += result.ok() ? 1 : 0;
     CHECK((result.ok() ? t.b.outputs() == expected : result.code() == status_code::not_packed));
   }
-  CHECK(accepted == 2);
+  CHECK(accepted == 9);  // Each multiple of eight.
 }
 
 TEST_CASE("a named policy's packed weights serve any image size and layout") {

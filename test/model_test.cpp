@@ -43,16 +43,16 @@ example::operation plan_automatic(const example::convolution_spec& spec) {
 }
 
 // CONVKIT_TEST_INPUTS limits the inputs, for slow builds.
-void check_model(const std::string& name) {
+void check_model(const std::string& name, double layer_tolerance = 1e-5) {
   const std::string folder = CONVKIT_MODELS "/" + name;
-  if (!std::ifstream(folder + "/ops.csv")) return WARN("skipped: there is no " << folder);
+  if (!std::ifstream(folder + "/ops.csv")) return test::skip("there is no " + folder);
   example::network model(folder, plan_automatic);
   for (std::size_t i = 0; i + 1 < model.operators().size(); ++i) {
     const example::csv_row& op = model.operators()[i];
     const tensor second = op.text("input2") == "-" ? tensor{} : model.read(op.text("input2"));
     INFO("operator " << i);
     CHECK(example::matches(model.apply(i, model.read(op.text("input")), second),
-                           model.read(op.text("output")), 1e-5));
+                           model.read(op.text("output")), layer_tolerance));
   }
   const tensor inputs = model.read("inputs");
   const tensor logits = model.read("logits");
@@ -67,7 +67,9 @@ void check_model(const std::string& name) {
 
 }  // namespace
 
-TEST_CASE("ResNet-8 in float") { check_model("resnet8_f32"); }
+// Winograd's error follows a tile's largest values rather than each output's own, so ResNet's
+// layers are held to the same tolerance as its logits.
+TEST_CASE("ResNet-8 in float") { check_model("resnet8_f32", 1e-4); }
 TEST_CASE("MobileNet in float") { check_model("vww_f32"); }
 TEST_CASE("ResNet-8 in int8, bit for bit") { check_model("resnet8_int8"); }
 TEST_CASE("DS-CNN in int8, bit for bit") { check_model("dscnn_int8"); }

@@ -48,10 +48,12 @@ struct pack_call {
     return {};
   }
 
-  // The zeros are the padding of every section, and wipe the header of any earlier packing.
+  // The zeros are the padding of every section.
   template <class Engine>
   CONVKIT_NOINLINE void fill(const Engine& engine, const decision& d, packed_weights packed) const {
     __builtin_memset(packed.data(), 0, static_cast<std::size_t>(d.chosen.packed_bytes));
+    auto* const bytes = static_cast<unsigned char*>(packed.data());
+    *bytes = static_cast<unsigned char>(aligned(bytes) - bytes);
     source(d).fill(engine, d.tag, packed_layout(engine, d.layer).in(packed.data()));
   }
 };
@@ -90,9 +92,9 @@ struct run_call {
     if (work.overlaps(in) || work.overlaps(out) || work.overlaps(weights) || work.overlaps(extra)) {
       return overlap("the workspace overlaps another buffer");
     }
-    if (load_word<std::uint32_t>(aligned(const_cast<void*>(packed.data()))) == d.tag) return {};
+    if (has_tag(packed.data(), d.tag)) return {};
     return {status_code::not_packed,
-            "the packed weights were not packed for this plan, or were moved"};
+            "the packed weights were not packed for this plan, or were misaligned by a move"};
   }
 
   // Without Residual, the code for one is left out.

@@ -21,8 +21,8 @@ constexpr std::int32_t value_of(fixed_point<Raw, Fraction> x) {
 template <class T>
 class filter {
  public:
-  constexpr filter(const geometry& g, const T* weights, isize index)
-      : first_(weights + (g.weight_layout == hwio ? index : index * g.taps() * g.channels)),
+  constexpr filter(const geometry& g, const T* all_weights, isize index)
+      : first_(all_weights + (g.weight_layout == hwio ? index : index * g.taps() * g.channels)),
         tap_step_(g.weight_layout == oihw   ? 1
                   : g.weight_layout == ohwi ? g.channels
                                             : g.channels * g.all_filters()),

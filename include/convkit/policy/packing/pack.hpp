@@ -19,10 +19,10 @@ class packer {
                          fixed_scaling<traits>>;
 
  public:
-  // `bias` may be null. The sizes of the arrays have been checked.
-  constexpr packer(const geometry& g, const T* weights, const typename traits::bias* bias,
+  // The biases may be null. The sizes of the arrays have been checked.
+  constexpr packer(const geometry& g, const T* all_weights, const typename traits::bias* all_biases,
                    const quantization_fields& q)
-      : g_(g), weights_(weights), bias_(bias), scaling_(g, q) {}
+      : g_(g), weights_(all_weights), bias_(all_biases), scaling_(g, q) {}
 
   [[nodiscard]] constexpr status check() const {
     if constexpr (format::is_integer) {
@@ -58,7 +58,7 @@ class packer {
         to.table[i] = static_cast<std::int8_t>(scaling_.activated(i - 128));
       }
     }
-    *to.header = {tag, stage};
+    *to.header = {0, tag, stage};
   }
 
  private:

@@ -10,10 +10,24 @@
 
 CONVKIT_BEGIN_DETAIL
 
+// The first byte of the storage says how far on the header starts, so a copy of the bytes works at
+// any address that keeps the elements aligned.
 struct packed_header {
-  std::uint32_t tag;  // Never zero.
+  std::uint32_t zero;  // Holds that byte when the header comes first.
+  std::uint32_t tag;   // Never zero.
   integer_stage stage;
 };
+
+CONVKIT_INLINE const unsigned char* header_of(const void* storage) {
+  const auto* const bytes = static_cast<const unsigned char*>(storage);
+  return bytes + *bytes % alignment;
+}
+
+CONVKIT_INLINE bool has_tag(const void* storage, std::uint32_t tag) {
+  const unsigned char* const header = header_of(storage);
+  return reinterpret_cast<std::uintptr_t>(header) % 8 == 0 &&
+         load_word<std::uint32_t>(header + offsetof(packed_header, tag)) == tag;
+}
 
 // The integers are the multipliers, the shifts and the tap terms, where a form has them.
 template <class Sum, class Weight>
@@ -56,7 +70,7 @@ class packed_layout {
 
   // The caller must not write through the result unless it may write to `storage`.
   [[nodiscard]] CONVKIT_INLINE sections<sum, weight> in(const void* storage) const {
-    auto* const first = aligned(const_cast<void*>(storage));
+    auto* const first = const_cast<unsigned char*>(header_of(storage));
     return {reinterpret_cast<packed_header*>(first), reinterpret_cast<sum*>(first + offset(1)),
             reinterpret_cast<std::int32_t*>(first + offset(2)),
             reinterpret_cast<std::int8_t*>(first + offset(3)),

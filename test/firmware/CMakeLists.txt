@@ -1,0 +1,22 @@
+set(check ${CMAKE_CURRENT_SOURCE_DIR}/check_image.sh)
+
+function(convkit_image name source)
+  add_library(${name}_object OBJECT ${source})
+  target_link_libraries(${name}_object PRIVATE convkit::convkit)
+  add_executable(${name} $<TARGET_OBJECTS:${name}_object>)
+  target_link_libraries(${name} PRIVATE board)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 200)
+endfunction()
+
+convkit_image(self_test self_test.cpp)
+add_test(NAME needs_no_library COMMAND ${check} symbols $<TARGET_OBJECTS:self_test_object>)
+
+if(CONVKIT_CORE MATCHES "m4|m55")
+  foreach(policy automatic gemm direct<3,1> depthwise<3,1>)
+    string(REGEX MATCH "[a-z]+" name ${policy})
+    convkit_image(${name} one_layer.cpp)
+    target_compile_definitions(${name}_object PRIVATE "CONVKIT_POLICY=${policy}")
+    add_test(NAME ${name}_size COMMAND ${check} size $<TARGET_OBJECTS:${name}_object>)
+  endforeach()
+endif()

@@ -1,0 +1,87 @@
+#!/bin/bash
+# Uses convkit by one of the routes that docs/vendoring.md describes, in a temporary folder.
+set -euo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+root=$(cd "$here/../.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+install_it() {
+  cmake -S "$root" -B staging -G Ninja
+  cmake --install staging --prefix "$work/installed"
+  mv installed prefix
+}
+
+with_cmake() {
+  cmake -S "$here/consumer" -B build -G Ninja -DROUTE="$1" -DSOURCE="$root" -DCMAKE_PREFIX_PATH="$work/prefix"
+  cmake --build build
+  build/consumer
+  # Nothing of ours is compiled, and no flag of ours is used.
+  [ "$(grep -c '"file"' build/compile_commands.json)" = 1 ]
+  [ "$(grep -cE ' -(W|O|march)' build/compile_commands.json)" = 0 ]
+}
+
+with_flags() {
+  g++ -std=c++17 "$@" "$here/consumer/main.cpp" -o consumer
+  ./consumer
+}
+
+# At -O0 the linker would merge the copies' functions, if they had the same names.
+two_copies() {
+  cp -r "$root/include" other
+  sed -i 's/is_microcontroller ? 8 : 64/128/' other/convkit/simd/target.hpp
+  g++ -std=c++17 -c -Iother "$1" -DCONVKIT_COPY=other_copy "$here/copy.cpp" -o other.o
+  g++ -std=c++17 -I"$root/include" -DCONVKIT_COPY=this_copy -DCONVKIT_MAIN "$here/copy.cpp" other.o -o both
+  ./both
+}
+
+dispatch() {
+  local example=$root/docs/examples/dispatch compile=(g++ -std=c++17 -O0 -I"$root/include" -c)
+  "${compile[@]}" -march=x86-64-v4 -DCONVOLVE=convolve_avx512 "$example/kernel.cpp" -o avx512.o
+  "${compile[@]}" -march=x86-64-v3 -DCONVOLVE=convolve_avx2 "$example/kernel.cpp" -o avx2.o
+  "${compile[@]}" -DCONVOLVE=convolve_sse2 "$example/kernel.cpp" -o sse2.o
+  "${compile[@]}" "$example/main.cpp" -o main.o
+  g++ avx512.o avx2.o sse2.o main.o -o program
+  ./program
+  qemu-x86_64 -cpu Nehalem ./program | grep sse2
+  qemu-x86_64 -cpu max ./program | grep avx2
+}
+
+macros() {
+  [ "$(grep -rhE '^ *# *(define|undef)' "$root/include" | grep -cvE '^#(define|undef) CONVKIT_')" = 0 ]
+}
+
+# Each header alone, and then all of them on each back end.
+headers() {
+  local compile=("$1" -fsyntax-only -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror -I"$root/include")
+  for header in $(cd "$root/include" && find convkit -name '*.hpp'); do
+    echo "#include <$header>" >"${header//\//_}.cpp"
+  done
+  for standard in 17 20; do
+    "${compile[@]}" -std=c++$standard -DCONVKIT_SCALAR=1 ./*.cpp
+    for flags in -march=x86-64 -march=x86-64-v3 -march=icelake-server; do
+      "${compile[@]}" -std=c++$standard $flags convkit_convkit.hpp.cpp
+    done
+  done
+  if [ "$1" = g++ ]; then
+    "${compile[@]}" -std=c++17 -march=icelake-server ./*x86*.cpp ./*xsimd*.cpp
+    aarch64-linux-gnu-g++ "${compile[@]:1}" -std=c++20 -mcpu=cortex-a55 -DCONVKIT_IN_ORDER=1 ./*neon*.cpp
+    arm-none-eabi-g++ "${compile[@]:1}" -std=c++20 -mcpu=cortex-m55 -mfloat-abi=hard ./*helium*.cpp
+    arm-none-eabi-g++ "${compile[@]:1}" -std=c++20 -mcpu=cortex-m4 ./*dsp*.cpp
+  fi
+}
+
+case $1 in
+  find_package) install_it; with_cmake "$1" ;;
+  add_subdirectory | fetch_content) with_cmake "$1" ;;
+  pkg_config) install_it; with_flags "$(PKG_CONFIG_PATH=$work/prefix/share/pkgconfig pkg-config --cflags convkit | xargs)" ;;
+  bare_copy) cp -r "$root/include" copy; with_flags -Icopy ;;
+  single_header) mkdir convkit; python3 "$root/cmake/single_header.py" >convkit/convkit.hpp; with_flags -I. ;;
+  two_namespaces) two_copies -DCONVKIT_NAMESPACE=vendored ;;
+  two_versions) two_copies -DCONVKIT_VERSION_NAMESPACE=v9 ;;
+  dispatch | macros) "$1" ;;
+  headers_gcc) headers g++ ;;
+  headers_clang) headers clang++-19 ;;
+  *) echo "unknown route: $1" >&2; exit 2 ;;
+esac

@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.21)
+project(consumer CXX)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+if(ROUTE STREQUAL find_package)
+  find_package(convkit 0.1 REQUIRED)
+elseif(ROUTE STREQUAL add_subdirectory)
+  add_subdirectory(${SOURCE} convkit)
+else()
+  include(FetchContent)
+  FetchContent_Declare(convkit GIT_REPOSITORY file://${SOURCE} GIT_TAG HEAD)
+  FetchContent_MakeAvailable(convkit)
+endif()
+
+add_executable(consumer main.cpp)
+target_link_libraries(consumer PRIVATE convkit::convkit)

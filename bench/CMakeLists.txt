@@ -1,8 +1,6 @@
 # bench/run.sh builds these. They are not part of the default build.
-set(CONVKIT_RACE_FLAGS "" CACHE STRING "Extra flags for convkit's contenders")
 add_executable(race EXCLUDE_FROM_ALL
   race/contender.cpp race/layers.cpp race/main.cpp race/ours_float.cpp race/ours_narrow.cpp)
-target_compile_options(race PRIVATE ${CONVKIT_RACE_FLAGS})
 
 if(NOT CMAKE_CROSSCOMPILING)
   find_library(XNNPACK XNNPACK)

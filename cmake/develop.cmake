@@ -5,6 +5,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
 enable_testing()
 
+set(CONVKIT_VARIANTS default CACHE STRING "The back ends to test")
 set(CONVKIT_MODELS ${PROJECT_SOURCE_DIR}/../shared/data CACHE PATH "The MLPerf Tiny model folders")
 set(CONVKIT_ONNX_DATA /usr/share/libonnx-testdata/data CACHE PATH "ONNX's conformance data")
 

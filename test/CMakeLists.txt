@@ -1,12 +1,11 @@
 # One test program is built for each variant. A variant is a set of flags, and the processor that
 # QEMU emulates for it. Only the files that instantiate the library are compiled again.
-set(CONVKIT_VARIANTS default CACHE STRING "The back ends to test")
-set(flags_scalar -DCONVKIT_SCALAR=1)
+set(flags_scalar -DCONVKIT_SCALAR=1 -O1)
 set(flags_sse2_size -Os)
 set(flags_avx2_fast_math -march=x86-64-v3 -ffast-math)
 set(flags_n1 -mcpu=neoverse-n1)
-set(flags_a53 -mcpu=cortex-a53 -DCONVKIT_IN_ORDER=1)
-set(flags_a55 -mcpu=cortex-a55 -DCONVKIT_IN_ORDER=1)
+set(flags_a53 -mcpu=cortex-a53 -DCONVKIT_IN_ORDER=1 -O1)
+set(flags_a55 -mcpu=cortex-a55 -DCONVKIT_IN_ORDER=1 -O1)
 set(cpu_n1 neoverse-n1)
 set(cpu_a53 cortex-a53)
 set(cpu_a55 cortex-a76)
@@ -44,22 +43,26 @@ foreach(variant IN LISTS CONVKIT_VARIANTS)
   target_link_libraries(${variant}_tests PRIVATE ${variant}_subjects checker erased_tests network)
 endforeach()
 
-# These use the library's templates directly, with the build's own flags.
-convkit_tests(api fixed_test.cpp number_test.cpp plan_test.cpp stages_test.cpp support/oracle.cpp
-  support/problem.cpp)
-set_source_files_properties(fixed_test.cpp PROPERTIES
-  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang,AppleClang>:-fconstexpr-steps=10000000>)
+# The rest use the library's templates directly, with the build's own flags.
+if("default" IN_LIST CONVKIT_VARIANTS OR "sanitized" IN_LIST CONVKIT_VARIANTS)
+  convkit_tests(api fixed_test.cpp number_test.cpp plan_test.cpp stages_test.cpp support/oracle.cpp
+    support/problem.cpp)
+  set_source_files_properties(fixed_test.cpp PROPERTIES
+    COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang,AppleClang>:-fconstexpr-steps=10000000>)
+endif()
 
-if(CMAKE_CXX_FLAGS MATCHES fuzzer)
-  add_executable(fuzzer fuzz/fuzzer.cpp)
-  target_link_libraries(fuzzer PRIVATE sanitized_subjects checker -fsanitize=fuzzer)
-elseif(NOT CMAKE_CXX_FLAGS MATCHES sanitize AND NOT CMAKE_CROSSCOMPILING)
+if("default" IN_LIST CONVKIT_VARIANTS)
   convkit_tests(threads thread_test.cpp)
-  if("scalar" IN_LIST CONVKIT_VARIANTS)
-    target_compile_options(threads_tests PRIVATE -fsanitize=thread -O1)
-    target_link_options(threads_tests PRIVATE -fsanitize=thread)
-    add_subdirectory(vendoring)
-  endif()
   convkit_tests(scale scale_test.cpp)
+  target_compile_options(scale_tests PRIVATE -O0)
   add_subdirectory(compile_fail)
+elseif("scalar" IN_LIST CONVKIT_VARIANTS)
+  convkit_tests(threads thread_test.cpp)
+  target_compile_options(threads_tests PRIVATE -fsanitize=thread -O0)
+  target_link_options(threads_tests PRIVATE -fsanitize=thread)
+  add_subdirectory(compile_fail)
+  add_subdirectory(vendoring)
+elseif("sanitized" IN_LIST CONVKIT_VARIANTS)
+  add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cpp)
+  target_link_libraries(fuzzer PRIVATE sanitized_subjects checker -fsanitize=fuzzer)
 endif()

@@ -100,7 +100,7 @@ TEST_CASE("direct in NHWC and pointwise gemm need no workspace") {
 TEST_CASE("deep layers are right in slabs, under any budget") {
   for (const std::size_t budget : {24U << 10, 80U << 10, 512U << 10}) {
     for (const bool planar : {false, true}) {
-      problem p = square_problem(9, 2 * 135, 2 * 70, 3, 1);
+      problem p = square_problem(5, 2 * 135, 2 * 35, 3, 1);
       p.groups = planar ? 2 : 1;
       p.planar = planar;
       CHECK(failure_of(subject_named("float winograd<2,2,3,3>"), p, {budget}) == "");

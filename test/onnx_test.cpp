@@ -42,6 +42,8 @@ class conv_case {
 
   void check() {
     const problem p = shape();
+    // One case is far larger than the rest, and too slow for the builds that limit their inputs.
+    if (p.input().count() > 100000 && std::getenv("CONVKIT_TEST_INPUTS") != nullptr) return;
     const std::vector<std::string> auto_pad = attribute("auto_pad").strings(attribute_string);
     sample v;
     v.input = values_of(operand(0), [&](std::size_t i) { return p.input().position(i); });

@@ -20,10 +20,10 @@ const bool entered =
         our_entry<float>("convkit"),
         our_entry<float>("nchw", {{}, true}),
         our_entry<float>("two_threads", {options{}.workers(2), false, 2}),
-        our_entry<float, gemm>("policy_gemm"),
+        our_entry<float, gemm>("policy_plain_gemm"),
         our_entry<float, one_of<direct<1, 1>, direct<1, 2>, direct<3, 1>, direct<3, 2>,
                                 direct<3, 3>, direct<5, 1>, direct<7, 2>, direct<11, 4>>>(
-            "policy_direct"),
+            "policy_plain_direct"),
         our_entry<float,
                   one_of<depthwise<3, 1>, depthwise<3, 2>, depthwise<5, 1>, depthwise<7, 1>>>(
             "policy_depthwise"),

@@ -8,7 +8,7 @@ using namespace convkit;
 const bool entered = bench::enter({
     bench::our_entry<std::int8_t>("convkit_int8"),
     bench::our_entry<half, direct<3, 1>>("half_direct"),
-    bench::our_entry<half, direct<3, 1>>("half_direct_fast", {options{}.fast_math()}),
+    bench::our_entry<half, direct<3, 1>>("half_fast", {options{}.fast_math()}),
 });
 
 }  // namespace

@@ -1,5 +1,5 @@
 add_library(network OBJECT model/network.cpp)
-if(CMAKE_CXX_FLAGS MATCHES sanitize OR CMAKE_SYSTEM_PROCESSOR STREQUAL arm)
+if(NOT CONVKIT_VARIANTS MATCHES "default|n1")
   return()
 endif()
 

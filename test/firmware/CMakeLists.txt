@@ -10,6 +10,9 @@ function(convkit_image name source)
 endfunction()
 
 convkit_image(self_test self_test.cpp)
+if(CONVKIT_CORE MATCHES "m0plus|a76")
+  target_compile_options(self_test_object PRIVATE -O1)
+endif()
 add_test(NAME needs_no_library COMMAND ${check} symbols $<TARGET_OBJECTS:self_test_object>)
 
 if(CONVKIT_CORE MATCHES "m4|m55")

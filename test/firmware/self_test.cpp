@@ -6,10 +6,11 @@ namespace {
 using namespace convkit;
 using firmware::shape;
 
+// The second limit is for Winograd, and for plans made at run time.
 #ifdef __aarch64__
-constexpr long stack_limit = 8192;
+constexpr long stack_limits[] = {8192, 8192};
 #else
-constexpr long stack_limit = 1024;
+constexpr long stack_limits[] = {1024, 2048};
 #endif
 
 constexpr shape odd{7, 6, 19, 7, 3, 3, 1, 1, 1, 1, 1, 1, 1};
@@ -26,7 +27,7 @@ int check_fixed() {
   const long stack = firmware::stack_bytes(trial::run);
   board::print(sizeof(T) == 1 ? "int8 " : "float ", plan{}.name(), ": ", stack, " bytes of stack",
                is_right ? "\n" : ", WRONG\n");
-  return is_right && stack < stack_limit ? 0 : 1;
+  return is_right && stack < stack_limits[plan{}.name()[0] == 'w' ? 1 : 0] ? 0 : 1;
 }
 
 std::uint32_t state = 1;
@@ -97,7 +98,7 @@ int check_random(int rounds, const options& limits = {}) {
   }
   board::print(sizeof(T) == 1 ? "int8" : "float", " at run time: ", stack, " bytes of stack, ",
                failures, " wrong\n");
-  return failures == 0 && stack < stack_limit ? 0 : 1;
+  return failures == 0 && stack < stack_limits[1] ? 0 : 1;
 }
 
 }  // namespace

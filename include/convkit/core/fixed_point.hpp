@@ -37,7 +37,8 @@ class fixed_point {
     const double scaled =
         detail::clamped(static_cast<double>(value) * (1 << Fraction), -limit, limit - 1);
     // Truncation rounds down once the number is positive.
-    return static_cast<Raw>(static_cast<int>(scaled + limit + 0.5) - limit);
+    const double positive = scaled + limit + 0.5;
+    return static_cast<Raw>(static_cast<int>(positive) - limit);
   }
 
   Raw raw_;

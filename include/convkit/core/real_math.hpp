@@ -54,7 +54,7 @@ CONVKIT_SHARED constexpr double log_of_one_plus(double x) {
 CONVKIT_SHARED constexpr double root_of(double x) {
   if (x == 0) return x;
   const std::uint64_t guess = (__builtin_bit_cast(std::uint64_t, x) >> 1) + (0x3ffULL << 51);
-  double root = __builtin_bit_cast(double, guess);
+  auto root = __builtin_bit_cast(double, guess);
   for (int step = 0; step < 5; ++step) root = (root + x / root) / 2;
   return root;
 }

@@ -85,8 +85,7 @@ void copy_transposing(matrix<const From> from, matrix<To> to, isize rows, isize 
 
 // Copies a block of at least one column, converting between float and half if the types differ.
 template <class From, class To>
-CONVKIT_NOINLINE void copy_block(matrix<const From> from, matrix<To> to, isize rows,
-                                 isize columns) {
+CONVKIT_COMPACT void copy_block(matrix<const From> from, matrix<To> to, isize rows, isize columns) {
   constexpr bool vectorised = !std::is_integral_v<To> && vec<float>::lanes > 1;
   if (from.column_step == 1 && to.column_step == 1) {
     if constexpr (std::is_same_v<From, To>) {

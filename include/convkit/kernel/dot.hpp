@@ -49,9 +49,9 @@ struct dot_format {
 // One step's inputs at the end of a run, with zeros for those that do not exist.
 template <class Input, int Depth>
 struct last_step {
-  Input elements[Depth];
+  Input elements[Depth]{};
 
-  CONVKIT_INLINE last_step(const Input* from, isize count) : elements{} {
+  CONVKIT_INLINE last_step(const Input* from, isize count) {
     CONVKIT_UNROLL
     for (int i = 0; i < Depth - 1; ++i) {
       if (i < count) elements[i] = from[i];

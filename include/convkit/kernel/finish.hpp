@@ -89,9 +89,9 @@ constexpr std::int32_t activate_fixed(const activation_fields& function, std::in
 }
 
 template <class Sum, class Output>
-CONVKIT_NOINLINE void finish_integers(const unfinished<Sum, Output>& job, integer_stage stage,
-                                      requantizer scales,
-                                      [[maybe_unused]] const activation_fields& function) {
+CONVKIT_COMPACT void finish_integers(const unfinished<Sum, Output>& job, integer_stage stage,
+                                     requantizer scales,
+                                     [[maybe_unused]] const activation_fields& function) {
   const unfinished<Sum, Output> block = job;
   for (isize r = 0; r < block.rows; ++r) {
     Sum* const sums = block.sums.at(r, 0);

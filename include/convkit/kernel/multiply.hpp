@@ -102,7 +102,7 @@ CONVKIT_INLINE void multiply_in_two_heights(const product<Dot>& job, const Store
 }
 
 template <class Dot, class Store, int Columns>
-CONVKIT_NOINLINE void multiply_rest(product<Dot> job, Store store, range pixels) {
+CONVKIT_COMPACT void multiply_rest(product<Dot> job, Store store, range pixels) {
   multiply_in_two_heights<Dot, Store, Columns>(job, store, pixels);
 }
 

@@ -9,9 +9,9 @@
 CONVKIT_BEGIN_DETAIL
 
 // For any shifts. The results are limited to 16 bits, so that adding a zero point cannot overflow.
-CONVKIT_NOINLINE inline void rescale_each(std::int32_t* sums, isize rows, isize columns,
-                                          const std::int32_t* multipliers,
-                                          const std::int32_t* shifts, bool ties_away) {
+CONVKIT_COMPACT inline void rescale_each(std::int32_t* sums, isize rows, isize columns,
+                                         const std::int32_t* multipliers,
+                                         const std::int32_t* shifts, bool ties_away) {
   for (isize r = 0; r < rows; ++r) {
     for (isize c = 0; c < columns; ++c, ++sums) {
       *sums = clamped(rescale(*sums, multipliers[c], shifts[c], ties_away), INT16_MIN, INT16_MAX);

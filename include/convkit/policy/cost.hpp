@@ -36,17 +36,24 @@ constexpr double line_cycles(isize pixels, isize filters, isize runs, isize leng
   return times(panels, call_cycles + times(tiles, times(runs, run) + 8 + rows * columns));
 }
 
-// The last step from sums to stored values, for `pixels` pixels of every filter.
-template <class Format>
-constexpr double output_cycles(const geometry& g) {
-  const double vectors = times(g.pixels(), g.groups, divide_up(g.filters, Format::lanes));
-  return vectors * vector_cycles * (Format::requantizes ? 6 : 1);
-}
-
 // Turning `count` elements from planes to pixels, or back.
 template <class T>
 constexpr double interleave_cycles(double count) {
   return count * (std::is_integral_v<T> ? 1.5 : 0.25 + 0.6 / vec<float>::lanes);
+}
+
+template <class Format>
+constexpr double planar_output_cycles(const geometry& g) {
+  return g.out.channel == 1
+             ? 0
+             : interleave_cycles<typename Format::output>(times(g.pixels(), g.all_filters()));
+}
+
+// The last step from sums to stored values, for the whole output.
+template <class Format>
+constexpr double output_cycles(const geometry& g) {
+  const double vectors = times(g.pixels(), g.groups, divide_up(g.filters, Format::lanes));
+  return vectors * vector_cycles * (Format::requantizes ? 6 : 1) + planar_output_cycles<Format>(g);
 }
 
 // Adds the time to read `bytes` of weights `passes` times. Beyond the cache, it partly overlaps the

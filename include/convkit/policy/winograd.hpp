@@ -19,7 +19,7 @@ struct winograd_rule : any_layer {
 template <class Format, class Y, class X>
 inline constexpr bool has_winograd =
     Format::sums_floats ||
-    (Format::has_zero_point && std::is_same_v<Y, tiling<2, 3>> && std::is_same_v<X, tiling<2, 3>>);
+    (Format::has_zero_point && std::is_same_v<Y, X> && std::is_same_v<X, tiling<2, 3>>);
 
 constexpr bool is_tiling(int tile, int kernel, int most_points) {
   return tile >= 1 && kernel >= 1 && tile + kernel - 1 <= most_points;

@@ -122,6 +122,13 @@ inline constexpr bool is_microcontroller = false;
 #define CONVKIT_KERNEL CONVKIT_NOINLINE
 #endif
 
+// Marks helpers that clang would otherwise unroll to kilobytes of a microcontroller's flash.
+#if defined(__clang__) && defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
+#define CONVKIT_COMPACT CONVKIT_NOINLINE __attribute__((minsize))
+#else
+#define CONVKIT_COMPACT CONVKIT_NOINLINE
+#endif
+
 // Of packed weights and of each worker's slice of the workspace.
 inline constexpr isize alignment = is_microcontroller ? 8 : 64;
 

@@ -34,22 +34,22 @@ struct narrower<ints> {
   template <int Rows, int Columns>
   CONVKIT_INLINE static void store(const ints (&tile)[Rows][Columns], int8_range bounds,
                                    int8_rows rows) {
-    constexpr int halves = divide_up(Columns, 2);
-    int16x8_t shorts[Rows][halves];
+    constexpr int eights = divide_up(Columns, 2);
+    int16x8_t shorts[Rows][eights];
     int8x16_t bytes[Rows];
     CONVKIT_UNROLL
-    for (int i = 0; i < Rows * halves; ++i) {
-      const ints(&row)[Columns] = tile[i / halves];
-      const int c = i % halves * 2;
+    for (int i = 0; i < Rows * eights; ++i) {
+      const ints(&row)[Columns] = tile[i / eights];
+      const int c = i % eights * 2;
       const int16x8_t pair =
           vcombine_s16(vqmovn_s32(row[c].value), vqmovn_s32(row[lesser(c + 1, Columns - 1)].value));
-      shorts[i / halves][i % halves] =
+      shorts[i / eights][i % eights] =
           vqaddq_s16(pair, vdupq_n_s16(static_cast<std::int16_t>(bounds.zero_point)));
     }
     CONVKIT_UNROLL
     for (int r = 0; r < Rows; ++r) {
       bytes[r] = vcombine_s8(vqmovn_s16(shorts[r][0]),
-                             halves > 1 ? vqmovn_s16(shorts[r][halves - 1]) : vdup_n_s8(0));
+                             eights > 1 ? vqmovn_s16(shorts[r][eights - 1]) : vdup_n_s8(0));
     }
     // ReLU is usually the whole range already.
     if (bounds.high - bounds.low < 255) {

@@ -43,7 +43,7 @@ struct sliding_loops {
     const double staged = is_planar(g) ? times(p.blocks, patch_pixels(g, p), g.groups) : 0;
     p.cycles = times(g.filters, tiles,
                      call_cycles + times(divide_up(g.groups, Format::lanes), per_vector)) +
-               interleave_cycles<input>(staged);
+               interleave_cycles<input>(staged) + planar_output_cycles<Format>(g);
     return p;
   }
 

@@ -107,7 +107,8 @@ class quantized_scaling {
   [[nodiscard]] constexpr status check_scales() const {
     if (!is_scale(q_.input.scale)) return refuse("the input scale is zero, negative or not finite");
     const span<const float> scales = q_.has_one_scale ? span{&q_.one_scale, 1} : q_.scales;
-    if (!covers_filters(scales)) return refuse("there must be one weight scale, or one per filter");
+    if (!q_.has_one_scale && !covers_filters(scales))
+      return refuse("there must be one weight scale, or one per filter");
     for (const float scale : scales) {
       if (!is_scale(scale)) return refuse("a weight scale is zero, negative or not finite");
     }

@@ -1,0 +1,57 @@
+"""Times ncnn's PyPI wheel on a list of layers, and prints rows like the race's.
+
+The input is already in ncnn's packed layout, and the wheel's copy of the output is subtracted.
+"""
+
+import csv
+import sys
+import tempfile
+import timeit
+from collections.abc import Callable
+from pathlib import Path
+
+import ncnn
+import numpy as np
+
+
+def best_seconds(call: Callable[[], object]) -> float:
+    return min(timeit.repeat(call, number=1, repeat=40))
+
+
+def microseconds(layer: dict[str, str], folder: Path) -> float:
+    n = {key: int(value) for key, value in layer.items() if key not in ("suite", "name")}
+    count = n["cout"] * n["kh"] * n["kw"] * n["cin"] // n["groups"]
+    kind = "Convolution" if n["groups"] == 1 else "ConvolutionDepthWise"
+    fields = "0={cout} 1={kw} 11={kh} 2={dilation} 3={stride} 4={pad_left} 15={pad_right} 14={pad_top} 16={pad_bottom} 7={groups}"
+    (folder / "param").write_text(
+        "7767517\n3 3\nInput in 0 1 plain\nReLU pack 1 1 plain packed\n"
+        f"{kind} conv 1 1 packed out {fields.format(**n)} 5=1 6={count} 9=1\n"
+    )
+    random = np.random.default_rng(1)
+    (folder / "bin").write_bytes(bytes(4) + random.random(count + n["cout"], np.float32).tobytes())
+
+    net = ncnn.Net()
+    net.opt.num_threads = 1
+    net.opt.use_fp16_storage = net.opt.use_bf16_storage = False
+    if net.load_param(str(folder / "param")) or net.load_model(str(folder / "bin")):
+        sys.exit(f"ncnn refused {layer['name']}")
+
+    def forward(source: str, tensor: object, target: str) -> ncnn.Mat:
+        extractor = net.create_extractor()
+        extractor.input(source, tensor)
+        return extractor.extract(target, 1)[1]
+
+    image = random.random((n["cin"], n["h"], n["w"]), np.float32)
+    packed = forward("plain", ncnn.Mat(image).clone(), "packed")
+    output = forward("packed", packed, "out")
+    copying = best_seconds(lambda: forward("out", output, "out"))
+    return 1e6 * (best_seconds(lambda: forward("packed", packed, "out")) - copying)
+
+
+if __name__ == "__main__":
+    print("suite,layer,contender,kernel,workspace_bytes,cost,check")
+    with open(sys.argv[1], encoding="utf-8-sig") as file, tempfile.TemporaryDirectory() as scratch:
+        for row in csv.DictReader(file):
+            print(
+                f"{row['suite']},{row['name']},ncnn,-,0,{microseconds(row, Path(scratch)):.2f},ok"
+            )

@@ -1,0 +1,62 @@
+"""Draws the charts of the manual from the files in build/results. It needs matplotlib."""
+
+from pathlib import Path
+from statistics import geometric_mean
+
+import matplotlib.pyplot as plt
+from report import PEER_NAMES, Race, fastest, load
+
+ROOT = Path(__file__).resolve().parent.parent
+TITLES = {"native": "x86, timed", "n1": "Neoverse N1, modelled", "a55": "Cortex-A55, modelled"}
+
+
+def plot_peers(races: dict[str, Race]) -> None:
+    figure, (speeds, memories) = plt.subplots(2, len(races), figsize=(12, 6), layout="constrained")
+    for (target, race), speed, memory in zip(races.items(), speeds, memories, strict=True):
+        suites = list(dict.fromkeys(suite for suite, _ in race))
+        peers = [p for p in PEER_NAMES if any(fastest(layer, (p,)) for layer in race.values())]
+        for place, name in enumerate([*peers, "convkit"]):
+            leads, sizes = [], []
+            for suite in suites:
+                pairs = [
+                    (layer["convkit"], other)
+                    for (own, _), layer in race.items()
+                    if own == suite and (other := fastest(layer, (name,)))
+                ]
+                leads.append(
+                    geometric_mean([ours.cost / other.cost for ours, other in pairs])
+                    if pairs
+                    else 0
+                )
+                sizes.append(max((other.workspace for _, other in pairs), default=0) / 1024)
+            xs = [i + 0.2 * place - 0.3 for i in range(len(suites))]
+            colour = f"C{[*PEER_NAMES, 'convkit'].index(name)}"
+            speed.bar(xs, leads, 0.2, label=name, color=colour)
+            memory.bar(xs, sizes, 0.2, color=colour, log=True)
+        speed.set(
+            title=TITLES[target], ylabel="float speed, convkit = 1", xticks=[], ylim=(0, 1.35)
+        )
+        speed.legend(ncols=4, fontsize=7)
+        memory.set_ylabel("largest workspace, KiB")
+        memory.set_xticks(range(len(suites)), suites, rotation=30)
+    figure.savefig(ROOT / "docs/peers.png", dpi=80)
+
+
+def plot_budget(race: Race) -> None:
+    figure, axes = plt.subplots(figsize=(7, 4), layout="constrained")
+    names = {str(size): f"budget_{size}" for size in (0, 16, 32, 64, 128, 256)} | {"512": "convkit"}
+    for (suite, name), layer in race.items():
+        if suite == "k3":
+            speeds = [
+                layer["budget_0"].cost / layer[contender].cost for contender in names.values()
+            ]
+            axes.plot(list(names), speeds, marker="o", label=name)
+    axes.set(xlabel="max_workspace, KiB", ylabel="speed over no workspace")
+    axes.legend(fontsize=7)
+    figure.savefig(ROOT / "docs/budget.png", dpi=80)
+
+
+if __name__ == "__main__":
+    results = {target: load(ROOT / f"build/results/{target}.csv") for target in TITLES}
+    plot_peers(results)
+    plot_budget(results["native"])

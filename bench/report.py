@@ -1,0 +1,146 @@
+"""Prints a results file of bench/run.sh as Markdown tables of convkit's lead over its peers."""
+
+import csv
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean
+
+PEERS = Path(__file__).parent / "peers"
+CORES = {"n1": "neoverse-n1", "a55": "cortex-a55", "a53": "cortex-a53"}
+PEER_NAMES = ("onednn", "xnnpack", "ncnn", "acl")
+
+
+@dataclass
+class Result:
+    cost: float
+    workspace: int
+    kernel: str = ""
+
+
+Layer = dict[str, Result]  # By contender.
+Race = dict[tuple[str, str], Layer]  # By suite and layer.
+Ratio = Callable[[Layer], float | None]
+
+
+def rows_of(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def load(path: Path) -> Race:
+    """Adds modelled cycles and recorded Arm peers, or ncnn's times if they lie beside the file."""
+    core = CORES.get(path.stem)
+    extra = path.with_stem(path.stem + ("-cycles" if core else "-ncnn"))
+    rows = rows_of(path) + (rows_of(extra) if not core and extra.exists() else [])
+    cycles = {row["region"]: row["cycles"] for row in rows_of(extra)} if core else {}
+    race: Race = {}
+    for row in rows:
+        region = f"{row['suite']}/{row['layer']}/{row['contender']}"
+        if row["check"] != "ok" and not row["contender"].startswith(PEER_NAMES):
+            sys.exit(f"{region} gave a wrong result")
+        name = row["contender"] + ("" if row["check"] == "ok" else "_inexact")
+        result = Result(
+            float(cycles.get(region, row["cost"])), int(row["workspace_bytes"]), row["kernel"]
+        )
+        race.setdefault((row["suite"], row["layer"]), {})[name] = result
+    for row in rows_of(PEERS / "arm.csv"):
+        if row["core"] == core and (row["suite"], row["layer"]) in race:
+            name = row["peer"] + {"f32": "", "s8": "_int8", "u8": "_int8_unsigned"}[row["type"]]
+            race[row["suite"], row["layer"]][name] = Result(
+                float(row["cycles"]), int(row["workspace_bytes"])
+            )
+    return race
+
+
+def fastest(layer: Layer, prefixes: tuple[str, ...], int8: bool = False) -> Result | None:
+    found = [
+        result
+        for name, result in layer.items()
+        if name.startswith(prefixes) and ("int8" in name) == int8
+    ]
+    return min(found, key=lambda result: result.cost, default=None)
+
+
+def lead(ours: str, *theirs: str, int8: bool = False) -> Ratio:
+    def ratio(layer: Layer) -> float | None:
+        mine, other = fastest(layer, (ours,), "int8" in ours), fastest(layer, theirs, int8)
+        return other.cost / mine.cost if mine and other else None
+
+    return ratio
+
+
+HEADLINE = {
+    "float": lead("convkit", *PEER_NAMES),
+    "int8": lead("convkit_int8", *PEER_NAMES, int8=True),
+}
+DETAILS = {
+    "float over oneDNN": lead("convkit", "onednn"),
+    "int8 over XNNPACK": lead("convkit_int8", "xnnpack", int8=True),
+    "4-output Winograd over oneDNN": lead("policy_winograd4", "onednn"),
+    "4-output Winograd over ACL's": lead("policy_winograd4", "acl-winograd"),
+    "direct or gemm over oneDNN": lead("policy_plain", "onednn"),
+    "automatic over best named policy": lead("convkit", "policy_"),
+    "NCHW over NHWC": lead("nchw", "convkit"),
+    "two threads over one": lead("two_threads", "convkit"),
+    "int8 over float direct": lead("convkit_int8", "policy_plain_direct"),
+    "native half over half": lead("half_fast", "half_direct"),
+}
+
+
+def table(header: list[str], rows: list[list[str]]) -> None:
+    for cells in [header, ["---"] * len(header), *rows]:
+        print("| " + " | ".join(cells) + " |")
+    print()
+
+
+def mean(values: list[float | None]) -> str:
+    known = [value for value in values if value]
+    return f"{geometric_mean(known):.2f}" if known else "-"
+
+
+def report_race(race: Race) -> None:
+    rows = []
+    for (suite, name), layer in race.items():
+        ours, peer = layer.get("convkit"), fastest(layer, PEER_NAMES)
+        memory = f"{ours.workspace // 1024} / {peer.workspace // 1024}" if ours and peer else "-"
+        leads = [mean([ratio(layer)]) for ratio in HEADLINE.values()]
+        rows.append([suite, name, f"`{ours.kernel}`" if ours else "-", *leads, memory])
+    table(["Suite", "Layer", "Float algorithm", *HEADLINE, "KiB, ours / peer's"], rows)
+
+    suites = list(dict.fromkeys(suite for suite, _ in race))
+    groups = [[layer for (own, _), layer in race.items() if own == suite] for suite in suites]
+    groups.append([layer for (suite, _), layer in race.items() if suite != "other"])
+    means = [
+        [title, *(mean([ratio(layer) for layer in group]) for group in groups)]
+        for title, ratio in (HEADLINE | DETAILS).items()
+    ]
+    table(["Lead", *suites, "all but other"], [row for row in means if set(row[1:]) != {"-"}])
+
+
+def report_firmware(path: Path) -> None:
+    core = "cortex-" + path.stem.split("-")[0]
+    peer = {
+        row["name"]: int(row["instructions"])
+        for row in rows_of(PEERS / "cmsis-nn.csv")
+        if row["core"] == core
+    }
+    rows = rows_of(path)
+    if not rows or any(row["check"] != "ok" for row in rows):
+        sys.exit("the firmware gave no result or a wrong one")
+    leads = {row["layer"]: peer[row["layer"]] / int(row["instructions"]) for row in rows}
+    table([*rows[0], "lead"], [[*row.values(), mean([leads[row["layer"]]])] for row in rows])
+    for title, is_float in (("int8", False), ("float", True)):
+        print(
+            title,
+            mean([value for name, value in leads.items() if name.endswith(":f32") == is_float]),
+        )
+
+
+if __name__ == "__main__":
+    results = Path(sys.argv[1])
+    if results.stem.startswith("m"):
+        report_firmware(results)
+    else:
+        report_race(load(results))

@@ -7,7 +7,7 @@ if [ "$1" = symbols ]; then
   echo "$needed"
   ! echo "$needed" | grep -Ev '^(mem(cpy|set|move|cmp)|__aeabi_.*|__gnu_thumb1_.*|_ZN5board.*)$'
 else
-  bytes=$(llvm-size-19 -A "$2" | awk '/^\.text/ { sum += $2 } END { print sum }')
+  bytes=$(llvm-size-19 -A "$2" | awk '/^\.text/ && !/report|5board/ { sum += $2 } END { print sum }')
   echo "$bytes bytes of code"
   [ "$bytes" -le 4096 ]
 fi

@@ -15,6 +15,8 @@ if(CONVKIT_ONEDNN)
   target_sources(race PRIVATE race/onednn.cpp)
   target_include_directories(race SYSTEM PRIVATE ${CONVKIT_ONEDNN}/include)
   target_link_libraries(race PRIVATE ${CONVKIT_ONEDNN}/lib/libdnnl.so)
+  # conda-forge's build needs its own, newer C++ library, which the run path finds.
+  target_link_options(race PRIVATE LINKER:--allow-shlib-undefined)
 endif()
 
 add_executable(accuracy EXCLUDE_FROM_ALL accuracy.cpp)

@@ -60,7 +60,7 @@ def fastest(layer: Layer, prefixes: tuple[str, ...], int8: bool = False) -> Resu
         for name, result in layer.items()
         if name.startswith(prefixes) and ("int8" in name) == int8
     ]
-    return min(found, key=lambda result: result.cost, default=None)
+    return min(found, key=lambda result: result.cost) if found else None
 
 
 def lead(ours: str, *theirs: str, int8: bool = False) -> Ratio:

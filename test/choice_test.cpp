@@ -42,7 +42,7 @@ TEST_CASE("the default workspace is bounded, whatever the image") {
       for (const int size : {7, 224, 2240}) {
         problem p = square_problem(size, channels, 64, 3, 1);
         p.planar = planar;
-        if (1.0 * size * size * channels > 2e8) continue;  // Too large for 32 bits.
+        if (1.0 * size * size * std::max(channels, 64) > (sizeof(void*) == 4 ? 2e8 : 1e9)) continue;
         for (const subject& s : subjects_for(p)) {
           const plan_facts facts = s.make(p.layer(), {})->facts();
           INFO(s.name << " on " << p.describe() << ": " << facts.verdict.message());

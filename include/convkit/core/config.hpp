@@ -34,3 +34,5 @@
 
 // Unrolls the next loop in full. Its trip count must be a constant.
 #define CONVKIT_UNROLL _Pragma("GCC unroll 64")
+#define CONVKIT_UNROLL_4 _Pragma("GCC unroll 4")
+#define CONVKIT_NO_UNROLL _Pragma("GCC unroll 1")

@@ -69,7 +69,7 @@ CONVKIT_INLINE vec<float> activated(vec<float> x, [[maybe_unused]] vec<float> a,
   if constexpr (Kind == kind::sqrt) return square_root(x);
   if constexpr (Kind == kind::linear) return multiply_add(b, a, x);
   if constexpr (Kind == kind::hard_swish) {
-    return x * at_most(at_least((x + all(3)) * all(1.0F / 6), all(0)), all(1));
+    return x * (at_most(at_least(x + all(3), all(0)), all(6)) * all(1.0F / 6));
   }
   if constexpr (Kind == kind::silu) return x * logistic_of(x);
   return x;

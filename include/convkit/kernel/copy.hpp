@@ -32,6 +32,7 @@ CONVKIT_INLINE void copy_in_chunks(matrix<const T> from, matrix<T> to, isize row
     }
   }
   const isize last = columns - step;
+  CONVKIT_NO_UNROLL
   for (isize r = 0; r < rows; ++r) {
     const T* source = from.data + r * from.row_step;
     T* target = to.data + r * to.row_step;

@@ -13,9 +13,10 @@ constexpr double times(Factors... factors) {
 // One vector operation, with its share of the loads and stores around it.
 inline constexpr double vector_cycles = is_microcontroller ? 1.5 : 0.6;
 inline constexpr double call_cycles = 25;
-// Weights up to these sizes stay in the first and second level of cache.
+// Weights up to these sizes stay in the first, second and third level of cache.
 inline constexpr wide near_bytes = wide{24} << 10;
 inline constexpr wide cached_bytes = wide{640} << 10;
+inline constexpr wide shared_cache_bytes = wide{16} << 20;
 
 // A line of pixels by `filters` filters, over `runs` runs of `length` inputs.
 template <class Dot>
@@ -60,7 +61,8 @@ constexpr double output_cycles(const geometry& g) {
 // computation.
 constexpr double with_weight_traffic(double compute, wide bytes, isize passes) {
   if (is_microcontroller || bytes <= cached_bytes) return compute;
-  const double traffic = times(bytes, passes, 0.2);
+  const bool is_near = has_fast_shared_cache && bytes <= shared_cache_bytes;
+  const double traffic = times(bytes, passes, is_near ? 0.03 : 0.2);
   return greater(compute, traffic) + 0.5 * lesser(compute, traffic);
 }
 

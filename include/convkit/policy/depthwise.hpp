@@ -17,6 +17,8 @@ struct any_depthwise_rule {
 
 template <int Kernel, int Stride>
 struct depthwise_rule {
+  static_assert(Kernel >= 1 && Kernel < 100 && Stride >= 1 && Stride < 100,
+                "convkit: depthwise<Kernel, Stride> needs a kernel and a stride from 1 to 99");
   static constexpr spelled_name spelled{"depthwise", Kernel, Stride};
   static constexpr const char* name = spelled.text;
 
@@ -44,9 +46,6 @@ CONVKIT_BEGIN_PUBLIC
 
 template <int Kernel, int Stride>
 struct depthwise {
-  static_assert(Kernel >= 1 && Kernel < 100 && Stride >= 1 && Stride < 100,
-                "convkit: depthwise<Kernel, Stride> needs a kernel and a stride from 1 to 99");
-
   template <class Format>
   using offers = detail::depthwise_offers<Format, Kernel, Stride>;
 };

@@ -12,6 +12,8 @@ struct any_direct_rule : any_layer {
 
 template <int Kernel, int Stride>
 struct direct_rule {
+  static_assert(Kernel >= 1 && Kernel < 100 && Stride >= 1 && Stride < 100,
+                "convkit: direct<Kernel, Stride> needs a kernel and a stride from 1 to 99");
   static constexpr spelled_name spelled{"direct", Kernel, Stride};
   static constexpr const char* name = spelled.text;
 
@@ -30,9 +32,6 @@ CONVKIT_BEGIN_PUBLIC
 
 template <int Kernel, int Stride>
 struct direct {
-  static_assert(Kernel >= 1 && Kernel < 100 && Stride >= 1 && Stride < 100,
-                "convkit: direct<Kernel, Stride> needs a kernel and a stride from 1 to 99");
-
   template <class Format>
   using offers = detail::direct_offers<detail::direct_rule<Kernel, Stride>, Format>;
 };

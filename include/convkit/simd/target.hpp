@@ -85,6 +85,8 @@
 #if CONVKIT_IN_ORDER && defined(__aarch64__) && defined(CONVKIT_NEON)
 #define CONVKIT_NEON_IN_ORDER
 #define CONVKIT_TAG_SCHEDULE _in_order
+#elif defined(__SSE4A__)  // Only AMD's processors have it.
+#define CONVKIT_TAG_SCHEDULE _zen
 #else
 #define CONVKIT_TAG_SCHEDULE
 #endif
@@ -120,6 +122,13 @@ inline constexpr bool is_microcontroller = true;
 #else
 inline constexpr bool is_microcontroller = false;
 #define CONVKIT_KERNEL CONVKIT_NOINLINE
+#endif
+
+// Whether the last level of cache feeds one core nearly as fast as its own caches do.
+#ifdef __SSE4A__
+inline constexpr bool has_fast_shared_cache = true;
+#else
+inline constexpr bool has_fast_shared_cache = false;
 #endif
 
 // Marks helpers that clang would otherwise unroll to kilobytes of a microcontroller's flash.

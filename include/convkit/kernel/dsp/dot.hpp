@@ -73,8 +73,8 @@ struct gathered_dot<std::int8_t, std::int32_t> {
   using type = widened_smlad_dot;
 
   CONVKIT_INLINE static void widen(const std::int8_t* from, std::int16_t* to, isize length) {
-    _Pragma("GCC unroll 4") for (const std::int8_t* const end = from + length; from != end;
-                                 from += 4, to += 4) {
+    CONVKIT_UNROLL_4
+    for (const std::int8_t* const end = from + length; from != end; from += 4, to += 4) {
       store_word(__builtin_assume_aligned(to, 4), widened_word::load(from));
     }
   }

@@ -35,6 +35,7 @@ CONVKIT_INLINE void gather_windows(const geometry& g, const image<T>& source, is
     return;
   }
   const range whole = within(xs, g.x.interior());
+  CONVKIT_NO_UNROLL
   for (isize ky = rows.first; ky < rows.last; ++ky) copy(ky, 0, whole, tap_row);
   for (isize x = xs.first; g.x.is_padded() && rows.size() > 0 && x < xs.last; ++x) {
     if (whole.contains(x)) {
@@ -86,7 +87,7 @@ struct gathered
 
   CONVKIT_INLINE static void run(const geometry& g, const plan& p,
                                  const operands_of<gathered>& with, range parts) {
-    const panels<kernel> all(g);
+    panels<kernel> all(g);  // Not const, or GCC would not fold a fixed layer's sizes.
     const isize line = line_length(g);
     const isize per_line = divide_up(line, p.columns);
     const auto length = static_cast<isize>(form::filter_length(g));

@@ -59,7 +59,7 @@ struct in_place
 
   CONVKIT_INLINE static void run(const geometry& g, const plan& p,
                                  const operands_of<in_place>& with, range parts) {
-    const panels<kernel> all(g);
+    panels<kernel> all(g);  // Not const, or GCC would not fold a fixed layer's sizes.
     for (isize part = parts.first; part < parts.last; ++part) {
       const block b = block_at(g, p, part / p.shares);
       const range mine = share(part % p.shares, p.shares, all.count());

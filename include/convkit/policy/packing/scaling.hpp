@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "../../core/fixed_point.hpp"
 #include "../../core/geometry.hpp"
 #include "../../core/quantization.hpp"
 #include "../../kernel/finish.hpp"

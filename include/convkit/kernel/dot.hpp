@@ -4,7 +4,8 @@
 //
 //   input, weight, sum     element types
 //   depth                  input elements that one step consumes
-//   max_columns            vectors of filters in a register tile
+//   ways                   lanes that share one filter's step, and that `fold` adds up at the end
+//   max_columns             vectors of filters in a register tile
 //   max_rows(columns)      pixels in a register tile
 //   input_offset           added to every input before it is multiplied
 //   cycles                 a rough cost of one step of one vector, for the cost model
@@ -16,6 +17,7 @@
 // half the cache lines that lie `ahead` bytes after its weights.
 #pragma once
 
+#include <cstdint>
 #include <type_traits>
 
 #include "../simd/vec.hpp"
@@ -30,6 +32,7 @@ struct dot_format {
   using weight = Weight;
   using sum = Sum;
   static constexpr int depth = Depth;
+  static constexpr int ways = 1;
   static constexpr int input_offset = 0;
   static constexpr double cycles = is_microcontroller ? 1.7 : 0.5;
 
@@ -42,7 +45,7 @@ struct dot_format {
   static constexpr int max_rows(int columns) {
     if (registers<Sum> <= 8) return vec<Sum>::lanes > 1 ? 3 : 2;
     if (is_microcontroller) return 4;
-    return columns == 1 ? 8 : vec<Sum>::lanes > 4 ? 6 : 4;
+    return columns == 1 || (columns == 2 && vec<Sum>::lanes > 8) ? 8 : vec<Sum>::lanes > 4 ? 6 : 4;
   }
 };
 
@@ -51,7 +54,15 @@ template <class Input, int Depth>
 struct last_step {
   Input elements[Depth]{};
 
-  CONVKIT_INLINE last_step(const Input* from, isize count) {
+  // Where the run has had a whole step, one load that ends with the run does.
+  CONVKIT_INLINE last_step(const Input* from, isize count, bool follows_a_step = false) {
+    if constexpr (sizeof(elements) == 4 && !is_microcontroller) {
+      if (follows_a_step) {
+        const auto word = load_word<std::uint32_t>(from + count - Depth);
+        store_word(elements, word >> (32 - count * (32 / Depth)));
+        return;
+      }
+    }
     CONVKIT_UNROLL
     for (int i = 0; i < Depth - 1; ++i) {
       if (i < count) elements[i] = from[i];
@@ -71,12 +82,14 @@ struct broadcast_dot : Step {
   CONVKIT_INLINE static void accumulate(vec<sum> (&tile)[Rows][Columns], const input* a,
                                         isize row_step, const weight* w, isize length,
                                         isize ahead) {
+    const bool has_whole_step = length > Step::depth;
     const input* rows[Rows];
     CONVKIT_UNROLL
     for (int r = 0; r < Rows; ++r) rows[r] = a + r * row_step;
     // A narrow tile would spend as long on its addresses as on its multiplies.
     constexpr int burst = Columns == 1 && vec<sum>::lanes > 1 && !is_microcontroller ? 4 : 1;
     if constexpr (burst > 1) {
+      CONVKIT_KERNEL_LOOP
       for (; length >= burst * Step::depth; length -= burst * Step::depth) {
         CONVKIT_UNROLL
         for (int i = 0; i < burst; ++i) step(tile, rows, i * Step::depth, w, Step::depth);
@@ -85,6 +98,7 @@ struct broadcast_dot : Step {
       }
     }
     const isize rest = length & (Step::depth - 1);
+    CONVKIT_KERNEL_LOOP
     for (isize k = 0; k != length - rest; k += Step::depth) {
       if constexpr (!is_microcontroller && sizeof(vec<sum>) * Columns >= 64) {
         prefetch(w, ahead);
@@ -92,21 +106,28 @@ struct broadcast_dot : Step {
       }
       step(tile, rows, k, w, Step::depth);
     }
-    if (Step::depth > 1 && rest > 0) step<true>(tile, rows, length - rest, w, rest);
+    if (Step::depth == 1 || rest == 0) return;
+    if (has_whole_step && !is_microcontroller) {
+      step<true>(tile, rows, length - rest, w, rest, true);
+    } else {
+      step<true>(tile, rows, length - rest, w, rest);
+    }
   }
 
  private:
   template <bool Last = false, int Rows, int Columns>
   CONVKIT_INLINE static void step(vec<sum> (&tile)[Rows][Columns], const input* const (&rows)[Rows],
-                                  isize k, const weight*& w, isize count) {
+                                  isize k, const weight*& w, isize count,
+                                  bool follows_a_step = false) {
     decltype(Step::load_weights(w)) weights[Columns];
     CONVKIT_UNROLL
-    for (int c = 0; c < Columns; ++c, w += vec<sum>::lanes * Step::depth)
+    for (int c = 0; c < Columns; ++c, w += vec<sum>::lanes * Step::depth / Step::ways)
       weights[c] = Step::load_weights(w);
     CONVKIT_UNROLL
     for (int r = 0; r < Rows; ++r) {
       const auto x =
-          Last ? Step::load_input(last_step<input, Step::depth>(rows[r] + k, count).elements)
+          Last ? Step::load_input(
+                     last_step<input, Step::depth>(rows[r] + k, count, follows_a_step).elements)
                : Step::load_input(rows[r] + k);
       CONVKIT_UNROLL
       for (int c = 0; c < Columns; ++c) tile[r][c] = Step::multiply(tile[r][c], weights[c], x);
@@ -139,6 +160,13 @@ using plain_weight =
 // The dot for these types. Targets specialise it.
 template <class Input, class Sum>
 struct dot : broadcast_dot<plain_step<Input, plain_weight<Input, Sum>, Sum>> {};
+
+// A dot for groups whose filters fill at most half a vector. Targets with wide vectors give a
+// `type`.
+template <class Input, class Sum>
+struct narrow_dot {
+  using type = void;
+};
 
 // The dot for inputs that have been gathered into the workspace. It takes the same weights, and
 // may want its inputs widened once, by `widen(from, to, length)`, rather than at every use.

@@ -47,47 +47,79 @@ CONVKIT_INLINE void add_rows(vec<Sum> (&tile)[Rows][Columns], const Sum* from, i
   }
 }
 
+template <class Dot, int Rows, int Columns>
+CONVKIT_INLINE void start_tile(vec<typename Dot::sum> (&tile)[Rows][Columns],
+                               const typename Dot::sum* start) {
+  using vector = vec<typename Dot::sum>;
+  CONVKIT_UNROLL
+  for (auto& row : tile) {
+    if (Dot::loads_are_free) start = opaque(start);
+    CONVKIT_UNROLL
+    for (isize c = 0; c < Columns; ++c) {
+      row[c] = Dot::ways > 1 ? vector::broadcast(typename Dot::sum{})
+                             : vector::load(start + c * vector::lanes);
+    }
+  }
+}
+
 // Computes `tiles` register tiles, from pixel `first` on.
 template <class Dot, class Store, int Rows, int Columns>
 CONVKIT_KERNEL void multiply_tiles(const product<Dot>& job, const Store& target, isize first,
                                    isize tiles) {
   using sum = typename Dot::sum;
-  for (isize row = first; tiles > 0; row += Rows, --tiles) {
-    const product<Dot>& p = is_microcontroller ? job : *opaque(&job);
+  // Alike fields lie apart: compilers would pair them in vector loads, which stall after two
+  // stores.
+  struct cursor {
+    const typename Dot::input* inputs;
+    isize left;
+    const typename Dot::weight* weights;
+  };
+  struct {
+    isize row;
+    const product<Dot>* job;
+    cursor outer;
+    const Store* store;
+    cursor inner;
+    isize tiles;
+  } at{first, &job, {}, &target, {}, tiles};
+  for (; at.tiles > 0; at.row += Rows, --at.tiles) {
+    if (!is_microcontroller) at.job = opaque(at.job);
     vec<sum> tile[Rows][Columns];
-    const sum* start = p.start;
-    CONVKIT_UNROLL
-    for (int r = 0; r < Rows; ++r) {
-      if (Dot::loads_are_free) start = opaque(start);
-      CONVKIT_UNROLL
-      for (isize c = 0; c < Columns; ++c) tile[r][c] = vec<sum>::load(start + c * vec<sum>::lanes);
-    }
-    // Tiles take turns to prefetch the even and the odd lines.
-    const isize ahead = p.ahead + 64 * (tiles & 1);
-    const auto* a_row = p.inputs + row * p.pixel_step;
-    const auto* w_row = p.weights;
-    for (isize i = p.outer.count;;) {
-      const auto* a = a_row;
-      const auto* w = w_row;
-      for (isize j = p.inner.count;;) {
-        if constexpr (Rows == 1 && std::is_same_v<sum, float> && !is_microcontroller) {
-          accumulate_one_row<Dot>(tile, opaque(a), w, p.length);
+    start_tile<Dot>(tile, at.job->start);
+    at.outer = {at.job->inputs + at.row * at.job->pixel_step, at.job->outer.count, at.job->weights};
+    for (;;) {
+      at.inner = {at.outer.inputs, at.job->inner.count, at.outer.weights};
+      for (;;) {
+        const product<Dot>& p = *at.job;
+        const auto* const a = opaque(at.inner.inputs);
+        const auto* const w = at.inner.weights;
+        // Tiles take turns to prefetch the even and the odd lines.
+        const isize ahead = p.ahead + 64 * (at.tiles & 1);
+        set_aside(at);
+        if constexpr (Rows == 1 && std::is_same_v<sum, float> && Dot::ways == 1 &&
+                      !is_microcontroller) {
+          accumulate_one_row<Dot>(tile, a, w, p.length);
         } else {
-          Dot::accumulate(tile, opaque(a), p.pixel_step, w, p.length, ahead);
+          Dot::accumulate(tile, a, p.pixel_step, w, p.length, ahead);
         }
-        if (--j == 0) break;
-        a += p.inner.input_step;
-        w += p.inner.weight_step;
+        set_aside(at);
+        if (--at.inner.left == 0) break;
+        at.inner.inputs += at.job->inner.input_step;
+        at.inner.weights += at.job->inner.weight_step;
       }
-      if (--i == 0) break;
-      a_row += p.outer.input_step;
-      w_row += p.outer.weight_step;
+      if (--at.outer.left == 0) break;
+      at.outer.inputs += at.job->outer.input_step;
+      at.outer.weights += at.job->outer.weight_step;
     }
-    const Store& store = is_microcontroller ? target : *opaque(&target);
+    if constexpr (Dot::ways > 1) {
+      CONVKIT_UNROLL
+      for (auto& sums : tile) sums[0] = Dot::fold(sums[0]) + vec<sum>::load(at.job->start);
+    }
+    const Store& store = is_microcontroller ? target : *opaque(at.store);
     if constexpr (std::is_same_v<Store, clamp_store<raw_sum<sum>, sum>> && !is_microcontroller) {
-      if (store.adds) add_rows(tile, store.output + row * store.step, store.step);
+      if (store.adds) add_rows(tile, store.output + at.row * store.step, store.step);
     }
-    store.write(tile, row, 0, Rows);
+    store.write(tile, at.row, 0, Rows);
   }
 }
 

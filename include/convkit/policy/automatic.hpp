@@ -39,9 +39,14 @@ template <class Format, class... Tilings>
 using flat_tiles = joined<tile_offer<Format, tiling<1, 1>, Tilings>...,
                           tile_offer<Format, Tilings, tiling<1, 1>>...>;
 
+template <class Format,
+          class Dot = typename narrow_dot<typename Format::input, typename Format::sum>::type>
+using narrow_offer = offers_if<!std::is_void_v<Dot>, any_direct_rule, in_place<Format, true, Dot>>;
+
 template <class Format>
 using automatic_offers =
-    joined<direct_offers<any_direct_rule, Format>, offers_of<gemm_rule, gathered<Format, true>>,
+    joined<direct_offers<any_direct_rule, Format>, narrow_offer<Format>,
+           offers_of<gemm_rule, gathered<Format, true>>,
            offers_of<any_depthwise_rule, sliding<Format, 3, 1>, sliding<Format, 3, 2>,
                      sliding<Format, 5, 1>, sliding<Format, 5, 2>, sliding<Format, 7, 1>>,
            general_depthwise_offers<any_depthwise_rule, Format>,

@@ -16,6 +16,15 @@ CONVKIT_INLINE T* opaque(T* pointer) {
   return pointer;
 }
 
+// Keeps a loop's state in memory across an inner loop, on x86, whose few registers that loop needs.
+// GCC would otherwise park it in vector registers, at the cost of the multiplies' own pipes.
+template <class State>
+CONVKIT_INLINE void set_aside([[maybe_unused]] State& state) {
+#ifdef CONVKIT_X86
+  asm volatile("" : "+m"(state));
+#endif
+}
+
 // base + count, for an address that may lie outside every buffer and is then never read.
 template <class T>
 CONVKIT_INLINE const T* displaced(const T* base, isize count) {

@@ -119,9 +119,12 @@ CONVKIT_BEGIN_DETAIL
 inline constexpr bool is_microcontroller = true;
 // A microcontroller's tiles are so small that they pay for their calls, and gain from constants.
 #define CONVKIT_KERNEL CONVKIT_INLINE
+#define CONVKIT_KERNEL_LOOP
 #else
 inline constexpr bool is_microcontroller = false;
 #define CONVKIT_KERNEL CONVKIT_NOINLINE
+// Elsewhere a step is long, and unrolling it only adds set-up.
+#define CONVKIT_KERNEL_LOOP CONVKIT_NO_UNROLL
 #endif
 
 // Whether the last level of cache feeds one core nearly as fast as its own caches do.

@@ -47,14 +47,53 @@ struct pair_step : dot_format<Input, std::int16_t, std::int32_t, 2> {
 template <>
 struct dot<std::int16_t, std::int32_t> : broadcast_dot<pair_step<std::int16_t>> {};
 
+#if CONVKIT_X86_INTEGER_BYTES == 64
+// Gives each of eight filters two adjacent lanes, which take two steps' inputs from one broadcast.
+template <class Step>
+struct two_way_step : Step {
+  static constexpr int depth = 2 * Step::depth;
+  static constexpr int ways = 2;
+  static constexpr int max_columns = 1;
+
+  CONVKIT_INLINE static auto load_input(const typename Step::input* from) {
+    return Step::operand(_mm512_set1_epi64(load_word<long long>(from)));
+  }
+
+  template <class Vector>
+  CONVKIT_INLINE static Vector fold(Vector sums) {
+    const auto both = sums + bit_cast<Vector>(_mm512_maskz_shuffle_epi32(
+                                 0xffff, bit_cast<__m512i>(sums), _MM_PERM_CDAB));
+    return bit_cast<Vector>(_mm512_maskz_compress_epi32(0x5555, bit_cast<__m512i>(both)));
+  }
+
+ private:
+  template <class To, class From>
+  CONVKIT_INLINE static To bit_cast(From from) {
+    return load_word<To>(&from);
+  }
+};
+
+template <class Step>
+using two_way_dot = broadcast_dot<two_way_step<Step>>;
+
+struct float_step : plain_step<float, float, float> {
+  CONVKIT_INLINE static floats operand(__m512i inputs) { return {_mm512_castsi512_ps(inputs)}; }
+};
+
+template <>
+struct narrow_dot<float, float> : identity<two_way_dot<float_step>> {};
+#endif
+
 #if defined(__AVX512VNNI__) && CONVKIT_X86_INTEGER_BYTES == 64
 // vpdpbusd wants unsigned inputs, so each gains 128, which `pack` takes out of the bias.
 struct vnni_step : dot_format<std::int8_t, std::int8_t, std::int32_t, 4> {
   static constexpr int input_offset = 128;
 
   CONVKIT_INLINE static ints load_input(const std::int8_t* from) {
-    return ints::from_bits(ints::broadcast(load_word<std::int32_t>(from)).bits() ^
-                           _mm512_set1_epi8(-128));
+    return operand(ints::broadcast(load_word<std::int32_t>(from)).bits());
+  }
+  CONVKIT_INLINE static ints operand(__m512i inputs) {
+    return ints::from_bits(inputs ^ _mm512_set1_epi8(-128));
   }
   CONVKIT_INLINE static ints load_weights(const std::int8_t* from) {
     return {load_word<int32_register>(from)};
@@ -68,6 +107,9 @@ struct vnni_step : dot_format<std::int8_t, std::int8_t, std::int32_t, 4> {
 
 template <>
 struct dot<std::int8_t, std::int32_t> : broadcast_dot<vnni_step> {};
+
+template <>
+struct narrow_dot<std::int8_t, std::int32_t> : identity<two_way_dot<vnni_step>> {};
 #else
 template <>
 struct dot<std::int8_t, std::int32_t> : broadcast_dot<pair_step<std::int8_t>> {};

@@ -58,35 +58,67 @@ class rescaler<ints> {
 };
 
 #if CONVKIT_X86_INTEGER_BYTES == 64
+// Four vectors are narrowed at once, so a narrow tile's rows share the work.
 template <>
 struct narrower<ints> {
   template <int Rows, int Columns>
   CONVKIT_INLINE static void store(const ints (&tile)[Rows][Columns], int8_range bounds,
                                    int8_rows rows) {
-    rows.each<Rows>([&](int r, std::int8_t* to)
-                        CONVKIT_INLINE_LAMBDA { store_row(tile[r], bounds, to, rows.width); });
+    constexpr int quarters = Columns == 3 ? 4 : Columns;
+    const auto store_all = [&](auto store_row) CONVKIT_INLINE_LAMBDA {
+      __m512i bytes{};
+      rows.each<Rows>([&](int r, std::int8_t* to) CONVKIT_INLINE_LAMBDA {
+        const auto at = [&](int i) CONVKIT_INLINE_LAMBDA {
+          return tile[lesser(r + i / quarters, Rows - 1)][lesser(i % quarters, Columns - 1)].bits();
+        };
+        const int first = r * quarters % 4;
+        if (first == 0) bytes = narrowed(at(0), at(1), at(2), at(3), bounds);
+        store_row(to, part<quarters>(bytes, first));
+      });
+    };
+    if (rows.width == isize{16} * quarters) {
+      store_all([](std::int8_t* to, auto row) CONVKIT_INLINE_LAMBDA { store_word(to, row); });
+    } else {
+      const __mmask64 mask = ~0ULL >> (64 - rows.width);
+      store_all([mask](std::int8_t* to, auto row)
+                    CONVKIT_INLINE_LAMBDA { store_masked(to, mask, row); });
+    }
   }
 
  private:
-  template <int Columns>
-  CONVKIT_INLINE static void store_row(const ints (&row)[Columns], int8_range bounds,
-                                       std::int8_t* to, isize width) {
-    const auto shorts = [&](int c) CONVKIT_INLINE_LAMBDA {
-      const __m512i pair =
-          _mm512_packs_epi32(row[c].bits(), row[lesser(c + 1, Columns - 1)].bits());
-      return _mm512_adds_epi16(pair, _mm512_set1_epi16(static_cast<short>(bounds.zero_point)));
-    };
-    __m512i bytes = _mm512_packs_epi16(shorts(0), shorts(Columns > 2 ? 2 : 0));
+  CONVKIT_INLINE static __m512i narrowed(__m512i a, __m512i b, __m512i c, __m512i d,
+                                         int8_range bounds) {
+    const __m512i zero_point = _mm512_set1_epi16(static_cast<short>(bounds.zero_point));
+    __m512i bytes = _mm512_packs_epi16(_mm512_adds_epi16(_mm512_packs_epi32(a, b), zero_point),
+                                       _mm512_adds_epi16(_mm512_packs_epi32(c, d), zero_point));
     bytes = _mm512_max_epi8(bytes, _mm512_set1_epi8(static_cast<char>(bounds.low)));
     bytes = _mm512_min_epi8(bytes, _mm512_set1_epi8(static_cast<char>(bounds.high)));
     // Packing works within 128-bit quarters, which leaves the words transposed.
     const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
-    bytes = _mm512_maskz_permutexvar_epi32(0xffff, order, bytes);
-    if (Columns != 3 && width == isize{16} * Columns) {
-      __builtin_memcpy(to, &bytes, std::size_t{16} * Columns);
+    return _mm512_maskz_permutexvar_epi32(0xffff, order, bytes);
+  }
+
+  template <int Quarters>
+  CONVKIT_INLINE static auto part(__m512i bytes, [[maybe_unused]] int first) {
+    if constexpr (Quarters == 4) {
+      return bytes;
+    } else if constexpr (Quarters == 2) {
+      return first == 0 ? _mm512_castsi512_si256(bytes) : _mm512_extracti64x4_epi64(bytes, 1);
     } else {
-      _mm512_mask_storeu_epi8(to, ~0ULL >> (64 - width), bytes);
+      if (first < 2)
+        return first == 0 ? _mm512_castsi512_si128(bytes) : _mm512_extracti32x4_epi32(bytes, 1);
+      return first == 2 ? _mm512_extracti32x4_epi32(bytes, 2) : _mm512_extracti32x4_epi32(bytes, 3);
     }
+  }
+
+  CONVKIT_INLINE static void store_masked(std::int8_t* to, __mmask64 mask, __m128i row) {
+    _mm_mask_storeu_epi8(to, static_cast<__mmask16>(mask), row);
+  }
+  CONVKIT_INLINE static void store_masked(std::int8_t* to, __mmask64 mask, __m256i row) {
+    _mm256_mask_storeu_epi8(to, static_cast<__mmask32>(mask), row);
+  }
+  CONVKIT_INLINE static void store_masked(std::int8_t* to, __mmask64 mask, __m512i row) {
+    _mm512_mask_storeu_epi8(to, mask, row);
   }
 };
 #endif

@@ -28,14 +28,17 @@ CONVKIT_INLINE constexpr stretch stretch_from(const axis& a, isize first, isize 
 }
 
 // Without PerTap it reads the weights of `gathered`, and so takes only pointwise layers.
-template <class Format, bool PerTap = true>
-struct in_place
-    : lone_engine<in_place<Format, PerTap>, Format, matrix_form<dot_of<Format>, PerTap>> {
-  using kernel = dot_of<Format>;
+template <class Format, bool PerTap = true, class Dot = dot_of<Format>>
+struct in_place : lone_engine<in_place<Format, PerTap, Dot>, Format, matrix_form<Dot, PerTap>> {
+  using kernel = Dot;
   using form = matrix_form<kernel, PerTap>;
 
   static constexpr plan make_plan(const geometry& layer, const option_fields& options) {
     if (!PerTap && layer.taps() > 1) return refusal(unsupported("the layer is not pointwise"));
+    if (Dot::ways > 1 &&
+        (layer.filters > Format::lanes / Dot::ways || layer.channels % Dot::depth != 0)) {
+      return refusal(unsupported("the groups do not suit the narrow kernel"));
+    }
     const geometry g = flattened(layer);
     const wide weight_bytes = capped_product(form::sizes(g).weights, bytes_of<weight>);
     // With few weights, a small block keeps its input in the nearest cache for all the panels.
@@ -139,11 +142,11 @@ struct in_place
   CONVKIT_INLINE static void rectangle(const geometry& g, const operands_of<in_place>& with,
                                        const image<input>& source, isize n, stretch y, stretch x,
                                        const panel& filters) {
-    const isize tap_weights = round_up(g.channels, kernel::depth) * filters.width;
+    const isize tap_weights = round_up(g.channels, kernel::depth) * (filters.width / Dot::ways);
     const bool has_taps = y.taps.size() > 0 && x.taps.size() > 0;
     product<kernel> job{with.input, 0, with.weights, with.start + filters.slot, 0, once, once};
     if (has_taps) {
-      job.weights += filters.slot * static_cast<isize>(form::filter_length(g)) +
+      job.weights += filters.slot / Dot::ways * static_cast<isize>(form::filter_length(g)) +
                      (y.taps.first * g.x.kernel + x.taps.first) * tap_weights;
       job.length = g.channels * (merges_taps(g) ? x.taps.size() : 1);
       job.outer = {y.taps.size(), g.y.dilation * source.row, g.x.kernel * tap_weights};

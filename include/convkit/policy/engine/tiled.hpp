@@ -254,7 +254,10 @@ struct tiled_loops {
     const double compute =
         times(g.groups, blocks + times(tiles, transform_cycles(g, input_passes))) +
         output_cycles<Format>(g);
-    return with_weight_traffic(compute, weight_bytes(g), p.blocks);
+    // A block that crowds the second level of cache loses lines, which wide vectors feel most.
+    const double crowding = times(p.workspace) / times(cached_bytes);
+    return with_weight_traffic(compute * (1 + times(0.006, Format::lanes, crowding, crowding)),
+                               weight_bytes(g), p.blocks);
   }
 };
 

@@ -35,7 +35,7 @@ struct locator {
 template <class Dot, bool PerTap>
 struct matrix_form {
   using weight = typename Dot::weight;
-  static constexpr isize id() { return PerTap && Dot::depth > 1 ? 1 : 2; }
+  static constexpr isize id() { return Dot::ways > 1 ? 0 : PerTap && Dot::depth > 1 ? 1 : 2; }
   static constexpr int input_offset = Dot::input_offset;
 
   static constexpr isize tap_length(const geometry& g) {
@@ -52,7 +52,7 @@ struct matrix_form {
   static constexpr form_sizes sizes(const geometry& g) {
     const wide slots = panels<Dot>(g).slots();
     return {slots, has_tap_terms(g) ? capped_product(slots, g.taps()) : 0,
-            capped_product(slots, filter_length(g))};
+            capped_product(slots / Dot::ways, filter_length(g))};
   }
 
   static constexpr isize slot(const geometry& g, isize filter) {
@@ -61,8 +61,9 @@ struct matrix_form {
 
   static constexpr locator<Dot::depth> locate(const geometry& g, isize filter) {
     const panel home = panels<Dot>(g).holding(filter);
-    return {home.slot * static_cast<isize>(filter_length(g)) + (filter - home.filter) * Dot::depth,
-            tap_length(g), home.width};
+    return {home.slot / Dot::ways * static_cast<isize>(filter_length(g)) +
+                (filter - home.filter) * Dot::depth,
+            tap_length(g), home.width / Dot::ways};
   }
 
   template <class Filter>

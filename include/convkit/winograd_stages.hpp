@@ -36,8 +36,9 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
                 "convkit: winograd_stages takes float or half");
 
   using isize = detail::isize;
-  using y = typename winograd<TileH, TileW, KernelH, KernelW>::y;
-  using x = typename winograd<TileH, TileW, KernelH, KernelW>::x;
+  using rule = detail::named_winograd_rule<detail::named_tile<TileH, TileW, KernelH, KernelW>>;
+  using y = typename rule::y;
+  using x = typename rule::x;
   using format = detail::format<T, float, T>;
   using grid = detail::tile_grid<format>;
   static constexpr detail::tile_shape tile_shape{y::side, x::side};

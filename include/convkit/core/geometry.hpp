@@ -72,8 +72,11 @@ CONVKIT_SHARED constexpr geometry transposed(const geometry& g) {
   return result;
 }
 
-// The same layer as one long row of pixels, where it is pointwise and its rows follow each other.
+// The same layer as one long row of pixels, where it is one column of interleaved pixels, or is
+// pointwise and its rows follow each other.
 CONVKIT_SHARED constexpr geometry flattened(geometry g) {
+  const bool is_column = g.x.output == 1 && g.x.kernel == 1 && !g.x.is_padded();
+  if (is_column && g.y.kernel > 1 && g.in.channel == 1 && g.out.channel == 1) return transposed(g);
   const bool pointwise =
       g.taps() == 1 && g.y.stride == 1 && g.x.stride == 1 && !g.y.is_padded() && !g.x.is_padded();
   if (!pointwise || g.in.row != g.x.input * g.in.pixel || g.out.row != g.x.input * g.out.pixel) {

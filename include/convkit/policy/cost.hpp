@@ -63,7 +63,8 @@ constexpr double with_weight_traffic(double compute, wide bytes, isize passes) {
   if (is_microcontroller || bytes <= cached_bytes) return compute;
   const bool is_near = has_fast_shared_cache && bytes <= shared_cache_bytes;
   const double traffic = times(bytes, passes, is_near ? 0.03 : 0.2);
-  return greater(compute, traffic) + 0.5 * lesser(compute, traffic);
+  const double hidden = lesser(compute, traffic);
+  return greater(compute, traffic) + 0.5 * hidden * hidden / greater(compute, traffic);
 }
 
 CONVKIT_END_DETAIL

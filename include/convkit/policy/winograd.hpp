@@ -25,28 +25,36 @@ constexpr bool is_tiling(int tile, int kernel, int most_points) {
   return tile >= 1 && kernel >= 1 && tile + kernel - 1 <= most_points;
 }
 
+// A tile that is too large stands in as the smallest, so that its rule's message is the only one.
+template <int TileH, int TileW, int KernelH, int KernelW>
+struct named_tile {
+  static constexpr int most_points = TileH * KernelH == 1 || TileW * KernelW == 1 ? max_points : 8;
+  static constexpr bool is_valid =
+      is_tiling(TileH, KernelH, most_points) && is_tiling(TileW, KernelW, most_points);
+  using y = tiling<is_valid ? TileH : 2, is_valid ? KernelH : 3>;
+  using x = tiling<is_valid ? TileW : 2, is_valid ? KernelW : 3>;
+};
+
+template <class Tile>
+struct named_winograd_rule : Tile, winograd_rule<typename Tile::y, typename Tile::x> {
+  static_assert(
+      Tile::is_valid,
+      "convkit: a Winograd tile has tile + kernel - 1 points a side, from 1 to 8 (10 in 1-D)");
+};
+
+template <class Format, class Tile, class Y = typename Tile::y, class X = typename Tile::x>
+using winograd_offers =
+    offers_if<has_winograd<Format, Y, X>, named_winograd_rule<Tile>, tiled<Format, Y, X>>;
+
 CONVKIT_END_DETAIL
 
 CONVKIT_BEGIN_PUBLIC
 
 template <int TileH, int TileW, int KernelH, int KernelW>
 struct winograd {
- private:
-  static constexpr int most_points =
-      TileH * KernelH == 1 || TileW * KernelW == 1 ? detail::max_points : 8;
-  static constexpr bool is_valid = detail::is_tiling(TileH, KernelH, most_points) &&
-                                   detail::is_tiling(TileW, KernelW, most_points);
-  static_assert(
-      is_valid,
-      "convkit: a Winograd tile has tile + kernel - 1 points a side, from 1 to 8 (10 in 1-D)");
-
- public:
-  using y = detail::tiling<is_valid ? TileH : 2, is_valid ? KernelH : 3>;
-  using x = detail::tiling<is_valid ? TileW : 2, is_valid ? KernelW : 3>;
-
   template <class Format>
-  using offers = detail::offers_if<detail::has_winograd<Format, y, x>, detail::winograd_rule<y, x>,
-                                   detail::tiled<Format, y, x>>;
+  using offers =
+      detail::winograd_offers<Format, detail::named_tile<TileH, TileW, KernelH, KernelW>>;
 };
 
 CONVKIT_END_PUBLIC

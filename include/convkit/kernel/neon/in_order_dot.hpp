@@ -109,7 +109,7 @@ struct in_order_dot : lane_dot<Step> {
         asm volatile("ldr %0, [%1, %2]" : "=r"(upper_half) : "r"(stream), "i"(ahead + 8));
       }
       if constexpr (Row == lesser(1, Rows - 1)) {
-        asm volatile("ldr %d0, [%1, %2]" : "=w"(next) : "r"(stream), "i"(ahead));
+        asm volatile("ldr %d0, [%1, %2]" : "+w"(next) : "r"(stream), "i"(ahead));
       }
       if constexpr (Row == lesser(3, Rows - 1)) {
         asm volatile("ins %0.d[1], %1" : "+w"(next) : "r"(upper_half));

@@ -111,7 +111,7 @@ struct in_place : lone_engine<in_place<Format, PerTap, Dot>, Format, matrix_form
         line_cycles<kernel>(line, g.filters, runs, g.taps() / runs * g.channels) / times(line);
     // Each edge and corner is a rectangle of its own, and a corner has tiles of one pixel.
     const isize edges = g.x.output - g.x.interior().size();
-    const isize corners = edges * (g.y.output - g.y.interior().size());
+    const isize corners = edges * (g.y.output == 1 ? 1 : g.y.output - g.y.interior().size());
     const double corner = line_cycles<kernel>(1, g.filters, runs, g.taps() / runs * g.channels);
     const double rectangles = times(p.blocks, edges + 1) + times(g.batch, corners);
     const double staged = is_planar(g) ? times(p.blocks, patch_pixels(g, p), g.channels) : 0;

@@ -54,7 +54,10 @@ TEST_CASE("activations are within their stated error") {
 }
 
 TEST_CASE("a NaN stays a NaN through every activation") {
-  if (assumes_finite_math()) return test::skip("-ffast-math gives NaN no meaning");
+  if (assumes_finite_math()) {
+    test::skip("-ffast-math gives NaN no meaning");
+    return;
+  }
   for (int kind = 0; kind <= static_cast<int>(function::silu); ++kind) {
     INFO("activation " << kind);
     CHECK(std::isnan(activated(static_cast<function>(kind), {1, not_a_number})[1]));
@@ -66,7 +69,10 @@ TEST_CASE("a NaN stays a NaN through every activation") {
 }
 
 TEST_CASE("a NaN reaches the windows that hold it, and at most their Winograd tiles") {
-  if (assumes_finite_math()) return test::skip("-ffast-math gives NaN no meaning");
+  if (assumes_finite_math()) {
+    test::skip("-ffast-math gives NaN no meaning");
+    return;
+  }
   const problem p = square_problem(16, 5, 3, 3, 1);
   sample v = uniform_sample(p, 1, 1);
   v.input[(5 * 16 + 7) * 5 + 2] = not_a_number;
@@ -95,6 +101,6 @@ TEST_CASE("half Winograd stays finite where the direct sum does") {
     dice d(s.name);
     const verdict result = trial(s, p, v, {{}, true}, d);
     CHECK(result.refusal.ok());
-    CHECK(result.fault == "");
+    CHECK(result.fault == no_fault);
   }
 }

@@ -103,11 +103,12 @@ TEST_CASE("deep layers are right in slabs, under any budget") {
       problem p = square_problem(5, 2 * 135, 2 * 35, 3, 1);
       p.groups = planar ? 2 : 1;
       p.planar = planar;
-      CHECK(failure_of(subject_named("float winograd<2,2,3,3>"), p, {budget}) == "");
-      CHECK(failure_of(subject_named("int8 winograd<2,2,3,3>"), p, {budget}) == "");
+      CHECK(failure_of(subject_named("float winograd<2,2,3,3>"), p, {budget}) == no_fault);
+      CHECK(failure_of(subject_named("int8 winograd<2,2,3,3>"), p, {budget}) == no_fault);
     }
   }
-  CHECK(failure_of(subject_named("float automatic"), square_problem(10, 600, 20, 3, 1)) == "");
+  CHECK(failure_of(subject_named("float automatic"), square_problem(10, 600, 20, 3, 1)) ==
+        no_fault);
 }
 
 TEST_CASE("layers of many blocks are right") {
@@ -119,7 +120,7 @@ TEST_CASE("layers of many blocks are right") {
       p.groups = 2;
       p.planar = planar;
       for (const char* types : {"float", "int8 d", "int8 g"}) {
-        for (const subject& s : subjects_for(p, types)) CHECK(failure_of(s, p) == "");
+        for (const subject& s : subjects_for(p, types)) CHECK(failure_of(s, p) == no_fault);
       }
     }
   }
@@ -128,5 +129,5 @@ TEST_CASE("layers of many blocks are right") {
 TEST_CASE("gemm takes a window larger than the default workspace") {
   problem p = square_problem(3, 16000, 2, 3);
   p.y.after = 1;
-  CHECK(failure_of(subject_named("float gemm"), p) == "");
+  CHECK(failure_of(subject_named("float gemm"), p) == no_fault);
 }

@@ -23,7 +23,7 @@ void expect_exact(const subject& s, const problem& p, const sample& v) {
   const verdict result = trial(s, p, v, {}, d);
   INFO(s.name << ": " << result.refusal.message());
   CHECK(result.refusal.ok());
-  CHECK(result.fault == "");
+  CHECK(result.fault == no_fault);
 }
 
 }  // namespace

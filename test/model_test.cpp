@@ -45,7 +45,10 @@ example::operation plan_automatic(const example::convolution_spec& spec) {
 // CONVKIT_TEST_INPUTS limits the inputs, for slow builds.
 void check_model(const std::string& name, double layer_tolerance = 1e-5) {
   const std::string folder = CONVKIT_MODELS "/" + name;
-  if (!std::ifstream(folder + "/ops.csv")) return test::skip("there is no " + folder);
+  if (!std::ifstream(folder + "/ops.csv")) {
+    test::skip("there is no " + folder);
+    return;
+  }
   example::network model(folder, plan_automatic);
   for (std::size_t i = 0; i + 1 < model.operators().size(); ++i) {
     const example::csv_row& op = model.operators()[i];

@@ -122,7 +122,8 @@ class conv_case {
 TEST_CASE("ONNX's Conv cases") {
   glob_t folders{};
   if (glob(CONVKIT_ONNX_DATA "/[np]*/*[cC]onv*/", 0, nullptr, &folders) != 0) {
-    return test::skip("there are no cases in " CONVKIT_ONNX_DATA);
+    test::skip("there are no cases in " CONVKIT_ONNX_DATA);
+    return;
   }
   const std::vector<std::string> names(folders.gl_pathv, folders.gl_pathv + folders.gl_pathc);
   globfree(&folders);

@@ -35,7 +35,7 @@ void try_all(const std::vector<subject>& subjects) {
       const verdict v = trial(s, p, random_sample(d, s, p), limits, d);
       INFO(s.name << " on " << p.describe() << ": " << v.refusal.message());
       REQUIRE(v.refusal.ok());
-      REQUIRE(v.fault == "");
+      REQUIRE(v.fault == no_fault);
       ++passed;
     }
     INFO(s.name);

@@ -9,7 +9,7 @@ namespace {
 void check_everywhere(problem p) {
   for (const bool planar : {false, true}) {
     p.planar = planar;
-    for (const subject& s : subjects_for(p)) CHECK(failure_of(s, p) == "");
+    for (const subject& s : subjects_for(p)) CHECK(failure_of(s, p) == no_fault);
   }
 }
 
@@ -72,7 +72,7 @@ TEST_CASE("a long signal and a one-channel image") {
   for (const int stride : {1, 2, 3}) {
     problem p;
     p.x = {65536, 5, stride, 1, 2, 2};
-    CHECK(failure_of(subject_named("float automatic"), p) == "");
+    CHECK(failure_of(subject_named("float automatic"), p) == no_fault);
     p.x = {400, 3, stride, 1, 1, 1};
     p.y = {4, 3, stride, 1, 1, 1};
     p.filters = 5;

@@ -59,8 +59,8 @@ class trial {
     const auto fill = [&](auto& values) {
       for (auto& value : values) {
         state = state * 1664525 + 1013904223;
-        value = static_cast<std::decay_t<decltype(value)>>(static_cast<int>(state >> 24) % range -
-                                                           range / 2);
+        const int centred = static_cast<int>(state >> 24) % range - range / 2;
+        value = static_cast<std::decay_t<decltype(value)>>(centred);
       }
     };
     fill(input);

@@ -142,7 +142,8 @@ bool demands::are_met_by(const problem& p) const {
 problem random_problem(dice& d, const demands& wanted, double work) {
   for (;;) {
     const problem p = any_problem(d, wanted);
-    const auto size = static_cast<double>(p.output().count() + p.input().count() / 8);
+    const auto size =
+        static_cast<double>(p.output().count()) + static_cast<double>(p.input().count()) / 8;
     if (size * (p.terms() + 20) <= work) return p;
   }
 }

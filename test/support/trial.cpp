@@ -145,7 +145,8 @@ sample random_sample(dice& d, const subject& s, const problem& p) {
   if (!d.one_in(4))
     v.bias = random_values(d, s.bias, static_cast<std::size_t>(p.filters), is_fixed ? full : 20000);
   const bool is_int8 = s.input.kind == number_kind::integer;
-  if (!(is_int8 && s.output.bytes == 1) && d.one_in(4)) {
+  const bool takes_residual = !is_int8 || s.output.bytes != 1;
+  if (takes_residual && d.one_in(4)) {
     v.residual = random_values(d, s.output, p.output().count(), s.output.highest() * 1.2);
   }
   if (is_int8) add_quantization(d, p, v);

@@ -18,8 +18,8 @@ struct winograd_rule : any_layer {
 // Only the smallest tile scales to integers that fit 16 bits.
 template <class Format, class Y, class X>
 inline constexpr bool has_winograd =
-    Format::sums_floats ||
-    (Format::has_zero_point && std::is_same_v<Y, X> && std::is_same_v<X, tiling<2, 3>>);
+    Format::sums_floats || (Format::has_zero_point &&
+                            std::conjunction_v<std::is_same<Y, X>, std::is_same<X, tiling<2, 3>>>);
 
 constexpr bool is_tiling(int tile, int kernel, int most_points) {
   return tile >= 1 && kernel >= 1 && tile + kernel - 1 <= most_points;

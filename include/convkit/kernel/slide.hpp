@@ -52,9 +52,9 @@ class slider {
   static constexpr int outputs = (7 + Taps) * columns + 3 * lanes::depth <= registers<sum> ? 7
                                  : registers<sum> > 8 || Format::lanes == 1                ? 4
                                                                                            : 3;
-  // A 3 x 3 kernel has the registers to share its inputs between two lines as well.
-  static constexpr bool takes_pairs = Taps == 3 && Stride == 1 && !Format::is_integer &&
-                                      registers<sum> >= 32 && !is_microcontroller;
+  // Two lines share their inputs too, where the registers hold both their sums and their weights.
+  static constexpr bool takes_pairs = Taps >= 3 && Stride == 1 && !Format::is_integer &&
+                                      2 * (7 + Taps) + 2 <= registers<sum> && !is_microcontroller;
 
   // Computes outputs [first, first + count) of the line into the store's rows from zero.
   CONVKIT_KERNEL static void run(const job& line, const store& target, isize first, isize count) {

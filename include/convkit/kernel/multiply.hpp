@@ -94,7 +94,7 @@ CONVKIT_KERNEL void multiply_tiles(const product<Dot>& job, const Store& target,
         const auto* const a = opaque(at.inner.inputs);
         const auto* const w = at.inner.weights;
         // Tiles take turns to prefetch the even and the odd lines.
-        const isize ahead = p.ahead + 64 * (at.tiles & 1);
+        const isize ahead = p.ahead + 64 * (at.row / Rows & 1);
         set_aside(at);
         if constexpr (Rows == 1 && std::is_same_v<sum, float> && Dot::ways == 1 &&
                       !is_microcontroller) {

@@ -121,7 +121,7 @@ struct broadcast_dot : Step {
                                   bool follows_a_step = false) {
     decltype(Step::load_weights(w)) weights[Columns];
     CONVKIT_UNROLL
-    for (int c = 0; c < Columns; ++c, w += vec<sum>::lanes * Step::depth / Step::ways)
+    for (int c = 0; c < Columns; ++c, w += vec<sum>::lanes * Step::depth)
       weights[c] = Step::load_weights(w);
     CONVKIT_UNROLL
     for (int r = 0; r < Rows; ++r) {

@@ -62,6 +62,22 @@ CONVKIT_INLINE void start_tile(vec<typename Dot::sum> (&tile)[Rows][Columns],
   }
 }
 
+// A narrow group's runs are so short that the loops over the taps must stay in registers.
+template <class Dot, int Rows>
+CONVKIT_INLINE void accumulate_narrow(vec<typename Dot::sum> (&tile)[Rows][1], const product<Dot> p,
+                                      isize row) {
+  for (isize y = 0; y < p.outer.count && p.length > 0; ++y) {
+    const auto* const a = p.inputs + (row * p.pixel_step + y * p.outer.input_step);
+    const auto* const w = p.weights + y * p.outer.weight_step;
+    for (isize x = 0; x < p.inner.count; ++x) {
+      Dot::accumulate(tile, a + x * p.inner.input_step, p.pixel_step, w + x * p.inner.weight_step,
+                      p.length, 0);
+    }
+  }
+  CONVKIT_UNROLL
+  for (auto& sums : tile) sums[0] = Dot::fold(sums[0]) + vec<typename Dot::sum>::load(p.start);
+}
+
 // Computes `tiles` register tiles, from pixel `first` on.
 template <class Dot, class Store, int Rows, int Columns>
 CONVKIT_KERNEL void multiply_tiles(const product<Dot>& job, const Store& target, isize first,
@@ -80,40 +96,41 @@ CONVKIT_KERNEL void multiply_tiles(const product<Dot>& job, const Store& target,
     cursor outer;
     const Store* store;
     cursor inner;
-    isize tiles;
-  } at{first, &job, {}, &target, {}, tiles};
+    isize tiles, ahead;
+  } at{first, &job, {}, &target, {}, tiles, 0};
   for (; at.tiles > 0; at.row += Rows, --at.tiles) {
     if (!is_microcontroller) at.job = opaque(at.job);
     vec<sum> tile[Rows][Columns];
     start_tile<Dot>(tile, at.job->start);
-    at.outer = {at.job->inputs + at.row * at.job->pixel_step, at.job->outer.count, at.job->weights};
-    for (;;) {
-      at.inner = {at.outer.inputs, at.job->inner.count, at.outer.weights};
-      for (;;) {
-        const product<Dot>& p = *at.job;
-        const auto* const a = opaque(at.inner.inputs);
-        const auto* const w = at.inner.weights;
-        // Tiles take turns to prefetch the even and the odd lines.
-        const isize ahead = p.ahead + 64 * (at.row / Rows & 1);
-        set_aside(at);
-        if constexpr (Rows == 1 && std::is_same_v<sum, float> && Dot::ways == 1 &&
-                      !is_microcontroller) {
-          accumulate_one_row<Dot>(tile, a, w, p.length);
-        } else {
-          Dot::accumulate(tile, a, p.pixel_step, w, p.length, ahead);
-        }
-        set_aside(at);
-        if (--at.inner.left == 0) break;
-        at.inner.inputs += at.job->inner.input_step;
-        at.inner.weights += at.job->inner.weight_step;
-      }
-      if (--at.outer.left == 0) break;
-      at.outer.inputs += at.job->outer.input_step;
-      at.outer.weights += at.job->outer.weight_step;
-    }
     if constexpr (Dot::ways > 1) {
-      CONVKIT_UNROLL
-      for (auto& sums : tile) sums[0] = Dot::fold(sums[0]) + vec<sum>::load(at.job->start);
+      accumulate_narrow(tile, *at.job, at.row);
+    } else {
+      at.outer = {at.job->inputs + at.row * at.job->pixel_step, at.job->outer.count,
+                  at.job->weights};
+      // Tiles take turns to prefetch the even and the odd lines.
+      at.ahead = at.job->ahead + 64 * (at.row / Rows & 1);
+      for (;;) {
+        at.inner = {at.outer.inputs, at.job->inner.count, at.outer.weights};
+        for (;;) {
+          const product<Dot>& p = *at.job;
+          const auto* const a = opaque(at.inner.inputs);
+          const auto* const w = at.inner.weights;
+          const isize ahead = at.ahead;
+          set_aside(at);
+          if constexpr (Rows == 1 && std::is_same_v<sum, float> && !is_microcontroller) {
+            accumulate_one_row<Dot>(tile, a, w, p.length);
+          } else {
+            Dot::accumulate(tile, a, p.pixel_step, w, p.length, ahead);
+          }
+          set_aside(at);
+          if (--at.inner.left == 0) break;
+          at.inner.inputs += at.job->inner.input_step;
+          at.inner.weights += at.job->inner.weight_step;
+        }
+        if (--at.outer.left == 0) break;
+        at.outer.inputs += at.job->outer.input_step;
+        at.outer.weights += at.job->outer.weight_step;
+      }
     }
     const Store& store = is_microcontroller ? target : *opaque(at.store);
     if constexpr (std::is_same_v<Store, clamp_store<raw_sum<sum>, sum>> && !is_microcontroller) {

@@ -50,13 +50,29 @@ struct dot<std::int16_t, std::int32_t> : broadcast_dot<pair_step<std::int16_t>> 
 #if CONVKIT_X86_INTEGER_BYTES == 64
 // Gives each of eight filters two adjacent lanes, which take two steps' inputs from one broadcast.
 template <class Step>
-struct two_way_step : Step {
+struct two_way_dot : Step {
   static constexpr int depth = 2 * Step::depth;
   static constexpr int ways = 2;
   static constexpr int max_columns = 1;
 
-  CONVKIT_INLINE static auto load_input(const typename Step::input* from) {
-    return Step::operand(_mm512_set1_epi64(load_word<long long>(from)));
+  // A run is a whole number of steps, and usually one, so this sets nothing up.
+  template <class Vector, int Rows>
+  CONVKIT_INLINE static void accumulate(Vector (&tile)[Rows][1], const typename Step::input* a,
+                                        isize row_step, const typename Step::weight* w,
+                                        isize length, isize /*ahead*/) {
+    do {
+      const auto weights = Step::load_weights(w);
+      const auto* row = a;
+      CONVKIT_UNROLL
+      for (int r = 0; r < Rows; ++r) {
+        if (r > 0) row = opaque(row + row_step);
+        __m512i inputs = _mm512_set1_epi64(load_word<long long>(row));
+        asm("" : "+v"(inputs));  // Or GCC takes them through a scalar register.
+        tile[r][0] = Step::multiply(tile[r][0], weights, Step::operand(inputs));
+      }
+      a += depth;
+      w += Vector::lanes * Step::depth;
+    } while ((length -= depth) > 0);
   }
 
   template <class Vector>
@@ -72,9 +88,6 @@ struct two_way_step : Step {
     return load_word<To>(&from);
   }
 };
-
-template <class Step>
-using two_way_dot = broadcast_dot<two_way_step<Step>>;
 
 struct float_step : plain_step<float, float, float> {
   CONVKIT_INLINE static floats operand(__m512i inputs) { return {_mm512_castsi512_ps(inputs)}; }

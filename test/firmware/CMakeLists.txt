@@ -16,10 +16,11 @@ endif()
 add_test(NAME needs_no_library COMMAND ${check} symbols $<TARGET_OBJECTS:self_test_object>)
 
 if(CONVKIT_CORE MATCHES "m4|m55")
-  foreach(policy automatic gemm direct<3,1> depthwise<3,1>)
+  foreach(policy automatic gemm direct<3,1> depthwise<3,1> winograd<2,2,3,3>)
     string(REGEX MATCH "[a-z]+" name ${policy})
     convkit_image(${name} one_layer.cpp)
     target_compile_definitions(${name}_object PRIVATE "CONVKIT_POLICY=${policy}")
-    add_test(NAME ${name}_size COMMAND ${check} size $<TARGET_OBJECTS:${name}_object>)
+    add_test(NAME ${name}_size COMMAND ${check} size $<TARGET_OBJECTS:${name}_object>
+      $<IF:$<STREQUAL:${name},winograd>,12288,4096>)
   endforeach()
 endif()

@@ -1,6 +1,6 @@
 #!/bin/sh
-# check_image.sh symbols OBJECT: it needs nothing but mem*, the compiler's helpers and the board.
-# check_image.sh size OBJECT:    its code is at most 4 KiB.
+# check_image.sh symbols OBJECT:    it needs nothing but mem*, the compiler's helpers and the board.
+# check_image.sh size OBJECT BYTES: its code is at most that long.
 set -eu
 if [ "$1" = symbols ]; then
   needed=$(llvm-nm-19 --undefined-only --format=just-symbols "$2")
@@ -9,5 +9,5 @@ if [ "$1" = symbols ]; then
 else
   bytes=$(llvm-size-19 -A "$2" | awk '/^\.text/ && !/report|5board/ { sum += $2 } END { print sum }')
   echo "$bytes bytes of code"
-  [ "$bytes" -le 4096 ]
+  [ "$bytes" -le "$3" ]
 fi

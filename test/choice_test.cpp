@@ -130,4 +130,5 @@ TEST_CASE("gemm takes a window larger than the default workspace") {
   problem p = square_problem(3, 16000, 2, 3);
   p.y.after = 1;
   CHECK(failure_of(subject_named("float gemm"), p) == no_fault);
+  CHECK(failure_of(subject_named("float gemm"), p, {std::size_t{512} << 10}) == no_fault);
 }

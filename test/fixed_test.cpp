@@ -28,7 +28,13 @@ struct model {
   static constexpr auto bias = pattern<typename Fixed::bias_type, Filters>(100, 2);
   static constexpr quantization scales =
       quantization{}.input(0.5F, 3).weights(0.01F).output(0.25F, -5);
-  static constexpr auto packed = conv.packed(weights, bias, scales);
+  static constexpr auto packed = [] {
+    if constexpr (std::is_same_v<T, std::int8_t>) {
+      return conv.packed(weights, bias, scales);
+    } else {
+      return conv.packed(weights, bias);
+    }
+  }();
 
   template <class Plan>
   static status pack(const Plan& plan, packed_weights to) {

@@ -50,6 +50,8 @@ TEST_CASE("an invalid layer is refused with its cause") {
       {good.input_pitch(31), "row pitch"},
       {good.input_pitch(0, 3), "pixel pitch"},
       {good.output_pitch(0, 0, 143), "plane pitch"},
+      {good.layout(convkit::nchw).output_pitch(0, 0, 0, 143), "image pitch"},
+      {good.input_pitch(0, 0, 0, -1), "negative"},
       {good.output_pitch(-1), "pitch"},
       {good.layout(static_cast<convkit::tensor_order>(7)), "layout"},
       {good.activation(convkit::clamp(1, 0)), "clamp"},
@@ -68,8 +70,9 @@ TEST_CASE("sizes that overflow are refused at once") {
     for (const layer& huge :
          {layer{}.input(1, 4, 4, big).filters(1 << 28, 4, 4), good.input(big, big, big, 4),
           good.input(1, INT64_MAX, 8, 4), good.pad(big, 0, big, 0), good.pad(0, INT64_MAX, 0, 1),
-          good.input_pitch(INT64_MAX), good.output_pitch(0, INT64_MAX / 2),
-          good.filters(4, big, big).pad_same()}) {
+          good.input_pitch(INT64_MAX), good.input_pitch(0, 0, 0, INT64_MAX),
+          good.layout(convkit::nchw).input_pitch(0, 0, INT64_MAX, 1),
+          good.output_pitch(0, INT64_MAX / 2), good.filters(4, big, big).pad_same()}) {
       expect(s, huge, status_code::size_overflow, "overflows");
     }
   }

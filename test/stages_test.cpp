@@ -108,6 +108,8 @@ TEST_CASE("the stages refuse bad layers and buffers") {
         status_code::short_buffer);
   CHECK(stages.transform_input(input.all(), {to.all().data(), to.all().size() - 1}, scratch, {0, 1})
             .code() == status_code::short_buffer);
+  CHECK(std::string(stages.multiply(to.all(), {}, {}, {0, 1}).message()) ==
+        "the weight matrices are null");
   CHECK(stages.transform_input(input.all(), to.all(), {}, {0, 1}).code() ==
         status_code::null_buffer);
   CHECK(stages.transform_input(input.all(), to.all(), scratch, {0, 2}).code() ==

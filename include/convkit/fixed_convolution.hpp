@@ -57,9 +57,12 @@ class fixed_convolution
  public:
   // Packed weights as a value, which can be `constexpr` and so live in flash. Bad arguments fail to
   // compile there; at run time they give a value that `run` refuses.
+  template <class... Quantization>
   [[nodiscard]] constexpr auto packed(span<const T> weights,
                                       span<const typename base::bias_type> bias,
-                                      const quantization& scales = {}) const {
+                                      const Quantization&... given) const {
+    detail::check_quantization<T, Out, (sizeof...(given) > 0)>();
+    const quantization scales{given...};
     using layout = detail::packed_layout<typename engine::loops>;
     constexpr detail::section_sizes sizes = layout(engine::for_planning(), decision.layer).sizes();
     detail::packed_image<typename layout::sum, typename layout::weight, sizes.slots, sizes.integers,

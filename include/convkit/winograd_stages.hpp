@@ -27,6 +27,9 @@ template <class T, class Policy>
 class winograd_stages {
   static_assert(std::is_same_v<Policy, void> && !std::is_same_v<Policy, void>,
                 "convkit: winograd_stages needs a winograd<...> policy");
+
+ public:
+  constexpr explicit winograd_stages(const layer& /*description*/) {}
 };
 
 // For each point, product = input * weights.
@@ -82,8 +85,9 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
 
   status transform_weights(span<const T> weights, span<float> to, work_range filters) const {
     const matrix_batch m = weight_matrices();
-    const status result = check_call(filters, all_filters(), {source(weights, g_.weight_count())},
-                                     source(to, m.size()));
+    const status result = check_call(filters, all_filters(),
+                                     {source(weights, g_.weight_count(), detail::about_weights)},
+                                     source(to, m.size(), about_weights));
     if (!result.ok()) return result;
     for (std::size_t f = filters.first; f < filters.last; ++f) {
       const detail::filter w(g_, weights.data(), static_cast<isize>(f));
@@ -102,8 +106,9 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
   status transform_input(span<const T> input, span<float> to, workspace scratch,
                          work_range tiles) const {
     const matrix_batch m = input_matrices();
-    const status result = check_call(tiles, all_tiles(), {source(input, g_.in.extent)},
-                                     source(to, m.size()), &scratch);
+    const status result =
+        check_call(tiles, all_tiles(), {source(input, g_.in.extent, detail::about_input)},
+                   source(to, m.size(), about_inputs), &scratch);
     if (!result.ok()) return result;
     grid(g_, tile_shape)
         .transform_inputs(passes, input.data(), T{}, {0, g_.channels}, indices(tiles),
@@ -117,9 +122,10 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
     const matrix_batch a = input_matrices();
     const matrix_batch b = weight_matrices();
     const matrix_batch c = product_matrices();
-    const status result =
-        check_call(points, all_points(), {source(inputs, a.size()), source(weights, b.size())},
-                   source(products, c.size()));
+    const status result = check_call(
+        points, all_points(),
+        {source(inputs, a.size(), about_inputs), source(weights, b.size(), about_weights)},
+        source(products, c.size(), about_products));
     if (!result.ok()) return result;
     const auto step = static_cast<isize>(b.row_stride);
     for (std::size_t point = points.first; point < points.last; ++point) {
@@ -145,8 +151,9 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
     const matrix_batch m = product_matrices();
     const status result =
         check_call(tiles, all_tiles(),
-                   {source(products, m.size()), source(bias, bias.empty() ? 0 : g_.filters)},
-                   source(output, g_.out.extent), &scratch);
+                   {source(products, m.size(), about_products),
+                    source(bias, bias.empty() ? 0 : g_.filters, detail::about_bias)},
+                   source(output, g_.out.extent, detail::about_output), &scratch);
     if (!result.ok()) return result;
     const detail::writer<format> writer(output.data(), nullptr, g_.activation);
     auto* const reduced = reinterpret_cast<float*>(detail::aligned(scratch.data()));
@@ -173,6 +180,13 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
   struct sources {
     buffer first, second{};
   };
+
+  static constexpr detail::buffer_messages about_weights{"the weight matrices are null",
+                                                         "the weight matrices are too short"};
+  static constexpr detail::buffer_messages about_inputs{"the input matrices are null",
+                                                        "the input matrices are too short"};
+  static constexpr detail::buffer_messages about_products{"the product matrices are null",
+                                                          "the product matrices are too short"};
 
   static constexpr std::size_t size(detail::wide count) { return static_cast<std::size_t>(count); }
   static constexpr detail::range indices(work_range work) {
@@ -209,11 +223,9 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
   }
 
   template <class Element, class Count>
-  static buffer source(span<Element> values, Count count) {
+  static buffer source(span<Element> values, Count count, detail::buffer_messages messages) {
     const auto needed = static_cast<detail::wide>(count);
-    return {detail::check_buffer(values, needed,
-                                 {"a stage's buffer is null", "a stage's buffer is too short"}),
-            detail::region_of(values, needed)};
+    return {detail::check_buffer(values, needed, messages), detail::region_of(values, needed)};
   }
 
   status check_call(work_range work, work_range all, sources from, buffer to,

@@ -3,7 +3,8 @@ set(messages
   "static_workspace is smaller" "static_packed_weights are smaller" "packed_was_given_bad_weights"
   "the layer is invalid" "does not take this layer" "does not fit the options" "the types must be"
   "not one for this number type" "points a side" "kernel and a stride from 1" "this is not a policy"
-  "fractional bits" "needs a quantization")
+  "fractional bits" "needs a quantization" "only int8 weights take" "stored in int8_t or int16_t"
+  "is not a policy" "needs a winograd")
 set(mistake 0)
 foreach(message IN LISTS messages)
   math(EXPR mistake "${mistake} + 1")
@@ -14,4 +15,4 @@ foreach(message IN LISTS messages)
     PASS_REGULAR_EXPRESSION "${message}" FAIL_REGULAR_EXPRESSION "error: .*error: ")
 endforeach()
 add_library(no_mistake OBJECT mistakes.cpp)
-target_compile_options(no_mistake PRIVATE -O0)
+target_compile_options(no_mistake PRIVATE -O0 -fno-delete-null-pointer-checks)

@@ -12,6 +12,13 @@ inline constexpr layer bad = good.groups(3);
 inline constexpr options frugal = options{}.max_workspace(0);
 inline constexpr float weights[144]{};
 
+// As a generated header has them, where GCC does not assume that an address differs from null.
+inline constexpr std::int8_t taps[144]{};
+inline constexpr std::int32_t offsets[4]{};
+inline constexpr float scales[4]{1, 1, 1, 1};
+inline constexpr auto quantized = fixed_convolution<std::int8_t, good, gemm>{}.packed(
+    taps, offsets, quantization{}.input(1, 0).weights(scales).output(1, 0));
+
 status run(span<const float> input, span<float> output) {
   constexpr fixed_convolution<float, good, gemm> conv;
   static static_workspace<conv.workspace_bytes() - (MISTAKE == 1 ? 1 : 0)> scratch;
@@ -41,4 +48,13 @@ fixed_convolution<float, good, int> not_a_policy;
 qs8<8> too_many_bits;
 #elif MISTAKE == 13
 const status no_quantization = convolution<std::int8_t, reference>{good}.pack({}, {}, {});
+#elif MISTAKE == 14
+const auto stray_quantization =
+    fixed_convolution<float, good, gemm>{}.packed(weights, {}, quantization{});
+#elif MISTAKE == 15
+fixed_point<std::int32_t, 4> too_wide;
+#elif MISTAKE == 16
+convolution<float, one_of<gemm, int> > not_all_policies{good};
+#elif MISTAKE == 17
+winograd_stages<float, gemm> no_tile{good};
 #endif

@@ -27,8 +27,8 @@ convkit::layer distorted(dice& d, const problem& p) {
           .dilation(maybe(p.y.dilation), maybe(p.x.dilation))
           .pad(maybe(p.y.before), maybe(p.x.before), maybe(p.y.after), maybe(p.x.after))
           .ceil_mode(d.one_in(3))
-          .input_pitch(maybe(0), maybe(0), maybe(0))
-          .output_pitch(maybe(0), maybe(0), maybe(0));
+          .input_pitch(maybe(0), maybe(0), maybe(0), maybe(0))
+          .output_pitch(maybe(0), maybe(0), maybe(0), maybe(0));
   return d.one_in(3) ? l.pad_same() : l;
 }
 

@@ -1,7 +1,8 @@
 // Makes subjects out of policies.
 #pragma once
 
-#include <convkit/convkit.hpp>
+#include <convkit/convolution.hpp>
+#include <convkit/policy/one_of.hpp>
 #include <cstring>
 #include <type_traits>
 #include <utility>

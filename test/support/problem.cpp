@@ -38,7 +38,7 @@ dimension random_dimension(dice& d, int kernel, int stride, int longest) {
 
 gaps random_gaps(dice& d) {
   if (!d.one_in(4)) return {};
-  return {d.pick({0, 0, 1, 5}), d.pick({0, 1, 7}), d.pick({0, 3})};
+  return {d.pick({0, 0, 1, 5}), d.pick({0, 1, 7}), d.pick({0, 3}), d.pick({0, 0, 9})};
 }
 
 problem any_problem(dice& d, const demands& wanted) {
@@ -81,8 +81,8 @@ std::size_t tensor::position(std::size_t i) const {
   const std::size_t x = i / index(channels) % index(width);
   const std::size_t y = i / index(channels * width) % index(height);
   const std::size_t n = i / index(channels * width * height);
-  return (planar ? n * index(channels) + c : n) * index(plane_pitch()) + y * index(row_pitch()) +
-         x * index(pixel_pitch()) + (planar ? 0 : c);
+  return n * index(image_pitch()) + y * index(row_pitch()) + x * index(pixel_pitch()) +
+         c * index(planar ? plane_pitch() : 1);
 }
 
 std::size_t problem::weight_position(std::size_t i) const {
@@ -106,10 +106,12 @@ convkit::layer problem::layer() const {
       .weight_layout(weight_layout)
       .input_pitch(pitch(input_gaps.row, input().row_pitch()),
                    pitch(input_gaps.pixel, input().pixel_pitch()),
-                   pitch(input_gaps.plane, input().plane_pitch()))
+                   pitch(input_gaps.plane, input().plane_pitch()),
+                   pitch(input_gaps.image, input().image_pitch()))
       .output_pitch(pitch(output_gaps.row, output().row_pitch()),
                     pitch(output_gaps.pixel, output().pixel_pitch()),
-                    pitch(output_gaps.plane, output().plane_pitch()))
+                    pitch(output_gaps.plane, output().plane_pitch()),
+                    pitch(output_gaps.image, output().image_pitch()))
       .activation(activation_of(*this));
 }
 
@@ -119,8 +121,8 @@ std::string problem::describe() const {
          " dilation " + list({y.dilation, x.dilation}) + " groups " + list({groups}) + " pad " +
          list({y.before, x.before, y.after, x.after}) + (planar ? " nchw" : " nhwc") +
          " weight layout " + list({static_cast<int>(weight_layout)}) + " gaps " +
-         list({input_gaps.pixel, input_gaps.row, input_gaps.plane, output_gaps.pixel,
-               output_gaps.row, output_gaps.plane}) +
+         list({input_gaps.pixel, input_gaps.row, input_gaps.plane, input_gaps.image,
+               output_gaps.pixel, output_gaps.row, output_gaps.plane, output_gaps.image}) +
          " activation " + list({static_cast<int>(activation)});
 }
 

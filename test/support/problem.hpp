@@ -33,9 +33,9 @@ struct dimension {
   [[nodiscard]] int output() const { return (before + input + after - window()) / stride + 1; }
 };
 
-// Unused elements after each pixel, row and plane.
+// Unused elements after each pixel, row, plane and image.
 struct gaps {
-  int pixel = 0, row = 0, plane = 0;
+  int pixel = 0, row = 0, plane = 0, image = 0;
 };
 
 struct tensor {
@@ -46,6 +46,9 @@ struct tensor {
   [[nodiscard]] int pixel_pitch() const { return (planar ? 1 : channels) + gap.pixel; }
   [[nodiscard]] int row_pitch() const { return width * pixel_pitch() + gap.row; }
   [[nodiscard]] int plane_pitch() const { return height * row_pitch() + gap.plane; }
+  [[nodiscard]] int image_pitch() const {
+    return (planar ? channels : 1) * plane_pitch() + gap.image;
+  }
   [[nodiscard]] std::size_t count() const;
   // Where element `i`, counted in NHWC order, is stored.
   [[nodiscard]] std::size_t position(std::size_t i) const;

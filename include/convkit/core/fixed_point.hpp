@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "real_math.hpp"
 
@@ -10,6 +11,8 @@ CONVKIT_BEGIN_CORE
 // Stands for raw() / 2^Fraction.
 template <class Raw, int Fraction>
 class fixed_point {
+  static_assert(std::is_same_v<Raw, std::int8_t> || std::is_same_v<Raw, std::int16_t>,
+                "convkit: fixed point is stored in int8_t or int16_t");
   static constexpr int value_bits = 8 * int{sizeof(Raw)} - 1;
   static_assert(Fraction >= 0 && Fraction <= value_bits,
                 "convkit: qs8 has 0 to 7 fractional bits, and qs16 has 0 to 15");

@@ -140,7 +140,7 @@ CONVKIT_SHARED constexpr status resolve_axis(const layer_fields& layer, axis_fie
 CONVKIT_SHARED constexpr status resolve_strides(const layer_fields& layer, pitch_fields pitch,
                                                 wide height, wide width, wide channels,
                                                 strides& result) {
-  if (lesser(lesser(pitch.row, pitch.pixel), pitch.plane) < 0) {
+  if (lesser(lesser(pitch.row, pitch.pixel), lesser(pitch.plane, pitch.image)) < 0) {
     return invalid_layer("a pitch must not be negative");
   }
   const bool planar = layer.layout == nchw;
@@ -148,8 +148,10 @@ CONVKIT_SHARED constexpr status resolve_strides(const layer_fields& layer, pitch
   const wide pixel = pitch.pixel != 0 ? pitch.pixel : pixel_size;
   const wide row = pitch.row != 0 ? pitch.row : capped_product(width, pixel);
   const wide plane = pitch.plane != 0 ? pitch.plane : capped_product(height, row);
-  const wide image = planar ? capped_product(channels, plane) : plane;
-  if (greater(greater(pixel, row), capped_product(layer.batch, image)) > max_elements) {
+  const wide planes = planar ? capped_product(channels, plane) : plane;
+  const wide image = pitch.image != 0 ? pitch.image : planes;
+  if (greater(greater(pixel, row), greater(planes, capped_product(layer.batch, image))) >
+      max_elements) {
     return size_overflow;
   }
 
@@ -158,9 +160,11 @@ CONVKIT_SHARED constexpr status resolve_strides(const layer_fields& layer, pitch
   if (pixel < pixel_size) return invalid_layer("a pixel pitch is smaller than a pixel");
   if (row < row_size) return invalid_layer("a row pitch is smaller than a row");
   if (plane < plane_size) return invalid_layer("a plane pitch is smaller than a plane");
+  const wide image_size = planes - plane + plane_size;
+  if (image < image_size) return invalid_layer("an image pitch is smaller than an image");
   result = {static_cast<isize>(image), static_cast<isize>(row), static_cast<isize>(pixel),
             static_cast<isize>(planar && channels > 1 ? plane : 1),
-            static_cast<isize>(layer.batch * image - plane + plane_size)};
+            static_cast<isize>((layer.batch - 1) * image + image_size)};
   return {};
 }
 

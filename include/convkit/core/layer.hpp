@@ -39,7 +39,7 @@ struct axis_fields {
 };
 
 struct pitch_fields {
-  wide row, pixel, plane;
+  wide row, pixel, plane, image;
 };
 
 struct layer_fields {
@@ -148,16 +148,16 @@ class [[nodiscard]] layer {
     return with(&fields::weight_layout, order);
   }
 
-  // Distances in elements between rows, pixels and planes, where zero means dense. A plane is an
-  // image in NHWC and a channel in NCHW.
-  [[nodiscard]] CONVKIT_SHARED constexpr layer input_pitch(size row, size pixel = 0,
-                                                           size plane = 0) const {
-    return with(&fields::input_pitch, {row, pixel, plane});
+  // Distances in elements between rows, pixels, planes and images, where zero means dense. A plane
+  // is a channel in NCHW, and the whole image in NHWC.
+  [[nodiscard]] CONVKIT_SHARED constexpr layer input_pitch(size row, size pixel = 0, size plane = 0,
+                                                           size image = 0) const {
+    return with(&fields::input_pitch, {row, pixel, plane, image});
   }
 
   [[nodiscard]] CONVKIT_SHARED constexpr layer output_pitch(size row, size pixel = 0,
-                                                            size plane = 0) const {
-    return with(&fields::output_pitch, {row, pixel, plane});
+                                                            size plane = 0, size image = 0) const {
+    return with(&fields::output_pitch, {row, pixel, plane, image});
   }
 
   [[nodiscard]] CONVKIT_SHARED constexpr layer activation(

@@ -9,6 +9,8 @@
 CONVKIT_BEGIN_CORE
 namespace detail {
 
+inline constexpr wide default_workspace = wide{512} * 1024;
+
 struct option_fields {
   wide workers;
   wide max_workspace;
@@ -23,7 +25,7 @@ struct option_fields {
 class [[nodiscard]] options {
  public:
   CONVKIT_SHARED constexpr options()
-      : fields_{1, detail::wide{512} * 1024, detail::size_ceiling, false, false, false} {}
+      : fields_{1, detail::default_workspace, detail::size_ceiling, false, false, false} {}
 
   // How many parts may run at once. Each worker gets its own slice of the workspace.
   [[nodiscard]] CONVKIT_SHARED constexpr options workers(std::int64_t count) const {

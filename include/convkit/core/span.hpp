@@ -38,4 +38,13 @@ class span {
   std::size_t size_;
 };
 
+namespace detail {
+
+// Under its sanitizers, GCC cannot compare an address with null in a constant expression. There,
+// reading through a null pointer fails to compile anyway.
+CONVKIT_SHARED constexpr bool is_null(const void* pointer) {
+  return !__builtin_is_constant_evaluated() && pointer == nullptr;
+}
+
+}  // namespace detail
 CONVKIT_END_CORE

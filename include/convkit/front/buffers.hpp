@@ -41,7 +41,7 @@ template <class Buffer>
 CONVKIT_INLINE constexpr status check_buffer(const Buffer& buffer, wide needed,
                                              buffer_messages messages) {
   if (needed == 0) return {};
-  if (buffer.data() == nullptr) return {status_code::null_buffer, messages.if_null};
+  if (is_null(buffer.data())) return {status_code::null_buffer, messages.if_null};
   if (buffer.size() >= static_cast<std::size_t>(needed)) return {};
   return {status_code::short_buffer, messages.if_short};
 }

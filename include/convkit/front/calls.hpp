@@ -19,7 +19,7 @@ struct pack_call {
   const quantization_fields& scales;
 
   [[nodiscard]] constexpr packer<T, Out> source(const decision& d) const {
-    return {d.layer, weights.data(), bias.empty() ? nullptr : bias.data(), scales};
+    return {d.layer, weights.data(), bias, scales};
   }
 
   [[nodiscard]] constexpr status check(const decision& d) const {
@@ -138,6 +138,13 @@ constexpr status check_part(const decision& d, std::size_t part, std::size_t wor
   return {};
 }
 
+template <class T, class Out, bool Given>
+constexpr void check_quantization() {
+  constexpr bool is_needed = numbers<T, Out>::is_quantized;
+  static_assert(Given || !is_needed, "convkit: packing int8 weights needs a quantization");
+  static_assert(!Given || is_needed, "convkit: only int8 weights take a quantization");
+}
+
 // `Plan` supplies decided(), fill(pack_call, packed) and compute(run_call, parts, worker).
 // The sizes, if they are known at compile time, are checked against static buffers.
 template <class Plan, class T, class Out, wide PackedBytes = 0, wide WorkspaceBytes = 0>
@@ -175,13 +182,13 @@ class calls {
 
   // An empty bias means none.
   status pack(span<const T> weights, span<const bias_type> bias, packed_target packed) const {
-    static_assert(!traits::is_quantized, "convkit: packing int8 weights needs a quantization");
+    check_quantization<T, Out, false>();
     return pack_with(weights, bias, quantization{}, packed);
   }
 
   status pack(span<const T> weights, span<const bias_type> bias, const quantization& scales,
               packed_target packed) const {
-    static_assert(traits::is_quantized, "convkit: only int8 weights take a quantization");
+    check_quantization<T, Out, true>();
     return pack_with(weights, bias, scales, packed);
   }
 

@@ -15,7 +15,7 @@ struct gemm_rule : any_layer {
 // For a window so large that one copy of it exceeds the default workspace.
 struct huge_window_rule : gemm_rule {
   static constexpr status check(const geometry& /*g*/, const option_fields& options) {
-    return options.workspace_given ? over_workspace : status{};
+    return options.max_workspace < default_workspace ? over_workspace : status{};
   }
 };
 

@@ -19,9 +19,9 @@ class packer {
                          fixed_scaling<traits>>;
 
  public:
-  // The biases may be null. The sizes of the arrays have been checked.
-  constexpr packer(const geometry& g, const T* all_weights, const typename traits::bias* all_biases,
-                   const quantization_fields& q)
+  // The biases may be empty. The sizes of the arrays have been checked.
+  constexpr packer(const geometry& g, const T* all_weights,
+                   span<const typename traits::bias> all_biases, const quantization_fields& q)
       : g_(g), weights_(all_weights), bias_(all_biases), scaling_(g, q) {}
 
   [[nodiscard]] constexpr status check() const {
@@ -64,7 +64,7 @@ class packer {
  private:
   // In the units of the sum.
   [[nodiscard]] constexpr auto bias(isize f) const {
-    const auto value = bias_ == nullptr ? 0 : value_of(bias_[f]);
+    const auto value = bias_.empty() ? 0 : value_of(bias_.data()[f]);
     if constexpr (format::is_integer) {
       return value * (wide{1} << traits::fraction);
     } else {
@@ -118,7 +118,7 @@ class packer {
 
   const geometry& g_;
   const T* weights_;
-  const typename traits::bias* bias_;
+  span<const typename traits::bias> bias_;
   scaling scaling_;
 };
 

@@ -79,7 +79,7 @@ class quantized_scaling {
   }
   template <class T>
   [[nodiscard]] constexpr bool covers_filters(span<const T> values) const {
-    return values.data() != nullptr && (values.size() == 1 || values.size() == filters_);
+    return !is_null(values.data()) && (values.size() == 1 || values.size() == filters_);
   }
 
   [[nodiscard]] constexpr std::int32_t limited(wide steps) const {

@@ -38,7 +38,7 @@ def plot_peers(races: dict[str, Race]) -> None:
         )
         speed.legend(ncols=4, fontsize=7)
         memory.set_ylabel("largest workspace, KiB")
-        memory.set_xticks(range(len(suites)), suites, rotation=30)
+        memory.set_xticks(range(len(suites)), suites, rotation=30, ha="right")
     figure.savefig(ROOT / "docs/peers.png", dpi=80)
 
 

@@ -45,6 +45,10 @@ def load(path: Path) -> Race:
             float(cycles.get(region, row["cost"])), int(row["workspace_bytes"]), row["kernel"]
         )
         race.setdefault((row["suite"], row["layer"]), {})[name] = result
+    recorded = {row["layer"]: int(row["workspace_bytes"]) for row in rows_of(PEERS / "ncnn.csv")}
+    for (_, name), layer in race.items():
+        if "ncnn" in layer:  # Its wheel does not tell.
+            layer["ncnn"].workspace = recorded.get(name, 0)
     for row in rows_of(PEERS / "arm.csv"):
         if row["core"] == core and (row["suite"], row["layer"]) in race:
             name = row["peer"] + {"f32": "", "s8": "_int8", "u8": "_int8_unsigned"}[row["type"]]

@@ -22,7 +22,7 @@ build() {
 }
 
 compile_seconds() {
-  local TIMEFORMAT="| $1 | \`$2\` | %1R s |"
+  local TIMEFORMAT="$1: %1R s"
   time "${@:2}" -std=c++17 -O2 -Iinclude -DCONVKIT_POLICY=automatic -c -o /dev/null
 }
 
@@ -55,8 +55,8 @@ case $target in
     for compiler in "arm-none-eabi-g++ -mcpu=cortex-m4" "arm-none-eabi-g++ -mcpu=cortex-m55 -mfloat-abi=hard" \
       aarch64-linux-gnu-g++ "g++ -march=native"; do
       read -ra command <<<"$compiler"
-      compile_seconds "the header, ${command[*]:1:1}" "${command[@]}" -include convkit/convkit.hpp -x c++ /dev/null
-      compile_seconds "one fixed layer, ${command[*]:1:1}" "${command[@]}" test/firmware/one_layer.cpp
+      compile_seconds "$compiler, the header" "${command[@]}" -include convkit/convkit.hpp -x c++ /dev/null
+      compile_seconds "$compiler, one fixed layer" "${command[@]}" test/firmware/one_layer.cpp
     done
     exit
     ;;

@@ -24,7 +24,8 @@ class onednn : public contender {
     tag source_tag = tag::nhwc;
     tag target_tag = tag::nhwc;
     if (Mode == mode::blocked) {  // Other choices fall back to the slow "ref" kernel.
-      target_tag = grouped && l.group_cout() % 16 == 8 ? tag::nChw8c : tag::nChw16c;
+      const bool is_avx2 = dnnl::get_effective_cpu_isa() < dnnl::cpu_isa::avx512_core;
+      target_tag = is_avx2 || (grouped && l.group_cout() % 16 == 8) ? tag::nChw8c : tag::nChw16c;
       source_tag = l.cin < 16 ? tag::any : target_tag;
     }
     const memory::dims source_dims{1, l.cin, l.h, l.w};

@@ -59,9 +59,12 @@ TEST_CASE("integer Winograd is exact up to its limit of channels, and refuses mo
 TEST_CASE("pack refuses exactly the filters that could overflow") {
   const problem p = square_problem(3, 8, 2, 3);
   for (const subject& s : subjects_for(p, "int8")) {
-    for (const double sign : {1.0, -1.0}) {
-      sample v = uniform_sample(p, -128, -128 * sign - (sign < 0 ? 1 : 0));
-      v.input_steps.zero_point = 127;
+    for (int corner = 0; corner < 4; ++corner) {
+      const bool is_input_low = corner % 2 == 0;
+      const bool is_weight_low = corner < 2;
+      const double sign = is_input_low == is_weight_low ? 1 : -1;
+      sample v = uniform_sample(p, is_input_low ? -128 : 127, is_weight_low ? -128 : 127);
+      v.input_steps.zero_point = is_input_low ? 127 : -128;
       v.weight_scales = {0x1p-25F};
       v.bias = {0, sign * (INT32_MAX - 72 * 255 * std::abs(v.weights[0]))};
       expect_exact(s, p, v);
@@ -97,6 +100,24 @@ TEST_CASE("requantisation rounds twice, as TensorFlow Lite does") {
       CHECK(requantized(1 << 30, 1 << 30, 4, 0) == 127);  // A left shift saturates.
       CHECK(requantized(-INT32_MAX, INT32_MAX, -31, 5) == 4);
       CHECK(requantized(INT32_MAX, INT32_MAX, -1, 127) == 127);
+    }
+  }
+}
+
+TEST_CASE("an output range that is one short of the whole is kept") {
+  for (const int groups : {1, 17}) {
+    problem p = square_problem(3, 17, 17, 3, 1);
+    p.groups = groups;
+    for (const subject& s : subjects_for(p, "int8")) {
+      if (s.output.bytes != 1) continue;
+      for (const bool is_high : {false, true}) {
+        sample v = uniform_sample(p, 100, is_high ? 100 : -100);
+        v.weight_scales = {0.25F};
+        v.low = is_high ? -128 : -127;
+        v.high = is_high ? 126 : 127;
+        INFO(s.name);
+        CHECK(outputs_of(s, p, v) == std::vector<double>(p.output().count(), is_high ? 126 : -127));
+      }
     }
   }
 }

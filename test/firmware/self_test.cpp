@@ -56,6 +56,18 @@ layer random_layer() {
       .activation(functions[between(0, 5)]);
 }
 
+// A coarse scale gives many ties and saturated outputs. The whole range has its own kernels, which
+// a range that is one short must not reach.
+quantization random_quantization() {
+  const float scales[] = {1.5F, 0x1p-7F, 0x1p-7F, 0x1p-7F, 0x1p-10F, 0x1p-10F};
+  const int narrowed_end = between(0, 5);
+  return quantization{}
+      .input(1, between(-128, 127))
+      .weights(scales[between(0, 5)])
+      .output(1, between(0, 2) == 0 ? -128 : 7)
+      .output_range(narrowed_end == 0 ? -127 : -128, narrowed_end == 1 ? 126 : 127);
+}
+
 // Run-time plans on random layers, against `reference`. Whole numbers keep the float sums exact.
 template <class T, class Policy>
 int check_random(int rounds, const options& limits = {}) {
@@ -77,10 +89,7 @@ int check_random(int rounds, const options& limits = {}) {
     const convolution<T, Policy> conv{l, limits};
     if (!conv.validate().ok()) continue;
     --rounds;
-    const auto scales = quantization{}
-                            .input(1, between(-128, 127))
-                            .weights(between(0, 9) == 0 ? 1.5F : 0x1p-10F)
-                            .output(1, between(0, 1) == 0 ? -128 : 7);
+    const quantization scales = random_quantization();
     const auto run = [&](const auto& plan, T(&output)[2 * 200 * 40]) {
       if constexpr (sizeof(T) == 1) {
         failures += plan.pack(weights, bias, scales, packed).ok() ? 0 : 1;

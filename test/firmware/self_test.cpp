@@ -70,13 +70,14 @@ quantization random_quantization() {
 
 // Run-time plans on random layers, against `reference`. Whole numbers keep the float sums exact.
 template <class T, class Policy>
-int check_random(int rounds, const options& limits = {}) {
+int check_random(int rounds) {
   static T input[2 * 64 * 20];
   static T weights[40 * 25 * 20];
   static T outputs[2][2 * 200 * 40];
   static typename convolution<T>::bias_type bias[40];
   static static_packed_weights<200000> packed;
-  static static_workspace<20000> scratch;
+  constexpr std::size_t budget = 20000;
+  static static_workspace<budget> scratch;
   constexpr int reach = sizeof(T) == 1 ? 128 : 8;
   for (T& value : input) value = static_cast<T>(between(-reach, reach - 1));
   for (T& value : weights) value = static_cast<T>(between(-reach, reach - 1));
@@ -86,7 +87,7 @@ int check_random(int rounds, const options& limits = {}) {
   long stack = 0;
   while (rounds > 0) {
     const layer l = random_layer();
-    const convolution<T, Policy> conv{l, limits};
+    const convolution<T, Policy> conv{l, options{}.max_workspace(budget)};
     if (!conv.validate().ok()) continue;
     --rounds;
     const quantization scales = random_quantization();

@@ -210,11 +210,9 @@ double tolerance_of(const subject& s, const problem& p, const std::string& algor
   if (has_native_half() && limits.fast_math && s.output.bytes == 2 && !is_winograd) {
     return 0x1p-11 * (2 + 1.5 * std::sqrt(p.terms()));
   }
-  const int points[2] = {tile[0] + p.y.kernel - 1, tile[1] + p.x.kernel - 1};
-  const bool is_large =
-      is_winograd && std::min(points[0], points[1]) > 1 && std::max(points[0], points[1]) == 8;
+  const int points = is_winograd ? (tile[0] + p.y.kernel - 1) * (tile[1] + p.x.kernel - 1) : 1;
   const bool was_chosen = !s.is_public || s.wanted.stride == 0;
-  const double bound = (was_chosen ? limits.fast_math && is_winograd : is_large) ? 5e-5 : 1e-5;
+  const double bound = (was_chosen ? limits.fast_math && is_winograd : points >= 49) ? 5e-5 : 1e-5;
   const int depth = p.channels / p.groups;
   return bound * std::sqrt(std::max(depth / 512.0, 1.0));
 }

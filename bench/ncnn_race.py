@@ -52,6 +52,5 @@ if __name__ == "__main__":
     print("suite,layer,contender,kernel,workspace_bytes,cost,check")
     with open(sys.argv[1], encoding="utf-8-sig") as file, tempfile.TemporaryDirectory() as scratch:
         for row in csv.DictReader(file):
-            print(
-                f"{row['suite']},{row['name']},ncnn,-,0,{microseconds(row, Path(scratch)):.2f},ok"
-            )
+            cost = microseconds(row, Path(scratch))
+            print(f"{row['suite']},{row['name']},ncnn,-,0,{cost:.2f},unchecked")

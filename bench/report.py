@@ -40,7 +40,7 @@ def load(path: Path) -> Race:
         region = f"{row['suite']}/{row['layer']}/{row['contender']}"
         if row["check"] != "ok" and not row["contender"].startswith(PEER_NAMES):
             sys.exit(f"{region} gave a wrong result")
-        name = row["contender"] + ("" if row["check"] == "ok" else "_inexact")
+        name = row["contender"] + ("_inexact" if row["check"] == "wrong" else "")
         result = Result(
             float(cycles.get(region, row["cost"])), int(row["workspace_bytes"]), row["kernel"]
         )

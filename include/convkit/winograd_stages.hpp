@@ -87,7 +87,7 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
     const matrix_batch m = weight_matrices();
     const status result = check_call(filters, all_filters(),
                                      {source(weights, g_.weight_count(), detail::about_weights)},
-                                     source(to, m.size(), about_weights));
+                                     source(to, m.size(), about_weight_matrices));
     if (!result.ok()) return result;
     for (std::size_t f = filters.first; f < filters.last; ++f) {
       const detail::filter w(g_, weights.data(), static_cast<isize>(f));
@@ -108,7 +108,7 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
     const matrix_batch m = input_matrices();
     const status result =
         check_call(tiles, all_tiles(), {source(input, g_.in.extent, detail::about_input)},
-                   source(to, m.size(), about_inputs), &scratch);
+                   source(to, m.size(), about_input_matrices), &scratch);
     if (!result.ok()) return result;
     grid(g_, tile_shape)
         .transform_inputs(passes, input.data(), T{}, {0, g_.channels}, indices(tiles),
@@ -122,10 +122,10 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
     const matrix_batch a = input_matrices();
     const matrix_batch b = weight_matrices();
     const matrix_batch c = product_matrices();
-    const status result = check_call(
-        points, all_points(),
-        {source(inputs, a.size(), about_inputs), source(weights, b.size(), about_weights)},
-        source(products, c.size(), about_products));
+    const status result = check_call(points, all_points(),
+                                     {source(inputs, a.size(), about_input_matrices),
+                                      source(weights, b.size(), about_weight_matrices)},
+                                     source(products, c.size(), about_product_matrices));
     if (!result.ok()) return result;
     const auto step = static_cast<isize>(b.row_stride);
     for (std::size_t point = points.first; point < points.last; ++point) {
@@ -151,7 +151,7 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
     const matrix_batch m = product_matrices();
     const status result =
         check_call(tiles, all_tiles(),
-                   {source(products, m.size(), about_products),
+                   {source(products, m.size(), about_product_matrices),
                     source(bias, bias.empty() ? 0 : g_.filters, detail::about_bias)},
                    source(output, g_.out.extent, detail::about_output), &scratch);
     if (!result.ok()) return result;
@@ -181,12 +181,12 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
     buffer first, second{};
   };
 
-  static constexpr detail::buffer_messages about_weights{"the weight matrices are null",
-                                                         "the weight matrices are too short"};
-  static constexpr detail::buffer_messages about_inputs{"the input matrices are null",
-                                                        "the input matrices are too short"};
-  static constexpr detail::buffer_messages about_products{"the product matrices are null",
-                                                          "the product matrices are too short"};
+  static constexpr detail::buffer_messages about_weight_matrices{
+      "the weight matrices are null", "the weight matrices are too short"};
+  static constexpr detail::buffer_messages about_input_matrices{"the input matrices are null",
+                                                                "the input matrices are too short"};
+  static constexpr detail::buffer_messages about_product_matrices{
+      "the product matrices are null", "the product matrices are too short"};
 
   static constexpr std::size_t size(detail::wide count) { return static_cast<std::size_t>(count); }
   static constexpr detail::range indices(work_range work) {

@@ -1,4 +1,4 @@
-# bench/run.sh builds these. They are not part of the default build.
+# bench/run.sh and bench/gate.sh build these. They are not part of the default build.
 add_executable(race EXCLUDE_FROM_ALL
   race/contender.cpp race/layers.cpp race/main.cpp race/ours_float.cpp race/ours_narrow.cpp)
 
@@ -20,3 +20,4 @@ if(CONVKIT_ONEDNN)
 endif()
 
 add_executable(accuracy EXCLUDE_FROM_ALL accuracy.cpp)
+add_executable(gate EXCLUDE_FROM_ALL gate/neoverse.cpp)

@@ -10,3 +10,10 @@ target_include_directories(count PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(count PRIVATE board)
 add_custom_target(count_instructions
   COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:count> 2>&1 | grep , > count.csv)
+
+add_executable(gate EXCLUDE_FROM_ALL gate.cpp)
+target_link_libraries(gate PRIVATE board)
+# The image prints to a file of its own, apart from QEMU's warnings.
+add_custom_target(gate_instructions VERBATIM
+  COMMAND timeout 100 ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:gate>
+    -chardev file,id=figures,path=gate.csv -semihosting-config chardev=figures)

@@ -5,10 +5,11 @@ include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/convkit)
 install(DIRECTORY include/convkit DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS convkit EXPORT convkit INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(EXPORT convkit NAMESPACE convkit:: FILE convkit-config.cmake DESTINATION ${package_dir})
+install(EXPORT convkit NAMESPACE convkit:: FILE convkit-targets.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(convkit-config-version.cmake
   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
-install(FILES ${PROJECT_BINARY_DIR}/convkit-config-version.cmake DESTINATION ${package_dir})
+install(FILES cmake/convkit-config.cmake cmake/convkit-xsimd.cmake
+  ${PROJECT_BINARY_DIR}/convkit-config-version.cmake DESTINATION ${package_dir})
 
 file(RELATIVE_PATH headers ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 file(WRITE ${PROJECT_BINARY_DIR}/convkit.pc

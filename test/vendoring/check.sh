@@ -13,10 +13,53 @@ install_it() {
   mv installed prefix
 }
 
+# Stands for a second xsimd, both installed and as a source tree. It forwards to the system's.
+other_xsimd() {
+  mkdir -p other_xsimd/include/xsimd
+  echo '#include_next <xsimd/xsimd.hpp>' >other_xsimd/include/xsimd/xsimd.hpp
+  cat >other_xsimd/xsimdConfig.cmake <<END
+add_library(xsimd INTERFACE IMPORTED)
+target_include_directories(xsimd INTERFACE $work/other_xsimd/include)
+target_link_libraries(xsimd INTERFACE no_such_library)
+END
+  cat >other_xsimd/CMakeLists.txt <<END
+add_library(xsimd INTERFACE)
+target_include_directories(xsimd INTERFACE \$<BUILD_INTERFACE:$work/other_xsimd/include>)
+END
+}
+
+# Configures the consumer afresh. The first argument is what must come of it: `other` for the
+# second xsimd, `quiet` for no system folder at all, and `scalar` for none and a warning.
+configure() {
+  rm -rf build
+  cmake -S "$here/consumer" -B build -G Ninja --no-warn-unused-cli -DROUTE="$route" -DSOURCE="$root" \
+    -DCMAKE_PREFIX_PATH="$work/prefix" -DXSIMD_FOLDER="$work/other_xsimd" "${@:2}" 2>&1 | tee log
+  local folders warnings
+  folders=$(grep -oE -- '-isystem [^ ]+' build/compile_commands.json | grep -v /prefix/ || true)
+  warnings=$(grep -c 'convkit: xsimd was not found' log || true)
+  case $1 in
+    other) [ "$folders,$warnings" = "-isystem $work/other_xsimd/include,0" ] ;;
+    quiet) [ "$folders,$warnings" = ,0 ] ;;
+    scalar) [ "$folders,$warnings" = ,1 ] ;;
+  esac
+}
+
 with_cmake() {
-  cmake -S "$here/consumer" -B build -G Ninja -DROUTE="$1" -DSOURCE="$root" -DCMAKE_PREFIX_PATH="$work/prefix"
+  route=$1
+  other_xsimd
+  configure quiet
+  # Like a cross compiler for x86, this does not search /usr/include. GCC needs one folder.
+  local isolated="-DCMAKE_CXX_FLAGS=-nostdinc -I$work"
+  configure scalar "$isolated"
+  configure quiet "$isolated -DCONVKIT_SCALAR=1"
+  configure quiet --toolchain "$root/cmake/toolchains/bare-metal.cmake" -DCONVKIT_CORE=m4 -DXSIMD=before
+  configure other "$isolated" -DCMAKE_PREFIX_PATH="$work/prefix;$work/other_xsimd"
+  for way in subdirectory before after; do
+    configure other -DXSIMD=$way
+  done
   cmake --build build
   build/consumer
+  ninja -C build -t deps | grep other_xsimd/include/xsimd/xsimd.hpp
   # Nothing of ours is compiled, and no flag of ours is used.
   [ "$(grep -c '"file"' build/compile_commands.json)" = 1 ]
   [ "$(grep -cE ' -(W|O|march)' build/compile_commands.json)" = 0 ]

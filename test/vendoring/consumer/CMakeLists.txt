@@ -2,6 +2,10 @@ cmake_minimum_required(VERSION 3.21)
 project(consumer CXX)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+if(XSIMD STREQUAL before)
+  find_package(xsimd REQUIRED PATHS ${XSIMD_FOLDER} NO_DEFAULT_PATH)
+endif()
+
 if(ROUTE STREQUAL find_package)
   find_package(convkit 0.1 REQUIRED)
 elseif(ROUTE STREQUAL add_subdirectory)
@@ -14,3 +18,9 @@ endif()
 
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE convkit::convkit)
+
+if(XSIMD STREQUAL after)
+  find_package(xsimd REQUIRED PATHS ${XSIMD_FOLDER} NO_DEFAULT_PATH)
+elseif(XSIMD STREQUAL subdirectory)
+  add_subdirectory(${XSIMD_FOLDER} xsimd)
+endif()

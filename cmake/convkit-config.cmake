@@ -1,0 +1,2 @@
+include("${CMAKE_CURRENT_LIST_DIR}/convkit-targets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/convkit-xsimd.cmake")

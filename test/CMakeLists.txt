@@ -46,7 +46,7 @@ endforeach()
 # The rest use the library's templates directly, with the build's own flags.
 if("default" IN_LIST CONVKIT_VARIANTS OR "sanitized" IN_LIST CONVKIT_VARIANTS)
   convkit_tests(api fixed_test.cpp number_test.cpp plan_test.cpp stages_test.cpp support/oracle.cpp
-    support/problem.cpp)
+    support/problem.cpp standard_test.cpp)
   set_source_files_properties(fixed_test.cpp PROPERTIES
     COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang,AppleClang>:-fconstexpr-steps=10000000>)
 endif()

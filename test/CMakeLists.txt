@@ -53,6 +53,7 @@ endif()
 
 if("default" IN_LIST CONVKIT_VARIANTS)
   convkit_tests(threads thread_test.cpp)
+  target_sources(default_tests PRIVATE accuracy_test.cpp support/accuracy.cpp)
   convkit_tests(scale scale_test.cpp)
   target_compile_options(scale_tests PRIVATE -O0)
   add_subdirectory(compile_fail)

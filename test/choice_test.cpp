@@ -28,6 +28,18 @@ TEST_CASE("automatic picks the algorithm that suits the layer") {
   CHECK(facts_of("float one_of", square_problem(56, 64, 64, 2, 1)).name == "gemm");
 }
 
+TEST_CASE("a name with angle brackets is a policy that takes the layer") {
+  for (const int kernel : {3, 5, 7}) {
+    problem p = square_problem(224, 16, 64, kernel, kernel / 2);
+    p.y.stride = p.x.stride = 2;
+    CHECK(facts_of("float automatic", p).name.find('<') == std::string::npos);
+  }
+  for (const subject& s : all_subjects()) {
+    INFO(s.name);
+    if (!s.is_public && s.wanted.stride > 1) CHECK(s.name.find("winograd<") == std::string::npos);
+  }
+}
+
 TEST_CASE("the largest tiles need fast_math") {
   for (const int channels : {1, 16, 64, 256}) {
     CHECK_FALSE(chooses(square_problem(96, channels, 256, 3, 1), "winograd<6,6"));

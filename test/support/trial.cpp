@@ -205,14 +205,14 @@ bool bench::has_clean_gaps() const {
 double tolerance_of(const subject& s, const problem& p, const std::string& algorithm,
                     const budget& limits) {
   int tile[2] = {1, 1};
-  const bool is_winograd =
-      std::sscanf(algorithm.c_str(), "winograd<%d,%d", &tile[0], &tile[1]) == 2;
+  const bool is_winograd = algorithm.rfind("winograd", 0) == 0;
+  std::sscanf(algorithm.c_str(), "winograd<%d,%d", &tile[0], &tile[1]);
   if (has_native_half() && limits.fast_math && s.output.bytes == 2 && !is_winograd) {
     return 0x1p-11 * (2 + 1.5 * std::sqrt(p.terms()));
   }
-  const int points = is_winograd ? (tile[0] + p.y.kernel - 1) * (tile[1] + p.x.kernel - 1) : 1;
-  const bool was_chosen = !s.is_public || s.wanted.stride == 0;
-  const double bound = (was_chosen ? limits.fast_math && is_winograd : points >= 49) ? 5e-5 : 1e-5;
+  const int points = (tile[0] + p.y.kernel - 1) * (tile[1] + p.x.kernel - 1);
+  const double bound =
+      is_winograd && (limits.fast_math || (points == 64 && tile[0] > 1)) ? 5e-5 : 1e-5;
   const int depth = p.channels / p.groups;
   return bound * std::sqrt(std::max(depth / 512.0, 1.0));
 }

@@ -38,13 +38,11 @@ CONVKIT_INLINE void accumulate_one_row(vec<float> (&tile)[1][Columns], const typ
 
 template <class Sum, int Rows, int Columns>
 CONVKIT_INLINE void add_rows(vec<Sum> (&tile)[Rows][Columns], const Sum* from, isize step) {
-  CONVKIT_UNROLL
-  for (int r = 0; r < Rows; ++r) {
-    if (r > 0) from = opaque(from + step);
-    CONVKIT_UNROLL
-    for (isize c = 0; c < Columns; ++c)
-      tile[r][c] = tile[r][c] + vec<Sum>::load(from + c * vec<Sum>::lanes);
-  }
+  repeat<Rows * Columns>([&](int i) CONVKIT_INLINE_LAMBDA {
+    if (i > 0 && i % Columns == 0) from = opaque(from + step);
+    vec<Sum>& x = tile[i / Columns][i % Columns];
+    x = x + vec<Sum>::load(from + i % Columns * vec<Sum>::lanes);
+  });
 }
 
 template <class Dot, int Rows, int Columns>
@@ -52,12 +50,12 @@ CONVKIT_INLINE void start_tile(vec<typename Dot::sum> (&tile)[Rows][Columns],
                                const typename Dot::sum* start) {
   using vector = vec<typename Dot::sum>;
   CONVKIT_UNROLL
-  for (auto& row : tile) {
+  for (int r = 0; r < Rows; ++r) {
     if (Dot::loads_are_free) start = opaque(start);
     CONVKIT_UNROLL
     for (isize c = 0; c < Columns; ++c) {
-      row[c] = Dot::ways > 1 ? vector::broadcast(typename Dot::sum{})
-                             : vector::load(start + c * vector::lanes);
+      tile[r][c] = Dot::ways > 1 ? vector::broadcast(typename Dot::sum{})
+                                 : vector::load(start + c * vector::lanes);
     }
   }
 }
@@ -75,7 +73,8 @@ CONVKIT_INLINE void accumulate_narrow(vec<typename Dot::sum> (&tile)[Rows][1], c
     }
   }
   CONVKIT_UNROLL
-  for (auto& sums : tile) sums[0] = Dot::fold(sums[0]) + vec<typename Dot::sum>::load(p.start);
+  for (int r = 0; r < Rows; ++r)
+    tile[r][0] = Dot::fold(tile[r][0]) + vec<typename Dot::sum>::load(p.start);
 }
 
 // Computes `tiles` register tiles, from pixel `first` on.
@@ -133,7 +132,8 @@ CONVKIT_KERNEL void multiply_tiles(const product<Dot>& job, const Store& target,
       }
     }
     const Store& store = is_microcontroller ? target : *opaque(at.store);
-    if constexpr (std::is_same_v<Store, clamp_store<raw_sum<sum>, sum>> && !is_microcontroller) {
+    if constexpr (std::is_same_v<Store, clamp_store<raw_sum<sum>, sum>> &&
+                  (!is_microcontroller || !std::is_integral_v<sum>)) {
       if (store.adds) add_rows(tile, store.output + at.row * store.step, store.step);
     }
     store.write(tile, at.row, 0, Rows);

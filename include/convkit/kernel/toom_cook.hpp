@@ -60,6 +60,33 @@ constexpr double weight_factor(int points, int point, int tap, int taps) {
   return raised(point % 2 == 1 ? p : -p, tap) / (2 * p * p * others);
 }
 
+// How many times the variance of a plain sum's rounding error the worst output of a tile has. Each
+// point's error is in proportion to its transformed weight and input, and the output transform
+// scales it.
+constexpr double error_gain(int outputs, int taps) {
+  const int points = outputs + taps - 1;
+  double worst = 0;
+  for (int output = 0; output < outputs; ++output) {
+    double total = 0;
+    for (int point = 0; point < points; ++point) {
+      const bool is_infinity = point > 0 && points % 2 == 0 && point == points - 1;
+      const int pair = point == 0 || is_infinity ? -1 : (point - 1) / 2;
+      double weight = 0;
+      double input = 0;
+      for (int i = 0; i < taps; ++i) weight += raised(weight_factor(points, point, i, taps), 2);
+      for (int i = 0; i <= points / 2; ++i) input += raised(pair_product(points, pair, i), 2);
+      if (pair >= 0) {
+        const double square = raised(point_pairs[points][pair], 2);
+        total += weight * input * (1 + square) * raised(square, output);
+      } else if (output == (is_infinity ? outputs - 1 : 0)) {
+        total += weight * input;
+      }
+    }
+    worst = greater(worst, total / taps);
+  }
+  return worst;
+}
+
 // sum + Factor::value * x, without a multiplication by one.
 template <class Factor, class T>
 CONVKIT_INLINE vec<T> add_scaled(vec<T> sum, vec<T> x) {
@@ -111,7 +138,7 @@ template <int Points, int Outputs, class T>
 CONVKIT_INLINE void from_points(const vec<T> (&points)[Points], vec<T> start,
                                 vec<T> (&outputs)[Outputs][1]) {
   CONVKIT_UNROLL
-  for (auto& output : outputs) output[0] = start;
+  for (int j = 0; j < Outputs; ++j) outputs[j][0] = start;
   outputs[0][0] = outputs[0][0] + points[0];
   if constexpr (Points % 2 == 0) {
     outputs[Outputs - 1][0] = outputs[Outputs - 1][0] + points[Points - 1];

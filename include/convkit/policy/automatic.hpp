@@ -9,22 +9,18 @@
 
 CONVKIT_BEGIN_DETAIL
 
-// How many times a plain sum's rounding error one axis gives, by its number of points, as measured.
-inline constexpr double error_growth[max_points + 1] = {0, 1, 1, 1, 1, 1.3, 2.3, 3.1, 5.1, 7.1, 14};
-
 template <class Y, class X>
 struct automatic_winograd_rule : winograd_rule<Y, X> {
-  static constexpr status check(const geometry& g, const option_fields& options) {
+  // No policy names a strided tile, so its name must not read as one.
+  static constexpr const char* name =
+      X::side.stride > 1 ? "winograd at stride 2" : winograd_rule<Y, X>::name;
+
+  static constexpr status check(const geometry& /*g*/, const option_fields& options) {
     if (is_microcontroller && !options.packed_given) {
       return unsupported("on a microcontroller, weights grow only if max_packed allows it");
     }
-    // The error also grows as the root of the terms that are summed in a row. The limit is fitted
-    // to keep the worst of ten million outputs under 1e-5.
-    const double growth = error_growth[Y::points] * error_growth[X::points];
-    const wide depth = wide{g.channels} * Y::side.stride * X::side.stride;
-    const double terms = 24 + times(lesser(depth, is_microcontroller ? 512 : slab_channels));
-    const bool is_accurate = growth * growth * terms <= 14100;
-    return is_accurate || options.fast_math ? status{} : unsupported("the tile needs fast_math");
+    const bool is_allowed = options.fast_math || is_accurate({Y::side, X::side});
+    return is_allowed ? status{} : unsupported("the tile needs fast_math");
   }
 };
 

@@ -33,6 +33,7 @@ struct plan {
   isize rows = 1;      // The size of a block, in the engine's own units.
   isize columns = 1;
   isize depth = 0;  // How many channels a block holds at a time, if not all.
+  isize run = 0;    // How many terms are summed in a row, if not all.
   isize blocks = 0;
   isize shares = 1;  // Parts per block. Each takes a share of the filters.
 };

@@ -11,6 +11,7 @@
 #include "../../kernel/multiply.hpp"
 #include "../cost.hpp"
 #include "tile_grid.hpp"
+#include "winograd_error.hpp"
 
 CONVKIT_BEGIN_DETAIL
 
@@ -18,7 +19,7 @@ CONVKIT_BEGIN_DETAIL
 // output exceeds their product for each channel.
 inline constexpr isize max_integer_winograd_channels = INT32_MAX / (36 * 128 * 128);
 
-// Products are summed in slabs of this many channels, which also bounds their rounding error.
+// The most channels that a slab holds.
 inline constexpr isize slab_channels = 128;
 
 constexpr status check_tiling(const geometry& g, const tile_shape& shape) {
@@ -122,7 +123,7 @@ struct tiled_loops {
           for (isize i = first; i < last; ++i) {
             const panel filters = all[i];
             const point_matrices<sum> to = products(i - first, filters);
-            multiply(g, inputs, with.weights, filters, slab, to, block.size());
+            multiply(g, p, inputs, with.weights, filters, slab, to, block.size());
             if (slab.last < g.channels) continue;
             tiles.transform_outputs(kernels, block, {to.data, to.point_step, to.row_step}, to,
                                     with.start + filters.slot, filters, with.output);
@@ -176,11 +177,14 @@ struct tiled_loops {
     const isize rows =
         kernel::max_rows(static_cast<int>(panels<kernel>(g).max_width() / Format::lanes));
     const isize largest = is_microcontroller && !options.workspace_given ? rows : 12 * rows;
+    const wide terms = wide{shape.slices()} * g.channels;
+    const isize run = Format::is_integer ? g.channels : run_length(shape, terms, options.fast_math);
     plan best{};
     for (isize most = 1; most <= largest; most += most < 2 * rows ? 1 : rows) {
       plan p{};
       p.rows = panel_count;
       p.depth = slab;
+      p.run = run;
       // Whole register tiles, unless fewer blocks do.
       p.columns =
           static_cast<isize>(tiles < most + rows && most >= 2 * rows ? tiles : lesser(tiles, most));
@@ -194,14 +198,12 @@ struct tiled_loops {
     return best;
   }
 
-  void multiply(const geometry& g, point_matrices<operand> inputs,
+  void multiply(const geometry& g, const plan& p, point_matrices<operand> inputs,
                 const typename form::weight* weights, const panel& filters, range slab,
                 point_matrices<sum> to, isize tiles) const {
     const auto length = static_cast<isize>(order().point_length(g));
     const isize depth = shape.slices() * slab.size();
-    const isize step = Format::is_integer || is_microcontroller || depth <= slab_channels
-                           ? depth
-                           : round_up(even_share(depth, slab_channels), 4);
+    const isize step = depth <= p.run ? depth : even_share(depth, p.run);
     const bool is_cached = shape.points() * length * g.filters * bytes_of<operand> <= cached_bytes;
     const bool is_whole = slab.size() == g.channels;
     const isize ahead =
@@ -246,8 +248,11 @@ struct tiled_loops {
     const isize input_passes = slabs == 1 ? 1 : divide_up(panels<kernel>(g).per_group(), p.rows);
     const auto multiply = [&](wide rows) {
       const isize depth = shape.slices() * divide_up(g.channels, slabs);
-      return times(shape.points(), slabs,
-                   line_cycles<kernel>(static_cast<isize>(rows), g.filters, 1, depth));
+      // Runs of nearly the longest kind cost nothing that shows.
+      const isize runs = 2 * p.run > longest_run ? 1 : divide_up(depth, p.run);
+      return times(
+          shape.points(), slabs, runs,
+          line_cycles<kernel>(static_cast<isize>(rows), g.filters, 1, divide_up(depth, runs)));
     };
     const double blocks =
         times(p.blocks - 1, multiply(p.columns)) + multiply(tiles - wide{p.blocks - 1} * p.columns);

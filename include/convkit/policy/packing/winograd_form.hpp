@@ -15,6 +15,7 @@ struct tile_side {
   isize tile, kernel, stride;
   isize taps, points;     // Of one slice.
   const double* factors;  // The weight transform, as [point][tap].
+  double error_gain;
 };
 
 template <int Tile, int Kernel, int Stride = 1>
@@ -32,7 +33,8 @@ struct tiling {
       m.factors[i] = weight_factor(points, i / taps, i % taps, taps);
     return m;
   }();
-  static constexpr tile_side side{Tile, Kernel, Stride, taps, points, weight_transform.factors};
+  static constexpr tile_side side{
+      Tile, Kernel, Stride, taps, points, weight_transform.factors, error_gain(Tile, taps)};
 };
 
 struct tile_shape {

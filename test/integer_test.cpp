@@ -66,10 +66,29 @@ TEST_CASE("pack refuses exactly the filters that could overflow") {
       sample v = uniform_sample(p, is_input_low ? -128 : 127, is_weight_low ? -128 : 127);
       v.input_steps.zero_point = is_input_low ? 127 : -128;
       v.weight_scales = {0x1p-25F};
-      v.bias = {0, sign * (INT32_MAX - 72 * 255 * std::abs(v.weights[0]))};
+      v.bias = {0, (sign > 0 ? INT32_MAX : INT32_MIN) - sign * 72 * 255 * std::abs(v.weights[0])};
       expect_exact(s, p, v);
       v.bias[1] += sign;
       CHECK(packing(s, p, v, v.quantization()).code() == status_code::accumulator_overflow);
+    }
+  }
+}
+
+TEST_CASE("a pruned channel gives the zero point, whatever its bias") {
+  for (const int groups : {1, 4}) {
+    problem p = square_problem(4, 4, 4, 3, 1);
+    p.groups = groups;
+    sample v = uniform_sample(p, 9, 0);
+    v.input_steps.zero_point = -7;
+    v.output_steps.zero_point = 11;
+    v.bias = {0, INT32_MIN, INT32_MAX, INT32_MIN};
+    v.weight_scales = {0.0F, 0.0F, -0.0F, 0x1p-30F};
+    for (const subject& s : subjects_for(p, "int8")) {
+      const std::vector<double> expected =
+          s.output.bytes == 1 ? std::vector<double>{11, 11, 11, 9} : v.bias;
+      const std::vector<double> outputs = outputs_of(s, p, v);
+      INFO(s.name);
+      for (std::size_t i = 0; i < outputs.size(); ++i) REQUIRE(outputs[i] == expected[i % 4]);
     }
   }
 }
@@ -146,7 +165,7 @@ TEST_CASE("a bad quantization is refused with its cause") {
   for (const float scale : {0.0F, -0.0F, -1.0F, NAN, INFINITY}) {
     const float scales[] = {1, 1, scale};
     expect(good.input(scale, 0), "input scale");
-    expect(good.weights(scales), "weight scale");
+    if (std::fpclassify(scale) != FP_ZERO) expect(good.weights(scales), "weight scale");
     expect(good.output(scale, 0), "output");
   }
   for (const int zero_point : {-129, 128}) {

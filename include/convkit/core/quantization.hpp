@@ -18,7 +18,8 @@ struct quantized_multiplier {
 // Converts input_scale * weight_scale / output_scale, computed in double, as TensorFlow Lite does.
 // A ratio that is negative or not finite gives a negative multiplier, which `pack` refuses.
 [[nodiscard]] CONVKIT_SHARED constexpr quantized_multiplier quantize_multiplier(double ratio) {
-  const auto bits = __builtin_bit_cast(std::uint64_t, ratio);
+  const std::uint64_t bits = detail::bits_of(ratio);
+  if (bits << 1 == 0) return {0, 0};
   if (bits >> 52 >= 0x7ff) return {-1, 0};
   std::int32_t shift = static_cast<std::int32_t>(bits >> 52) - 1022;
   const std::uint64_t significand = (bits & ((1ULL << 52) - 1)) | 1ULL << 52;

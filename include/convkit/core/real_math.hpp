@@ -3,18 +3,11 @@
 
 #include <cstdint>
 
+#include "bits.hpp"
 #include "integer.hpp"
 
 CONVKIT_BEGIN_CORE
 namespace detail {
-
-CONVKIT_SHARED constexpr std::uint32_t bits_of(float value) {
-  return __builtin_bit_cast(std::uint32_t, value);
-}
-
-CONVKIT_SHARED constexpr float float_from_bits(std::uint32_t bits) {
-  return __builtin_bit_cast(float, bits);
-}
 
 // These two read the bits, so that they also work under -ffast-math.
 CONVKIT_SHARED constexpr bool is_finite(float value) {
@@ -35,9 +28,9 @@ CONVKIT_SHARED constexpr wide nearest_integer(double value) {
 
 // e^x for x <= 0.
 CONVKIT_SHARED constexpr double exp_of_negative(double x) {
-  const double small = greater(x, -256.0) / 1024;
+  const double reduced = greater(x, -256.0) / 1024;
   double result = 1;
-  for (int term = 12; term > 0; --term) result = 1 + result * (small / term);
+  for (int term = 12; term > 0; --term) result = 1 + result * (reduced / term);
   for (int squaring = 0; squaring < 10; ++squaring) result *= result;
   return result;
 }
@@ -53,8 +46,7 @@ CONVKIT_SHARED constexpr double log_of_one_plus(double x) {
 // For x >= 0: Newton's method, from a guess with half the exponent.
 CONVKIT_SHARED constexpr double root_of(double x) {
   if (x == 0) return x;
-  const std::uint64_t guess = (__builtin_bit_cast(std::uint64_t, x) >> 1) + (0x3ffULL << 51);
-  auto root = __builtin_bit_cast(double, guess);
+  double root = ieee754<double>::decode((bits_of(x) >> 1) + (0x3ffULL << 51));
   for (int step = 0; step < 5; ++step) root = (root + x / root) / 2;
   return root;
 }

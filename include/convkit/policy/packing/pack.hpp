@@ -95,7 +95,7 @@ class packer {
     constexpr bool is_narrow = sizeof(T) == 1;
     const std::int8_t zero_point = scaling_.stage().input_zero_point;
     const wide largest_input = is_narrow ? greater(127 - zero_point, zero_point + 128) : 32768;
-    const wide room = (is_narrow ? INT32_MAX : INT64_MAX / 2) - greater(bias(f), -bias(f));
+    const wide room = (is_narrow ? INT32_MAX : INT64_MAX / 2) - greater(bias(f), -1 - bias(f));
     const wide weights = sum_over_filter(f, [](std::int32_t w) { return greater(w, -w); });
     return room >= 0 && weights <= room / largest_input;
   }

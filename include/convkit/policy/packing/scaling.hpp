@@ -33,7 +33,9 @@ class quantized_scaling {
     }
     const bool needs_scale = !q_.has_multipliers || function_.kind > activation_kind::relu;
     if (needs_scale && !(is_scale(q_.output.scale) && is_scale(before_.scale))) {
-      return refuse("the output or preactivation scale is zero, negative or not finite");
+      return refuse(q_.has_multipliers
+                        ? "beside multipliers, this activation needs a positive output scale"
+                        : "the output or preactivation scale is zero, negative or not finite");
     }
     return q_.has_multipliers ? check_multipliers() : check_scales();
   }
@@ -111,7 +113,8 @@ class quantized_scaling {
     if (!q_.has_one_scale && !covers_filters(scales))
       return refuse("there must be one weight scale, or one per filter");
     for (const float scale : scales) {
-      if (!is_scale(scale)) return refuse("a weight scale is zero, negative or not finite");
+      const bool is_pruned = bits_of(scale) << 1 == 0;
+      if (!is_pruned && !is_scale(scale)) return refuse("a weight scale is negative or not finite");
     }
     return {};
   }

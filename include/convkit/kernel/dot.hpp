@@ -94,7 +94,7 @@ struct broadcast_dot : Step {
         CONVKIT_UNROLL
         for (int i = 0; i < burst; ++i) step(tile, rows, i * Step::depth, w, Step::depth);
         CONVKIT_UNROLL
-        for (const input*& row : rows) row = opaque(row + burst * Step::depth);
+        for (int r = 0; r < Rows; ++r) rows[r] = opaque(rows[r] + burst * Step::depth);
       }
     }
     const isize rest = length & (Step::depth - 1);
@@ -169,20 +169,24 @@ struct narrow_dot {
 };
 
 // The dot for inputs that have been gathered into the workspace. It takes the same weights, and
-// may want its inputs widened once, by `widen(from, to, length)`, rather than at every use.
+// may want its inputs widened once, by `widen(from, to, rows, length)`, rather than at every use.
+// That works in place: `from` lies `rows + spare_rows` narrow rows after `to`.
 template <class Input, class Sum>
 struct gathered_dot {
   using type = dot<Input, Sum>;
+  static constexpr int spare_rows = 0;
 };
 
-// Widens by whole vectors, in order, so `from` may be the upper half of `to`.
+// Widens by whole vectors, in order.
 template <class Wide, class Sum>
 struct widening {
   using type = dot<Wide, Sum>;
+  static constexpr int spare_rows = 0;
 
   template <class Input>
-  CONVKIT_INLINE static void widen(const Input* from, Wide* to, isize length) {
-    for (isize i = 0; i < length; i += vec<Sum>::lanes) vec<Sum>::load(from + i).store(to + i);
+  CONVKIT_INLINE static void widen(const Input* from, Wide* to, isize rows, isize length) {
+    for (isize i = 0; i < rows * length; i += vec<Sum>::lanes)
+      vec<Sum>::load(from + i).store(to + i);
   }
 };
 

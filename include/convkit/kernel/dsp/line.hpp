@@ -1,7 +1,13 @@
-// A line of widened int8 pixels by two filters, in Thumb assembly. A tile of two pixels needs all
-// fourteen registers, which no compiler hands over.
+// A line of widened int8 pixels by two filters, in Thumb assembly.
+//
+//   output[p * step + f] = requantise(start[f] + sum over k of inputs[p][k] * W[k][f])
+//
+// Inputs lie as `widened_smlad_dot` has them, in interleaved pairs of pixels that follow each
+// other. It takes whole pairs, two filters and the whole int8 range, and leaves the rest to the
+// compiled tiles.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "../line.hpp"
@@ -14,7 +20,6 @@ template <>
 struct line_kernel<widened_smlad_dot, requantize_store> {
   static constexpr bool exists = true;
 
-  // The pixels' rows follow each other, as `gathered` lays them out.
   CONVKIT_INLINE static isize run(const product<widened_smlad_dot>& job,
                                   const requantize_store& store, isize pixels) {
     const bool saturates = store.limits.high - store.limits.low == 255;
@@ -22,107 +27,127 @@ struct line_kernel<widened_smlad_dot, requantize_store> {
       return 0;
     const isize even = pixels & ~1;
     const isize steps = job.length >> 2;
-    parameters p{job.inputs,
-                 job.inputs + job.length,
-                 {job.start[0], job.start[1], job.start[0], job.start[1]},
+    parameters p{{job.start[0], job.start[1], job.start[0], job.start[1]},
                  job.weights,
-                 (steps + 3) >> 2,
-                 (-steps & 3) * step_bytes,
-                 store.ties_away ? 1U << 31 : 0,
-                 {lane_scale::of(store.multipliers[0], store.shifts[0]),
-                  lane_scale::of(store.multipliers[1], store.shifts[1])},
-                 store.limits.zero_point,
+                 (round_up(steps, turn_steps) - steps) * step_bytes,
+                 {scale_of(store, 0), scale_of(store, 1)},
+                 store.ties_away ? -1 : 0,
+                 2 * store.limits.zero_point + 1,
                  store.output,
                  store.step,
-                 displaced(store.output, even * store.step),
-                 job.length * 2};
-    compute(p);
+                 displaced(store.output, even * store.step)};
+    compute(p, job.inputs, job.weights + 2 * job.length);
     return even;
   }
 
  private:
-  static constexpr isize step_bytes = 60;  // Of the code of one step.
+  // The loop is unrolled, and its first turn jumps over the code of the steps that are too many.
+  static constexpr isize turn_steps = 6;
+  static constexpr isize step_bytes = 60;
 
-  // In the order of the registers that load them.
+  struct filter_scale {
+    std::uint32_t doubled_multiplier;
+    std::int32_t shift_less_one;
+  };
+
   struct parameters {
-    const std::int16_t *first_row, *second_row;
     std::int32_t start[4];
     const std::int8_t* weights;
-    isize turns, skipped_code;
-    std::uint32_t tie_mask;
-    lane_scale scales[2];
-    std::int32_t zero_point;
+    isize skipped_code;
+    filter_scale scales[2];
+    std::int32_t tie_mask;
+    std::int32_t offset;  // The zero point and a half, in halves.
     std::int8_t* output;
     isize output_step;
     const std::int8_t* output_end;
-    isize row_bytes;
   };
+  static_assert(offsetof(parameters, weights) == 16 && offsetof(parameters, skipped_code) == 20);
+  static_assert(offsetof(parameters, scales) == 24 && sizeof(filter_scale) == 8);
+  static_assert(offsetof(parameters, tie_mask) == 40 && offsetof(parameters, offset) == 44);
+  static_assert(offsetof(parameters, output) == 48 && offsetof(parameters, output_step) == 52);
+  static_assert(offsetof(parameters, output_end) == 56);
 
-  // r0-r3 sums, r4 weights, r5 turns, r6-r9 widened weights, r10 r11 inputs, r12 lr the two rows.
-  // A turn has four steps, and the first turn jumps over those that are too many.
-  CONVKIT_INLINE static void compute(parameters& p) {
+  CONVKIT_INLINE static filter_scale scale_of(const requantize_store& store, int filter) {
+    return {2U * static_cast<std::uint32_t>(store.multipliers[filter]), store.shifts[filter] - 1};
+  }
+
+  // It names only registers that no platform reserves, and asks the compiler for five more, which
+  // leaves three for a frame pointer, a static base and a PIC register.
+  //   r0 r1    the first pixel's sums       r12    the weights, and then the parameters
+  //   r2 r3    the second pixel's           lr     a widened weight, and then a multiplier
+  //   [sp]     the parameters               [sp+4] the end of the weights
+  CONVKIT_INLINE static void compute(parameters& p, const std::int16_t* inputs,
+                                     const std::int8_t* weights_end) {
+    void* w0 = &p;
+    const void* w1 = weights_end;
+    std::int32_t x0;
+    std::int32_t x1;
     asm volatile(
-        "push {r0-r12, lr}\n"
-        "mov r6, %[p]\n"
-        "ldrd r12, lr, [r6], #8\n"
-        "push {r6, r7}\n"
-        "1: ldm r6, {r0-r6}\n"
-        "add pc, r6\n"
+        // Multiplies both pixels by the even or the odd weights of both filters.
+        ".macro convkit_half_step rotation\n"
+        "ldrd %[x0], %[x1], [%[inputs]], #8\n"
+        "sxtb16 lr, %[w0], ror #\\rotation\n"
+        "smlad r0, lr, %[x0], r0\n"
+        "smlad r2, lr, %[x1], r2\n"
+        "sxtb16 lr, %[w1], ror #\\rotation\n"
+        "smlad r1, lr, %[x0], r1\n"
+        "smlad r3, lr, %[x1], r3\n"
+        ".endm\n"
+        // With the filter's scale in lr and w0, the tie mask in w1 and the offset in x1. A doubled
+        // multiplier that reads as negative is 2^32 too small, so the sum is added once more.
+        ".macro convkit_requantize sum\n"
+        "and %[x0], \\sum, lr, asr #31\n"
+        "smmlar \\sum, \\sum, lr, %[x0]\n"
+        "and %[x0], %[w1], \\sum, asr #31\n"
+        "add \\sum, %[x0]\n"
+        "asrs \\sum, %[w0]\n"
+        "qadd \\sum, \\sum, %[x1]\n"
+        "ssat \\sum, #8, \\sum, asr #1\n"
+        ".endm\n"
+
+        "strd %[w0], %[w1], [sp, #-8]!\n"
+        "mov r12, %[w0]\n"
+        // Start a pair of pixels.
+        "1: ldm r12, {r0-r3, r12, lr}\n"
+        "add pc, lr\n"
         "nop\n"
-        "2: .rept 4\n"
-        "ldrd r7, r9, [r4], #8\n"
-        "sxtb16 r6, r7\n"
-        "sxtb16 r7, r7, ror #8\n"
-        "sxtb16 r8, r9\n"
-        "sxtb16 r9, r9, ror #8\n"
-        "ldrd r10, r11, [r12], #8\n"
-        "smlad r0, r6, r10, r0\n"
-        "smlad r1, r8, r10, r1\n"
-        "smlad r0, r7, r11, r0\n"
-        "smlad r1, r9, r11, r1\n"
-        "ldrd r10, r11, [lr], #8\n"
-        "smlad r2, r6, r10, r2\n"
-        "smlad r3, r8, r10, r3\n"
-        "smlad r2, r7, r11, r2\n"
-        "smlad r3, r9, r11, r3\n"
+        // Multiply.
+        "2: .rept %c[turn_steps]\n"
+        "ldrd %[w0], %[w1], [r12], #8\n"
+        "convkit_half_step 0\n"
+        "convkit_half_step 8\n"
         ".endr\n"
-        "subs r5, #1\n"
+        "ldrd %[w0], lr, [sp]\n"
+        "cmp r12, lr\n"
         "bne 2b\n"
-        "ldr r4, [sp]\n"
-        "adds r4, #28\n"
-        "ldm r4!, {r5-r9}\n"
-        ".irp sum, r0, r2, r1, r3\n"
-        ".ifc \\sum, r1\n"
-        "ldm r4!, {r6-r9}\n"
-        ".endif\n"
-        "and r10, \\sum, r5\n"
-        "subs r10, r7, r10\n"
-        "sbc r11, r8, #0\n"
-        "smlal r10, r11, \\sum, r6\n"
-        "asr \\sum, r11, r9\n"
-        ".endr\n"
-        "ldm r4, {r6-r10}\n"
-        ".irp sum, r0, r1, r2, r3\n"
-        "add \\sum, r6\n"
-        "ssat \\sum, #8, \\sum\n"
-        ".endr\n"
-        "strb r0, [r7]\n"
-        "strb r1, [r7, #1]\n"
-        "add r7, r8\n"
-        "strb r2, [r7]\n"
-        "strb r3, [r7, #1]\n"
-        "add r7, r8\n"
-        "str r7, [r4, #4]\n"
-        "mov r12, lr\n"
-        "add lr, r10\n"
-        "ldr r6, [sp]\n"
-        "cmp r7, r9\n"
+        // Requantise.
+        "mov r12, %[w0]\n"
+        "ldrd %[w1], %[x1], [r12, #40]\n"
+        "ldrd lr, %[w0], [r12, #24]\n"
+        "convkit_requantize r0\n"
+        "convkit_requantize r2\n"
+        "ldrd lr, %[w0], [r12, #32]\n"
+        "convkit_requantize r1\n"
+        "convkit_requantize r3\n"
+        // Store at w0, in steps of x0, up to x1.
+        "ldrd %[w0], %[x0], [r12, #48]\n"
+        "ldr %[x1], [r12, #56]\n"
+        "strb r0, [%[w0]]\n"
+        "strb r1, [%[w0], #1]\n"
+        "add %[w0], %[x0]\n"
+        "strb r2, [%[w0]]\n"
+        "strb r3, [%[w0], #1]\n"
+        "add %[w0], %[x0]\n"
+        "str %[w0], [r12, #48]\n"
+        "cmp %[w0], %[x1]\n"
         "bne 1b\n"
         "add sp, #8\n"
-        "pop {r0-r12, lr}\n"
-        :
-        : [p] "r"(&p)
-        : "cc", "memory");
+
+        ".purgem convkit_half_step\n"
+        ".purgem convkit_requantize"
+        : [inputs] "+&r"(inputs), [w0] "+&r"(w0), [w1] "+&r"(w1), [x0] "=&r"(x0), [x1] "=&r"(x1)
+        : [turn_steps] "i"(turn_steps)
+        : "r0", "r1", "r2", "r3", "r12", "lr", "cc", "memory");
   }
 };
 

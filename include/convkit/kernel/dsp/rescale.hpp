@@ -16,9 +16,9 @@ struct narrower<vec<std::int32_t>> {
                                    int8_range bounds, int8_rows rows) {
     const auto store_all = [&](auto limit) CONVKIT_INLINE_LAMBDA {
       rows.each<Rows>([&](int r, std::int8_t* to) CONVKIT_INLINE_LAMBDA {
-        CONVKIT_UNROLL
-        for (int c = 0; c < Columns; ++c)
+        repeat<Columns>([&](int c) CONVKIT_INLINE_LAMBDA {
           to[c] = static_cast<std::int8_t>(limit(tile[r][c].value + bounds.zero_point));
+        });
       });
     };
     // ReLU is usually the whole range, which takes one instruction.

@@ -22,25 +22,27 @@ struct dot<std::int8_t, std::int32_t> : dot_format<std::int8_t, std::int8_t, std
                                         isize /*ahead*/) {
     int32x4_t inputs;
     int32x4_t weights;
-    asm("vmov r8, r4, %q[sums][2], %q[sums][0]\n"
-        "vmov r10, r6, %q[sums][3], %q[sums][1]\n"
+    std::int32_t s[4];  // vmladava adds to even registers only.
+    asm("vmov %[s0], %[s2], %q[sums][2], %q[sums][0]\n"
+        "vmov %[s1], %[s3], %q[sums][3], %q[sums][1]\n"
         "dlstp.8 lr, %[length]\n"
         "1: vldrb.8 %q[inputs], [%[a]], #16\n"
         "vldrb.8 %q[weights], [%[w]], #64\n"
-        "vmladava.s8 r8, %q[inputs], %q[weights]\n"
+        "vmladava.s8 %[s0], %q[inputs], %q[weights]\n"
         "vldrb.8 %q[weights], [%[w], #-48]\n"
-        "vmladava.s8 r10, %q[inputs], %q[weights]\n"
+        "vmladava.s8 %[s1], %q[inputs], %q[weights]\n"
         "vldrb.8 %q[weights], [%[w], #-32]\n"
-        "vmladava.s8 r4, %q[inputs], %q[weights]\n"
+        "vmladava.s8 %[s2], %q[inputs], %q[weights]\n"
         "vldrb.8 %q[weights], [%[w], #-16]\n"
-        "vmladava.s8 r6, %q[inputs], %q[weights]\n"
+        "vmladava.s8 %[s3], %q[inputs], %q[weights]\n"
         "letp lr, 1b\n"
-        "vmov %q[sums][2], %q[sums][0], r8, r4\n"
-        "vmov %q[sums][3], %q[sums][1], r10, r6"
-        : [sums] "+w"(tile[0][0].value), [a] "+r"(a), [w] "+r"(w), [inputs] "=&w"(inputs),
-          [weights] "=&w"(weights)
+        "vmov %q[sums][2], %q[sums][0], %[s0], %[s2]\n"
+        "vmov %q[sums][3], %q[sums][1], %[s1], %[s3]"
+        : [sums] "+w"(tile[0][0].value), [a] "+&r"(a), [w] "+&r"(w), [inputs] "=&w"(inputs),
+          [weights] "=&w"(weights), [s0] "=&Te"(s[0]), [s1] "=&Te"(s[1]), [s2] "=&Te"(s[2]),
+          [s3] "=&Te"(s[3])
         : [length] "r"(length)
-        : "r4", "r6", "r8", "r10", "lr", "memory");
+        : "lr", "memory");
   }
 };
 

@@ -1,7 +1,12 @@
 // A line of int8 pixels by four filters, in Helium assembly. The tile is so small that a compiler's
 // spills between its loops would double its cost.
+//
+//   output[p * step + f] = requantise(start[f] + the job's sum for pixel p and filter f)
+//
+// It takes four whole filters and one loop of runs, and leaves the rest to the compiled tiles.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "../line.hpp"
@@ -19,66 +24,85 @@ struct line_kernel<dot<std::int8_t, std::int32_t>, requantize_store> {
     if (store.sums != nullptr || !store.vectorised || store.width != 4 || job.inner.count != 1)
       return 0;
     const isize consumed = (job.length + 15) & -16;
-    const parameters p{job.weights,
-                       {job.start[0], job.start[1], job.start[2], job.start[3]},
+    const parameters p{job.pixel_step - (job.outer.count - 1) * job.outer.input_step - consumed,
+                       store.step,
+                       displaced(store.output, pixels * store.step),
+                       job.start[0],
+                       job.weights,
+                       {job.start[1], job.start[2], job.start[3]},
                        job.outer.count,
-                       {job.outer.input_step - consumed, job.outer.weight_step - 4 * consumed},
-                       {job.pixel_step, store.step},
-                       store.output,
-                       pixels,
-                       job.length,
-                       job.inputs};
+                       job.outer.input_step - consumed,
+                       job.outer.weight_step - 4 * consumed};
     if (job.outer.count > 1) {
-      store.ties_away ? compute<true, true>(p, store) : compute<false, true>(p, store);
+      store.ties_away ? compute<true, true>(p, job, store) : compute<false, true>(p, job, store);
     } else {
-      store.ties_away ? compute<true, false>(p, store) : compute<false, false>(p, store);
+      store.ties_away ? compute<true, false>(p, job, store) : compute<false, false>(p, job, store);
     }
     return pixels;
   }
 
  private:
-  // In the order of the registers that load them.
+  // In the order of the registers that load them. The assembly counts from `first_start`.
   struct parameters {
+    isize pixel_skip, output_step;
+    const std::int8_t* output_end;
+    std::int32_t first_start;
     const std::int8_t* weights;
-    std::int32_t start[4];
-    isize runs;
-    isize run_skips[2], pixel_steps[2];
-    std::int8_t* output;
-    isize pixels, length;
-    const std::int8_t* inputs;
+    std::int32_t other_starts[3];
+    isize runs, run_input_skip, run_weight_skip;
   };
+  static constexpr std::size_t base = offsetof(parameters, first_start);
+  static_assert(offsetof(parameters, pixel_skip) == base - 12);
+  static_assert(offsetof(parameters, output_step) == base - 8);
+  static_assert(offsetof(parameters, output_end) == base - 4);
+  static_assert(offsetof(parameters, weights) == base + 4);
+  static_assert(offsetof(parameters, other_starts) == base + 8);
+  static_assert(offsetof(parameters, runs) == base + 20);
+  static_assert(offsetof(parameters, run_input_skip) == base + 24);
+  static_assert(offsetof(parameters, run_weight_skip) == base + 28);
 
-  // r0 inputs, r1 weights, r2 parameters, r3 output, r4 r6 r8 r10 sums, r5 pixels, r9 length,
-  // r11 the pixel's first input, r12 runs.
+  // It names only registers that no platform reserves, and asks the compiler for five more, which
+  // leaves three for a frame pointer, a static base and a PIC register.
+  //   r0 r2 r12 and `last`   the sums        r1   the weights        r3   the output
   template <bool TiesAway, bool ManyRuns>
-  CONVKIT_INLINE static void compute(const parameters& p, const requantize_store& store) {
+  CONVKIT_INLINE static void compute(const parameters& p,
+                                     const product<dot<std::int8_t, std::int32_t>>& job,
+                                     const requantize_store& store) {
     int32x4_t sums;
     int32x4_t inputs;
     int32x4_t weights;
+    std::int32_t last;
+    const std::int8_t* from = job.inputs;
+    void* runs = store.output;  // It brings the output in, which saves a register.
     asm volatile(
-        "push {r0-r12, lr}\n"
-        "mov r2, %[p]\n"
-        "add r0, r2, #40\n"
-        "ldm r0, {r3, r5, r9, r11}\n"
-        "1: ldm r2, {r1, r4, r6, r8, r10, r12}\n"
-        "mov r0, r11\n"
-        "2: dlstp.8 lr, r9\n"
-        "3: vldrb.8 %q[inputs], [r0], #16\n"
+        "movs r3, %[runs]\n"
+        "b 4f\n"
+        // Step to the pixel's next run.
+        "1: .if %c[many_runs]\n"
+        "ldr lr, [%[p], #24]\n"
+        "add %[from], lr\n"
+        "ldr lr, [%[p], #28]\n"
+        "add r1, lr\n"
+        ".endif\n"
+        // Multiply one run.
+        "2: dlstp.8 lr, %[length]\n"
+        "3: vldrb.8 %q[inputs], [%[from]], #16\n"
         "vldrb.8 %q[weights], [r1], #64\n"
-        "vmladava.s8 r4, %q[inputs], %q[weights]\n"
+        "vmladava.s8 r0, %q[inputs], %q[weights]\n"
         "vldrb.8 %q[weights], [r1, #-48]\n"
-        "vmladava.s8 r6, %q[inputs], %q[weights]\n"
+        "vmladava.s8 r2, %q[inputs], %q[weights]\n"
         "vldrb.8 %q[weights], [r1, #-32]\n"
-        "vmladava.s8 r8, %q[inputs], %q[weights]\n"
+        "vmladava.s8 r12, %q[inputs], %q[weights]\n"
         "vldrb.8 %q[weights], [r1, #-16]\n"
-        "vmladava.s8 r10, %q[inputs], %q[weights]\n"
+        "vmladava.s8 %[last], %q[inputs], %q[weights]\n"
         "letp lr, 3b\n"
         ".if %c[many_runs]\n"
-        "subs r12, #1\n"
-        "bne 4f\n"
+        "subs %[runs], #1\n"
+        "bne 1b\n"
         ".endif\n"
-        "vmov %q[sums][2], %q[sums][0], r4, r8\n"
-        "vmov %q[sums][3], %q[sums][1], r6, r10\n"
+        // Requantise and store.
+        "vmov %q[sums][2], %q[sums][0], r0, r12\n"
+        "vmov %q[sums][3], %q[sums][1], r2, %[last]\n"
         "vqrdmulh.s32 %q[sums], %q[sums], %q[multipliers]\n"
         ".if %c[ties_away]\n"
         "vshr.s32 %q[inputs], %q[sums], #31\n"
@@ -89,25 +113,24 @@ struct line_kernel<dot<std::int8_t, std::int32_t>, requantize_store> {
         "vmax.s32 %q[sums], %q[sums], %q[low]\n"
         "vmin.s32 %q[sums], %q[sums], %q[high]\n"
         "vstrb.32 %q[sums], [r3]\n"
-        "ldrd r0, r1, [r2, #32]\n"
-        "add r11, r0\n"
+        // Step to the next pixel, and start it.
+        "ldmdb %[p], {r0-r2}\n"
+        "add %[from], r0\n"
         "add r3, r1\n"
-        "subs r5, #1\n"
-        "bne 1b\n"
-        "b 5f\n"
-        "4: ldrd r7, lr, [r2, #24]\n"
-        "add r0, r7\n"
-        "add r1, lr\n"
-        "b 2b\n"
-        "5: pop {r0-r12, lr}"
-        : [sums] "=&w"(sums), [inputs] "=&w"(inputs), [weights] "=&w"(weights)
-        : [p] "r"(&p), [multipliers] "w"(ints::load(store.multipliers).value),
+        "cmp r3, r2\n"
+        "4: ldm %[p], {r0-r2, r12}\n"
+        "ldrd %[last], %[runs], [%[p], #16]\n"
+        "bne 2b"
+        : [sums] "=&w"(sums), [inputs] "=&w"(inputs), [weights] "=&w"(weights), [last] "=&Te"(last),
+          [from] "+&r"(from), [runs] "+&r"(runs)
+        : [p] "r"(&p.first_start), [length] "r"(job.length),
+          [multipliers] "w"(ints::load(store.multipliers).value),
           [left_shifts] "w"(-ints::load(store.shifts).value),
           [zero_point] "w"(ints::broadcast(store.limits.zero_point).value),
           [low] "w"(ints::broadcast(store.limits.low).value),
           [high] "w"(ints::broadcast(store.limits.high).value), [ties_away] "i"(int{TiesAway}),
           [many_runs] "i"(int{ManyRuns})
-        : "cc", "memory");
+        : "r0", "r1", "r2", "r3", "r12", "lr", "cc", "memory");
   }
 };
 

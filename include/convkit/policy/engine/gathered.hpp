@@ -62,7 +62,7 @@ struct gathered
         capped_product(form::sizes(g).weights, bytes_of<typename form::weight>);
     const wide row_bytes = capped_product(form::filter_length(g), bytes_of<wide_input>);
     const auto rows_in = [&](wide bytes) {
-      return (bytes - (widens ? bytes_of<vec<float>> : 0)) / row_bytes;
+      return (bytes - (widens ? bytes_of<vec<float>> : 0) - spare(g)) / row_bytes;
     };
     const wide plenty = weight_bytes <= near_bytes ? near_bytes / 2 : cached_bytes / 2;
     const isize tile = kernel::max_rows(kernel::max_columns);
@@ -76,7 +76,7 @@ struct gathered
     p.columns = lesser(p.columns, line);
     p.blocks = g.pixels() / line * divide_up(line, p.columns);
     p.shares = shares_for(p.blocks, panels<kernel>(g).count(), options);
-    p.workspace = capped_product(elements(g, p), bytes_of<wide_input>);
+    p.workspace = capped_product(elements(g, p), bytes_of<wide_input>) + spare(g);
     const auto length = static_cast<isize>(lesser(form::filter_length(g), max_elements));
     const double multiply = line_cycles<kernel>(p.columns, g.filters, 1, length) / times(p.columns);
     p.cycles =
@@ -137,6 +137,10 @@ struct gathered
     return g.out.image == g.y.output * g.out.row ? g.pixels() : g.y.output * g.x.output;
   }
 
+  static constexpr wide spare(const geometry& g) {
+    return widener::spare_rows * form::filter_length(g);
+  }
+
   // Widening works on whole vectors.
   static constexpr wide elements(const geometry& g, const plan& p) {
     return round_up(capped_product(p.columns, form::filter_length(g)), widens ? Format::lanes : 1);
@@ -157,7 +161,8 @@ struct gathered
                                     isize group) {
     const auto step = static_cast<isize>(form::filter_length(g));
     // Inputs that are to be widened start in the upper half, which they overwrite as it is read.
-    input* const windows = with.template scratch<input>() + (widens ? elements(g, p) : 0);
+    input* const windows =
+        with.template scratch<input>() + (widens ? elements(g, p) + spare(g) : 0);
     for (isize done = 0; done < count;) {
       const range xs{at.x, at.x + lesser(count - done, g.x.output - at.x)};
       const bool whole = step == g.taps() * g.channels && g.y.interior().contains(at.y) &&
@@ -169,8 +174,7 @@ struct gathered
       done += xs.size();
       at = at.y + 1 < g.y.output ? position{at.image, at.y + 1, 0} : position{at.image + 1, 0, 0};
     }
-    if constexpr (widens)
-      widener::widen(windows, with.template scratch<wide_input>(), count * step);
+    if constexpr (widens) widener::widen(windows, with.template scratch<wide_input>(), count, step);
   }
 };
 

@@ -18,8 +18,13 @@ struct fixed_decision {
   using calls_of = calls<Plan, T, Out, value.chosen.packed_bytes, value.chosen.workspace_bytes>;
 };
 
-// Not constexpr, so that a constant expression that reaches it fails, and shows this name.
-inline void packed_was_given_bad_weights_bias_or_quantization(status /*cause*/) {}
+// Stops a constant expression at a refusal. A static_assert cannot quote the cause, but compilers
+// print both strings when they reject the comparison of unrelated pointers.
+constexpr bool require(const char* what, const char* cause) { return what < cause; }
+
+constexpr bool require_plan(status verdict) {
+  return verdict.ok() || require("convkit: the plan is refused because", verdict.message());
+}
 
 CONVKIT_END_DETAIL
 
@@ -34,17 +39,7 @@ class fixed_convolution
   using fixed = detail::fixed_decision<T, Layer, Policy, Out, Options>;
   static constexpr bool is_well_formed = detail::check_arguments<T, Policy, Out>();
   static constexpr const detail::decision& decision = fixed::value;
-  static constexpr status_code verdict =
-      is_well_formed ? decision.verdict().code() : status_code::ok;
-
-  static_assert(verdict != status_code::invalid_layer && verdict != status_code::size_overflow,
-                "convkit: the layer is invalid; convolution<T>{layer}.validate() names the cause");
-  static_assert(verdict != status_code::unsupported && verdict != status_code::accumulator_overflow,
-                "convkit: the policy does not take this layer");
-  static_assert(verdict != status_code::over_budget,
-                "convkit: the policy does not fit the options' max_workspace or max_packed");
-  static_assert(verdict != status_code::invalid_argument,
-                "convkit: the options' workers must be from 1 to 4096");
+  using checked = std::bool_constant<!is_well_formed || detail::require_plan(decision.verdict())>;
 
   using base = typename fixed::template calls_of<fixed_convolution>;
   friend base;
@@ -76,7 +71,9 @@ class fixed_convolution
           detail::sections<typename layout::sum, typename layout::weight>{
               &image.header, image.start, image.integers, image.table, image.weights});
     } else {
-      detail::packed_was_given_bad_weights_bias_or_quantization(result);
+      // GCC would skip a call whose result is not used.
+      if (detail::require("convkit: packed() is refused because", result.message()))
+        image.slack = 0;
     }
     return image;
   }

@@ -1,10 +1,10 @@
 # The message of each mistake in mistakes.cpp, in order. A second error fails the test.
 set(messages
-  "static_workspace is smaller" "static_packed_weights are smaller" "packed_was_given_bad_weights"
-  "the layer is invalid" "does not take this layer" "does not fit the options" "the types must be"
+  "static_workspace is smaller" "static_packed_weights are smaller" "the weights are too short"
+  "group count must divide" "kernel size differs" "needs more workspace" "the types must be"
   "not one for this number type" "points a side" "kernel and a stride from 1" "this is not a policy"
   "fractional bits" "needs a quantization" "only int8 weights take" "stored in int8_t or int16_t"
-  "is not a policy" "needs a winograd")
+  "is not a policy" "needs a winograd" "input zero point is outside" "needs a positive output scale")
 set(mistake 0)
 foreach(message IN LISTS messages)
   math(EXPR mistake "${mistake} + 1")

@@ -57,4 +57,11 @@ fixed_point<std::int32_t, 4> too_wide;
 convolution<float, one_of<gemm, int> > not_all_policies{good};
 #elif MISTAKE == 17
 winograd_stages<float, gemm> no_tile{good};
+#elif MISTAKE == 18
+constexpr auto bad_zero_point = fixed_convolution<std::int8_t, good, gemm>{}.packed(
+    taps, {}, quantization{}.input(1, 128).weights(scales).output(1, 0));
+#elif MISTAKE == 19
+inline constexpr layer limited = good.activation(relu6());
+constexpr auto no_scale = fixed_convolution<std::int8_t, limited, gemm>{}.packed(
+    taps, {}, quantization{}.multipliers(offsets, offsets));
 #endif

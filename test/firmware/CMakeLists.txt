@@ -23,4 +23,23 @@ if(CONVKIT_CORE MATCHES "m4|m55")
     add_test(NAME ${name}_size COMMAND ${check} size $<TARGET_OBJECTS:${name}_object>
       $<IF:$<STREQUAL:${name},winograd>,12288,4096>)
   endforeach()
+
+  convkit_image(reserved_registers reserved_registers.cpp)
+  target_compile_options(reserved_registers_object PRIVATE -ffixed-r9 -ffixed-r10)
+
+  # The fewest registers that assembly can be left with, and the debug builds of firmware IDEs.
+  if(NOT CONVKIT_CLANG)
+    add_library(few_registers OBJECT one_layer.cpp)
+    target_link_libraries(few_registers PRIVATE convkit::convkit)
+    target_compile_options(few_registers PRIVATE -DCONVKIT_POLICY=gemm
+      -O0 -ffixed-r9 -fPIC -msingle-pic-base -mpic-register=r10)
+    foreach(policy automatic gemm depthwise<3,1>)
+      string(REGEX MATCH "[a-z]+" name ${policy})
+      convkit_image(debug_${name} one_layer.cpp)
+      target_compile_options(debug_${name}_object PRIVATE -Og "-DCONVKIT_POLICY=${policy}")
+      add_test(NAME debug_${name}_size
+        COMMAND ${check} size $<TARGET_OBJECTS:debug_${name}_object> 12288)
+    endforeach()
+    target_compile_definitions(debug_automatic_object PRIVATE CONVKIT_POINTWISE)
+  endif()
 endif()

@@ -8,12 +8,16 @@ namespace {
 using namespace convkit;
 using chosen = CONVKIT_POLICY;
 
+#ifdef CONVKIT_POINTWISE
+constexpr layer description = layer{}.input(1, 6, 6, 128).filters(128, 1, 1);
+#else
 constexpr layer description = layer{}
                                   .input(1, 16, 16, 16)
                                   .filters(16, 3, 3)
                                   .pad_same()
                                   .activation(relu())
-                                  .groups(std::is_same_v<chosen, depthwise<3, 1>> ? 16 : 1);
+                                  .groups(std::is_same_v<chosen, depthwise<3, 1> > ? 16 : 1);
+#endif
 constexpr fixed_convolution<std::int8_t, description, chosen> conv;
 constexpr std::int8_t ones[conv.weights_size()] = {1};
 constexpr auto packed =

@@ -92,7 +92,9 @@ dispatch() {
 }
 
 macros() {
-  [ "$(grep -rhE '^ *# *(define|undef)' "$root/include" | grep -cvE '^#(define|undef) CONVKIT_')" = 0 ]
+  [ "$(grep -rhE '^ *# *define' "$root/include" | grep -cvE '^#define CONVKIT_')" = 0 ]
+  printf '#define abs(x) kept\n#include <convkit/convkit.hpp>\nabs(1)\n' >macro.cpp
+  g++ -std=c++17 -I"$root/include" -E macro.cpp | tail -1 | grep -x kept
 }
 
 # Each header alone, and then all of them on each back end.

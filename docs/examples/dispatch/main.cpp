@@ -1,4 +1,5 @@
-// Chooses at run time between builds of kernel.cpp for SSE2, AVX2 and AVX-512.
+// Chooses at run time between builds of kernel.cpp for SSE2, AVX2 (-mavx2 -mfma) and AVX-512
+// (-mavx512vl -mavx512bw -mavx512dq -mavx512cd).
 #include <cmath>
 #include <convkit/convkit.hpp>
 #include <cstdio>
@@ -12,8 +13,10 @@ convolver convolve_sse2, convolve_avx2, convolve_avx512;
 int main() {
   convolver* convolve = convolve_sse2;
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) convolve = convolve_avx2;
-  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
+  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512cd")) {
     convolve = convolve_avx512;
+  }
 
   const auto layer =
       convkit::layer{}.input(1, 8, 8, 20).filters(20, 3, 3).activation(convkit::hard_swish());

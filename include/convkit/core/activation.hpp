@@ -100,7 +100,8 @@ CONVKIT_SHARED constexpr activation tanh() { return activation(detail::activatio
 CONVKIT_SHARED constexpr activation soft_relu() {
   return activation(detail::activation_kind::soft_relu);
 }
-CONVKIT_SHARED constexpr activation abs() { return activation(detail::activation_kind::abs); }
+// The brackets hide the name from Arduino's abs(x) macro.
+CONVKIT_SHARED constexpr activation(abs)() { return activation(detail::activation_kind::abs); }
 CONVKIT_SHARED constexpr activation square() { return activation(detail::activation_kind::square); }
 CONVKIT_SHARED constexpr activation sqrt() { return activation(detail::activation_kind::sqrt); }
 // scale * x + offset

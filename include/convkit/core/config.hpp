@@ -33,6 +33,11 @@
 #define CONVKIT_NOINLINE __attribute__((noinline))
 
 // Unrolls the next loop in full. Its trip count must be a constant.
-#define CONVKIT_UNROLL _Pragma("GCC unroll 64")
-#define CONVKIT_UNROLL_4 _Pragma("GCC unroll 4")
-#define CONVKIT_NO_UNROLL _Pragma("GCC unroll 1")
+#define CONVKIT_UNROLL CONVKIT_UNROLL_BY(64)
+#define CONVKIT_NO_UNROLL CONVKIT_UNROLL_BY(1)
+#define CONVKIT_PRAGMA(text) _Pragma(#text)
+#ifdef __clang__
+#define CONVKIT_UNROLL_BY(count) CONVKIT_PRAGMA(unroll count)
+#else
+#define CONVKIT_UNROLL_BY(count) CONVKIT_PRAGMA(GCC unroll count)
+#endif

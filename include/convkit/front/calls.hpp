@@ -54,7 +54,7 @@ struct pack_call {
     __builtin_memset(packed.data(), 0, static_cast<std::size_t>(d.chosen.packed_bytes));
     auto* const bytes = static_cast<unsigned char*>(packed.data());
     *bytes = static_cast<unsigned char>(aligned(bytes) - bytes);
-    source(d).fill(engine, d.tag, packed_layout(engine, d.layer).in(packed.data()));
+    source(d).fill(engine, d.tag, packed_layout<Engine>(engine, d.layer).in(packed.data()));
   }
 };
 

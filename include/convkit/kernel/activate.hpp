@@ -38,11 +38,11 @@ CONVKIT_INLINE vec<float> logistic_of(vec<float> x) {
 
 CONVKIT_INLINE vec<float> tanh_of(vec<float> x) {
   const vec<float> e = decay(x + x);
-  const vec<float> far = (all(1) - e) / (all(1) + e);
+  const vec<float> ratio = (all(1) - e) / (all(1) + e);
   // Near zero the subtraction above cancels, and the Taylor series takes over.
-  const vec<float> near =
+  const vec<float> series =
       x * polynomial(x * x, 1, -1.0F / 3, 2.0F / 15, -17.0F / 315, 62.0F / 2835);
-  return if_less(magnitude(x), all(0.25F), near, if_less(x, all(0), all(0) - far, far));
+  return if_less(magnitude(x), all(0.25F), series, if_less(x, all(0), all(0) - ratio, ratio));
 }
 
 // max(x, 0) + log(1 + e), where log(1 + e) = 2 atanh(e / (2 + e)).

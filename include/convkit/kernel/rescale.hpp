@@ -45,17 +45,18 @@ template <class Vector>
 class rescaler {
  public:
   CONVKIT_INLINE rescaler(const std::int32_t* multipliers, const std::int32_t* shifts) {
-    CONVKIT_UNROLL
-    for (int i = 0; i < Vector::lanes; ++i) lanes_[i] = lane_scale::of(multipliers[i], shifts[i]);
+    repeat<Vector::lanes>([&](int i) CONVKIT_INLINE_LAMBDA {
+      lanes_[i] = lane_scale::of(multipliers[i], shifts[i]);
+    });
   }
 
   template <bool TiesAway>
   [[nodiscard]] CONVKIT_INLINE Vector apply(Vector sums) const {
     std::int32_t values[Vector::lanes];
     sums.store(values);
-    CONVKIT_UNROLL
-    for (int i = 0; i < Vector::lanes; ++i)
+    repeat<Vector::lanes>([&](int i) CONVKIT_INLINE_LAMBDA {
       values[i] = lanes_[i].template apply<TiesAway>(values[i]);
+    });
     return Vector::load(values);
   }
 
@@ -76,12 +77,11 @@ struct int8_rows {
   template <int Rows, class Store>
   CONVKIT_INLINE void each(Store store) const {
     std::int8_t* to = first;
-    CONVKIT_UNROLL
-    for (int r = 0; r < Rows; ++r) {
-      if (r > 0 && r >= count) break;
+    repeat<Rows>([&](int r) CONVKIT_INLINE_LAMBDA {
+      if (r > 0 && r >= count) return;
       if (r > 0) to = opaque(to + step);
       store(r, to);
-    }
+    });
   }
 };
 

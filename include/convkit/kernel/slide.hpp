@@ -116,8 +116,8 @@ class slider {
       }
     } else {
       CONVKIT_UNROLL
-      for (row_type& row : rows)
-        row = lanes::broadcast(Format::has_zero_point ? line.padding : input{});
+      for (int r = 0; r < lanes::depth; ++r)
+        rows[r] = lanes::broadcast(Format::has_zero_point ? line.padding : input{});
     }
   }
 
@@ -182,9 +182,9 @@ class slider {
         }
       }
     }
-    CONVKIT_UNROLL
-    for (int i = 0; i < outputs * columns; ++i)
+    repeat<outputs * columns>([&](int i) CONVKIT_INLINE_LAMBDA {
       totals[i / columns][i % columns] = first[i % columns];
+    });
   }
 
   template <tile_checks Checks>
@@ -248,7 +248,7 @@ class slider {
       const isize offset = line.origin + at * line.input_step + c;
       sums totals[Lines];
       CONVKIT_UNROLL
-      for (sums& of_line : totals) start(of_line, line, c);
+      for (int i = 0; i < Lines; ++i) start(totals[i], line, c);
       if constexpr (Lines == 1) {
         add_line<Checks>(totals[0], line, offset, c, coordinate, inside);
       } else {

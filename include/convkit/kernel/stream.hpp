@@ -57,7 +57,7 @@ class streamer : public slider<Format, Taps, Stride> {
 
     vector sums[open][1][1];
     CONVKIT_UNROLL
-    for (auto& sum : sums) sum[0][0] = start[0];
+    for (int i = 0; i < open; ++i) sums[i][0][0] = start[0];
     const isize size = line.rows_inside.size() > 0 ? line.size : 0;
     const isize skipped = (first + 1 - open) * Stride + Taps - Stride;
     isize coordinate = line.first + skipped * line.spacing;

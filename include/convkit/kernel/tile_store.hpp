@@ -18,14 +18,13 @@ CONVKIT_INLINE void store_rows(const vec<Sum> (&tile)[Rows][Columns], Stored* to
                                isize rows, isize width) {
   constexpr isize last = (Columns - 1) * vec<Sum>::lanes;
   const auto store = [&](auto store_last) CONVKIT_INLINE_LAMBDA {
-    CONVKIT_UNROLL
-    for (int r = 0; r < Rows; ++r) {
-      if (r > 0 && r >= rows) break;
+    repeat<Rows>([&](int r) CONVKIT_INLINE_LAMBDA {
+      if (r > 0 && r >= rows) return;
       if (r > 0) to = opaque(to + step);
-      CONVKIT_UNROLL
-      for (isize c = 0; c < Columns - 1; ++c) tile[r][c].store(to + c * vec<Sum>::lanes);
+      repeat<Columns - 1>(
+          [&](int c) CONVKIT_INLINE_LAMBDA { tile[r][c].store(to + c * vec<Sum>::lanes); });
       store_last(tile[r][Columns - 1]);
-    }
+    });
   };
   if (vec<Sum>::lanes == 1 || width == last + vec<Sum>::lanes) {
     store([&](vec<Sum> x) CONVKIT_INLINE_LAMBDA { x.store(to + last); });
@@ -55,18 +54,16 @@ struct bounds {
   template <int Rows, int Columns>
   CONVKIT_INLINE void apply(vec<Sum> (&tile)[Rows][Columns]) const {
     if (has_low) {
-      CONVKIT_UNROLL
-      for (auto& row : tile) {
-        CONVKIT_UNROLL
-        for (vec<Sum>& x : row) x = at_least(x, vec<Sum>::broadcast(low));
-      }
+      repeat<Rows * Columns>([&](int i) CONVKIT_INLINE_LAMBDA {
+        vec<Sum>& x = tile[i / Columns][i % Columns];
+        x = at_least(x, vec<Sum>::broadcast(low));
+      });
     }
     if (has_high) {
-      CONVKIT_UNROLL
-      for (auto& row : tile) {
-        CONVKIT_UNROLL
-        for (vec<Sum>& x : row) x = at_most(x, vec<Sum>::broadcast(high));
-      }
+      repeat<Rows * Columns>([&](int i) CONVKIT_INLINE_LAMBDA {
+        vec<Sum>& x = tile[i / Columns][i % Columns];
+        x = at_most(x, vec<Sum>::broadcast(high));
+      });
     }
   }
 };
@@ -133,9 +130,9 @@ struct requantize_store {
       store_rows(tile, values, Columns * vector::lanes, Rows, Columns * vector::lanes);
       rescale_each(values, Rows, Columns * vector::lanes, multipliers + column, shifts + column,
                    ties_away);
-      CONVKIT_UNROLL
-      for (isize i = 0; i < Rows * Columns; ++i)
+      repeat<Rows * Columns>([&](int i) CONVKIT_INLINE_LAMBDA {
         tile[i / Columns][i % Columns] = vector::load(values + i * vector::lanes);
+      });
     } else if (ties_away) {
       rescale_tile<true>(tile, column);
     } else {
@@ -147,13 +144,13 @@ struct requantize_store {
  private:
   template <bool TiesAway, int Rows, int Columns>
   CONVKIT_INLINE void rescale_tile(vector (&tile)[Rows][Columns], isize column) const {
-    CONVKIT_UNROLL
-    for (isize c = 0; c < Columns; ++c) {
+    repeat<Columns>([&](int c) CONVKIT_INLINE_LAMBDA {
       const isize first = column + c * vector::lanes;
       const rescaler<vector> scale(multipliers + first, shifts + first);
-      CONVKIT_UNROLL
-      for (auto& row : tile) row[c] = scale.template apply<TiesAway>(row[c]);
-    }
+      repeat<Rows>([&](int r) CONVKIT_INLINE_LAMBDA {
+        tile[r][c] = scale.template apply<TiesAway>(tile[r][c]);
+      });
+    });
   }
 };
 

@@ -125,8 +125,8 @@ void emit_lines(point_lines<const Sum> tiles, const Sum* start, const Store& tar
       from_points(points, std::is_integral_v<Sum> ? nothing<Sum>() : bias, outputs);
       if constexpr (std::is_integral_v<Sum>) {
         CONVKIT_UNROLL
-        for (auto& output : outputs) {
-          output[0] = vec<Sum>{output[0].value >> integer_weight_bits} + bias;
+        for (int j = 0; j < Outputs; ++j) {
+          outputs[j][0] = vec<Sum>{outputs[j][0].value >> integer_weight_bits} + bias;
         }
       }
       store.width = lesser(width - c, vec<Sum>::lanes);

@@ -93,7 +93,7 @@ constexpr choice weigh(const Loops& engine, const geometry& g, const option_fiel
   if (std::is_same_v<typename Loops::format::sum, half> && !options.fast_math) {
     return {refusal(unsupported("sums in half precision need fast_math"))};
   }
-  const wide packed = packed_layout(engine, g).bytes();
+  const wide packed = packed_layout<Loops>(engine, g).bytes();
   if (packed > 4 * max_elements) return {refusal(size_overflow)};
 
   plan p = engine.make_plan(g, options);

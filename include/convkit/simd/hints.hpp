@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "../core/bits.hpp"
 #include "target.hpp"
 
 CONVKIT_BEGIN_DETAIL
@@ -29,7 +30,7 @@ CONVKIT_INLINE void set_aside([[maybe_unused]] State& state) {
 template <class T>
 CONVKIT_INLINE const T* displaced(const T* base, isize count) {
   const auto bytes = static_cast<std::uintptr_t>(count) * sizeof(T);
-  return __builtin_bit_cast(const T*, reinterpret_cast<std::uintptr_t>(base) + bytes);
+  return bit_cast<const T*>(reinterpret_cast<std::uintptr_t>(base) + bytes);
 }
 
 // Asks for a line in the second level of cache.

@@ -1,4 +1,5 @@
-// NEON vectors, for AArch64 and ARMv7.
+// NEON vectors, for AArch64 and ARMv7. The extensions' instructions, here and in the kernels, are
+// assembly, because GCC before 13 refuses their intrinsics unless the base is Armv8.2.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +11,20 @@
 
 #if defined(__aarch64__) && defined(__ARM_FEATURE_FP16_VECTOR_ARITHMETIC)
 #define CONVKIT_NATIVE_HALF
+#endif
+
+// The text of `sdot` on operands 0 to 2, by lane (operand 3) or by vector. Before 2.41, the GNU
+// assembler also refuses it unless the base is Armv8.2, so it is given the encoding.
+#ifdef __clang__
+#define CONVKIT_SDOT_LANE "sdot %0.4s, %1.16b, %2.4b[%c3]"
+#define CONVKIT_SDOT "sdot %0.4s, %1.16b, %2.16b"
+#else
+#define CONVKIT_ENCODE(opcode)                                                                     \
+  ".ifndef .Lconvkit_v0; .irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24," \
+  "25,26,27,28,29,30,31; .equ .Lconvkit_v\\n, \\n; .endr; .endif; .inst " opcode                   \
+  " | .Lconvkit_%0 | (.Lconvkit_%1 << 5) | (.Lconvkit_%2 << 16)"
+#define CONVKIT_SDOT_LANE CONVKIT_ENCODE("0x4f80e000 | ((%c3 & 1) << 21) | ((%c3 & 2) << 10)")
+#define CONVKIT_SDOT CONVKIT_ENCODE("0x4e809400")
 #endif
 
 CONVKIT_BEGIN_DETAIL
@@ -171,10 +186,19 @@ struct vec<half> {
 using halves = vec<half>;
 
 CONVKIT_INLINE halves multiply_add(halves sum, halves a, halves b) {
-  return {vfmaq_f16(sum.value, a.value, b.value)};
+  asm("fmla %0.8h, %1.8h, %2.8h" : "+w"(sum.value) : "w"(a.value), "w"(b.value));
+  return sum;
 }
-CONVKIT_INLINE halves at_least(halves x, halves low) { return {vmaxq_f16(x.value, low.value)}; }
-CONVKIT_INLINE halves at_most(halves x, halves high) { return {vminq_f16(x.value, high.value)}; }
+
+CONVKIT_INLINE halves at_least(halves x, halves low) {
+  asm("fmax %0.8h, %1.8h, %2.8h" : "=w"(x.value) : "w"(x.value), "w"(low.value));
+  return x;
+}
+
+CONVKIT_INLINE halves at_most(halves x, halves high) {
+  asm("fmin %0.8h, %1.8h, %2.8h" : "=w"(x.value) : "w"(x.value), "w"(high.value));
+  return x;
+}
 #endif
 
 CONVKIT_END_DETAIL

@@ -23,18 +23,22 @@
 #elif defined(__ARM_FEATURE_SIMD32)
 #define CONVKIT_DSP
 #define CONVKIT_TAG_BACKEND dsp
-#elif (defined(__SSE2__) || defined(__wasm_simd128__)) && __has_include(<xsimd/xsimd.hpp>)
+#elif defined(__wasm_simd128__) && defined(__EMSCRIPTEN__) && \
+    __has_include(<xsimd/types/xsimd_wasm_register.hpp>)
 #define CONVKIT_XSIMD
 #define CONVKIT_TAG_BACKEND xsimd
-#ifdef __SSE2__
+#elif defined(__SSE2__) && !defined(__wasm__) && __has_include(<xsimd/xsimd.hpp>)
+#define CONVKIT_XSIMD
 #define CONVKIT_X86
-#endif
+#define CONVKIT_TAG_BACKEND xsimd
 #else
 #define CONVKIT_TAG_BACKEND scalar
 #endif
 
 // The instruction set is spelled for the scalar back end too, since the compiler uses it anyway.
-#if defined(__AVX512BW__) && defined(__AVX512VL__)
+#if defined(__wasm_simd128__)
+#define CONVKIT_TAG_ISA _simd128
+#elif defined(__AVX512BW__) && defined(__AVX512VL__)
 #define CONVKIT_TAG_ISA _avx512
 #elif defined(__AVX512F__)
 #define CONVKIT_TAG_ISA _avx512f

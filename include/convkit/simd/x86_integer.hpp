@@ -45,10 +45,10 @@ struct vec<std::int32_t> {
   int32_register value;
 
   CONVKIT_INLINE static vec from_bits(integer_register bits) {
-    return {__builtin_bit_cast(int32_register, bits)};
+    return {bit_cast<int32_register>(bits)};
   }
   [[nodiscard]] CONVKIT_INLINE integer_register bits() const {
-    return __builtin_bit_cast(integer_register, value);
+    return bit_cast<integer_register>(value);
   }
 
   CONVKIT_INLINE static vec broadcast(std::int32_t x) { return {int32_register{} + x}; }

@@ -6,7 +6,20 @@
 #include "partial.hpp"
 
 #ifdef CONVKIT_XSIMD
+// xsimd has functions with these names, which <windows.h> and Arduino define as macros.
+#pragma push_macro("abs")
+#pragma push_macro("max")
+#pragma push_macro("min")
+#pragma push_macro("round")
+#undef abs
+#undef max
+#undef min
+#undef round
 #include <xsimd/xsimd.hpp>
+#pragma pop_macro("abs")
+#pragma pop_macro("max")
+#pragma pop_macro("min")
+#pragma pop_macro("round")
 
 #ifdef CONVKIT_X86
 #include <immintrin.h>
@@ -49,7 +62,7 @@ struct vec<float> {
 
   CONVKIT_INLINE static vec broadcast(half x) {
     const halves all = halves{} + static_cast<short>(x.bits());
-    return {CONVKIT_X86_FLOAT(cvtph_ps)(__builtin_bit_cast(half_register, all))};
+    return {CONVKIT_X86_FLOAT(cvtph_ps)(bit_cast<half_register>(all))};
   }
   CONVKIT_INLINE static vec load(const half* from) {
     return {CONVKIT_X86_FLOAT(cvtph_ps)(load_word<half_register>(from))};
@@ -81,7 +94,7 @@ CONVKIT_INLINE floats if_less(floats a, floats b, floats then, floats otherwise)
   return {xsimd::select(a.value < b.value, then.value, otherwise.value)};
 }
 
-CONVKIT_INLINE floats magnitude(floats x) { return {xsimd::abs(x.value)}; }
+CONVKIT_INLINE floats magnitude(floats x) { return {(xsimd::abs)(x.value)}; }
 CONVKIT_INLINE floats square_root(floats x) { return {xsimd::sqrt(x.value)}; }
 
 CONVKIT_INLINE floats truncate(floats x) {

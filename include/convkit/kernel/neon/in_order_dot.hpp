@@ -98,7 +98,7 @@ struct in_order_dot : lane_dot<Step> {
                      : "+w"(total)
                      : "w"(weights[Vector % 4]), "w"(pairs[step / 2][Row]), "i"(step % 2));
       } else {
-        asm volatile("sdot %0.4s, %1.16b, %2.4b[%c3]"
+        asm volatile(CONVKIT_SDOT_LANE
                      : "+w"(total)
                      : "w"(weights[Vector % 4]), "w"(pairs[step / 2][Row]), "i"(step % 2));
       }

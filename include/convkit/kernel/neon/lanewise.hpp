@@ -57,8 +57,8 @@ struct window_lanewise<std::int8_t, std::int32_t> {
             vreinterpretq_s8_s16(vzip2q_s16(upper, lower))};
   }
   CONVKIT_INLINE static void multiply(ints (&sums)[columns], operand weights, operand x) {
-    sums[0].value = vdotq_s32(sums[0].value, weights.low, x.low);
-    sums[1].value = vdotq_s32(sums[1].value, weights.high, x.high);
+    asm(CONVKIT_SDOT : "+w"(sums[0].value) : "w"(weights.low), "w"(x.low));
+    asm(CONVKIT_SDOT : "+w"(sums[1].value) : "w"(weights.high), "w"(x.high));
   }
 };
 #endif

@@ -54,9 +54,9 @@ struct narrower<ints> {
     // ReLU is usually the whole range already.
     if (bounds.high - bounds.low < 255) {
       CONVKIT_UNROLL
-      for (int8x16_t& row : bytes) {
-        row = vminq_s8(vmaxq_s8(row, vdupq_n_s8(static_cast<std::int8_t>(bounds.low))),
-                       vdupq_n_s8(static_cast<std::int8_t>(bounds.high)));
+      for (int r = 0; r < Rows; ++r) {
+        bytes[r] = vminq_s8(vmaxq_s8(bytes[r], vdupq_n_s8(static_cast<std::int8_t>(bounds.low))),
+                            vdupq_n_s8(static_cast<std::int8_t>(bounds.high)));
       }
     }
     if (Columns == 4 && rows.width == 16) {

@@ -91,9 +91,7 @@ struct sdot_step : neon_format<std::int8_t, std::int8_t, std::int32_t, 4> {
 
   template <int Lane>
   CONVKIT_INLINE static ints multiply(ints total, int8x16_t weights, int8x16_t x) {
-    asm volatile("sdot %0.4s, %1.16b, %2.4b[%c3]"
-                 : "+w"(total.value)
-                 : "w"(weights), "w"(x), "i"(Lane));
+    asm volatile(CONVKIT_SDOT_LANE : "+w"(total.value) : "w"(weights), "w"(x), "i"(Lane));
     return total;
   }
 };
@@ -113,7 +111,8 @@ struct half_step : neon_format<half, half, half> {
 
   template <int Lane>
   CONVKIT_INLINE static halves multiply(halves total, float16x8_t weights, float16x4_t x) {
-    return {vfmaq_lane_f16(total.value, weights, x, Lane)};
+    asm("fmla %0.8h, %1.8h, %2.h[%c3]" : "+w"(total.value) : "w"(weights), "x"(x), "i"(Lane));
+    return total;
   }
 };
 #endif

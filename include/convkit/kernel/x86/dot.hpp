@@ -81,12 +81,6 @@ struct two_way_dot : Step {
                                  0xffff, bit_cast<__m512i>(sums), _MM_PERM_CDAB));
     return bit_cast<Vector>(_mm512_maskz_compress_epi32(0x5555, bit_cast<__m512i>(both)));
   }
-
- private:
-  template <class To, class From>
-  CONVKIT_INLINE static To bit_cast(From from) {
-    return load_word<To>(&from);
-  }
 };
 
 struct float_step : plain_step<float, float, float> {
@@ -112,8 +106,9 @@ struct vnni_step : dot_format<std::int8_t, std::int8_t, std::int32_t, 4> {
     return {load_word<int32_register>(from)};
   }
   CONVKIT_INLINE static ints multiply(ints total, ints weights, ints x) {
-    // With the intrinsic, GCC 12 copies every accumulator on every step.
-    asm("vpdpbusd %2, %1, %0" : "+v"(total.value) : "v"(x.value), "v"(weights.value));
+    // With the intrinsic, GCC 12 copies every accumulator on every step. The braces hold the AT&T
+    // and the Intel dialect.
+    asm("vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+v"(total.value) : "v"(x.value), "v"(weights.value));
     return total;
   }
 };

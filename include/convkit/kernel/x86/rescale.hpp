@@ -37,7 +37,7 @@ class rescaler<ints> {
   using unsigned_register = unsigned long long __attribute__((vector_size(sizeof(ints))));
 
   CONVKIT_INLINE static integer_register odd_lanes(integer_register bits) {
-    return __builtin_bit_cast(integer_register, __builtin_bit_cast(unsigned_register, bits) >> 32);
+    return bit_cast<integer_register>(bit_cast<unsigned_register>(bits) >> 32);
   }
 
   CONVKIT_INLINE static integer_register rounding(integer_register shifts) {

@@ -14,12 +14,13 @@ set(cpu_neon cortex-a15)
 list(APPEND CMAKE_MODULE_PATH ${Catch2_DIR} ${catch2_SOURCE_DIR}/contrib)
 include(Catch)
 
-add_library(checker OBJECT support/oracle.cpp support/problem.cpp support/subject.cpp
-  support/trial.cpp fuzz/draw.cpp)
+add_library(checker OBJECT support/bench.cpp support/oracle.cpp support/problem.cpp
+  support/random_problem.cpp support/sample.cpp support/subject.cpp support/trial.cpp fuzz/draw.cpp)
 add_library(catch_main OBJECT support/main.cpp)
 add_library(erased_tests OBJECT activation_test.cpp buffer_test.cpp choice_test.cpp fuzz_test.cpp
-  integer_test.cpp layer_test.cpp model_test.cpp onnx_test.cpp random_test.cpp
-  regression_test.cpp)
+  integer_test.cpp layer_test.cpp model_test.cpp onnx_test.cpp options_test.cpp padding_test.cpp
+  quantized_test.cpp random_test.cpp regression_test.cpp resized_test.cpp transposed_test.cpp
+  volume_test.cpp)
 target_compile_definitions(erased_tests PRIVATE
   CONVKIT_MODELS="${CONVKIT_MODELS}" CONVKIT_ONNX_DATA="${CONVKIT_ONNX_DATA}")
 foreach(target catch_main erased_tests)
@@ -37,7 +38,8 @@ endfunction()
 foreach(variant IN LISTS CONVKIT_VARIANTS)
   set(cpu ${cpu_${variant}})
   add_library(${variant}_subjects OBJECT
-    support/float_subjects.cpp support/half_subjects.cpp support/integer_subjects.cpp)
+    support/bfloat_subjects.cpp support/float_subjects.cpp support/half_subjects.cpp
+    support/integer_subjects.cpp support/unsigned_subjects.cpp support/wide_subjects.cpp)
   target_compile_options(${variant}_subjects PRIVATE ${flags_${variant}})
   convkit_tests(${variant})
   target_link_libraries(${variant}_tests PRIVATE ${variant}_subjects checker erased_tests network)
@@ -46,7 +48,7 @@ endforeach()
 # The rest use the library's templates directly, with the build's own flags.
 if("default" IN_LIST CONVKIT_VARIANTS OR "sanitized" IN_LIST CONVKIT_VARIANTS)
   convkit_tests(api fixed_test.cpp number_test.cpp plan_test.cpp stages_test.cpp support/oracle.cpp
-    support/problem.cpp standard_test.cpp)
+    support/problem.cpp support/random_problem.cpp standard_test.cpp)
   set_source_files_properties(fixed_test.cpp PROPERTIES
     COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang,AppleClang>:-fconstexpr-steps=10000000>)
 endif()

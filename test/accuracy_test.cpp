@@ -2,6 +2,7 @@
 #include "support/accuracy.hpp"
 
 #include "support/catch.hpp"
+#include "support/trial.hpp"
 
 using namespace test;
 
@@ -47,4 +48,13 @@ TEST_CASE("every tile leaves room for the tail of its error") {
       expect_within(6e-6, tiles, p, 1);
     }
   }
+}
+
+// One running sum of these 526,848 terms would be off by 4e-6 on average, and often by the bound.
+TEST_CASE("plain sums keep the bound however many taps they have") {
+  problem p = square_problem(13, 512, 8, 7);
+  p.y.stride = p.x.stride = 2;
+  p.z = {21, 21};
+  for (const char* name : {"float direct<7,2>", "float gemm"})
+    CHECK(failure_of(subject_named(name), p) == no_fault);
 }

@@ -2,8 +2,7 @@
 #include <cmath>
 #include <limits>
 
-#include "support/catch.hpp"
-#include "support/trial.hpp"
+#include "support/expect.hpp"
 
 using namespace test;
 
@@ -36,7 +35,7 @@ TEST_CASE("activations are within their stated error") {
     const double x = static_cast<float>(std::exp2(i / 300.0));
     xs.insert(xs.end(), {x, -x});
   }
-  for (int kind = 0; kind <= static_cast<int>(function::silu); ++kind) {
+  for (int kind = 0; kind < function_count; ++kind) {
     const problem p = identity(static_cast<function>(kind), xs.size());
     const std::vector<double> actual = activated(p.activation, xs);
     double worst = 0;
@@ -49,7 +48,22 @@ TEST_CASE("activations are within their stated error") {
     }
     INFO("activation " << kind);
     // Fast math may merge the two halves of ln(2), which costs far from zero.
-    CHECK(worst <= (assumes_finite_math() ? 1e-5 : 1e-6));
+    CHECK(worst <= (assumes_finite_math() ? 1e-5 : activation_error(p)));
+  }
+}
+
+TEST_CASE("16x8 activations are within a step over the whole range") {
+  const subject& s = subject_named("int16 gemm");
+  for (int kind = 0; kind < function_count; ++kind) {
+    const problem p = identity(static_cast<function>(kind), 65535 / 15 + 1);
+    sample v = uniform_sample(p, 0, 1);
+    for (std::size_t i = 0; i < v.input.size(); ++i)
+      v.input[i] = 15 * static_cast<double>(i) - 32768;
+    v.input_steps.scale = v.preactivation_steps.scale = 0x1p-12F;
+    for (const float scale : {0x1p-15F, 0.0003F}) {
+      v.output_steps.scale = scale;
+      expect_right(s, p, v);
+    }
   }
 }
 
@@ -58,7 +72,7 @@ TEST_CASE("a NaN stays a NaN through every activation") {
     test::skip("-ffast-math gives NaN no meaning");
     return;
   }
-  for (int kind = 0; kind <= static_cast<int>(function::silu); ++kind) {
+  for (int kind = 0; kind < function_count; ++kind) {
     INFO("activation " << kind);
     CHECK(std::isnan(activated(static_cast<function>(kind), {1, not_a_number})[1]));
   }
@@ -66,6 +80,8 @@ TEST_CASE("a NaN stays a NaN through every activation") {
   CHECK(activated(function::logistic, {-infinity, infinity}) == std::vector<double>{0, 1});
   CHECK(activated(function::tanh, {-infinity, infinity}) == std::vector<double>{-1, 1});
   CHECK(activated(function::relu6, {-infinity, infinity}) == std::vector<double>{0, 6});
+  CHECK(activated(function::hard_sigmoid, {-infinity, infinity}) == std::vector<double>{0, 1});
+  CHECK(activated(function::elu, {-infinity, infinity}) == std::vector<double>{-0.25, infinity});
 }
 
 TEST_CASE("a NaN reaches the windows that hold it, and at most their Winograd tiles") {
@@ -97,10 +113,5 @@ TEST_CASE("half Winograd stays finite where the direct sum does") {
   const problem p = square_problem(8, 4, 4, 3, 1);
   sample v = uniform_sample(p, 60000, 0x1p-9);
   for (std::size_t i = 0; i < v.input.size(); ++i) v.input[i] *= (i / 4 + i / 32) % 2 == 0 ? 1 : -1;
-  for (const subject& s : subjects_for(p, "half winograd")) {
-    dice d(s.name);
-    const verdict result = trial(s, p, v, {{}, true}, d);
-    CHECK(result.refusal.ok());
-    CHECK(result.fault == no_fault);
-  }
+  for (const subject& s : subjects_for(p, "half winograd")) expect_right(s, p, v, {{}, true});
 }

@@ -9,6 +9,13 @@ using convkit::status_code;
 
 namespace {
 
+// A quantised output gets a residual, since it takes one only if `pack` was told.
+sample sample_for(dice& d, const subject& s, const problem& p) {
+  sample values = random_sample(d, s, p);
+  if (s.has_quantized_output()) add_residual(d, s, p, values);
+  return values;
+}
+
 // One policy on one layer, packed and ready to run.
 struct setup {
   const subject& s;
@@ -22,7 +29,7 @@ struct setup {
       : s(of),
         p(suited_to(s, shape)),
         d(s.name),
-        values(random_sample(d, s, p)),
+        values(sample_for(d, s, p)),
         conv(s.make(p.layer(), convkit::options{}.workers(2))),
         b(s, p, values, conv->facts()) {}
 
@@ -93,17 +100,14 @@ TEST_CASE("run refuses buffers that overlap, even by one element") {
     }
     t.expect(status_code::overlapping_buffers, "packed",
              [](run_buffers& with) { with.packed = {with.output.data, with.packed.size()}; });
-    const bool takes_residual = s.output.kind != number_kind::integer || out > 1;
-    t.expect(takes_residual ? status_code::overlapping_buffers : status_code::unsupported,
-             "residual", [&](run_buffers& with) {
-               with.residual = {shifted(with.output.data, out), with.output.size};
-             });
+    t.expect(status_code::overlapping_buffers, "residual", [&](run_buffers& with) {
+      with.residual = {shifted(with.output.data, out), with.output.size};
+    });
     if (t.b.scratch.size() == 0) continue;
     for (void* const other : {t.b.input.data(), t.b.output.data(), t.b.packed.data()}) {
       t.expect(status_code::overlapping_buffers, "overlap",
                [&](run_buffers& with) { with.scratch = {other, with.scratch.size()}; });
     }
-    if (!takes_residual) continue;
     t.expect(status_code::overlapping_buffers, "workspace",
              [](run_buffers& with) { with.residual = {with.scratch.data(), with.output.size}; });
   }
@@ -162,9 +166,18 @@ TEST_CASE("weights packed for another form are refused") {
   refuses("float gemm", "half gemm", small());
   refuses("qs8<4> direct<3,1>", "qs8<0> direct<3,1>", small());
   refuses("int8 gemm", "int8 to int32 gemm", small());
+  refuses("int8 gemm", "uint8 gemm", small());
+  refuses("int8 gemm", "int16 gemm", small());
+  refuses("half gemm", "bfloat16 gemm", small());
   refuses("float gemm", "float gemm", square_problem(6, 4, 5, 3, 1));
   refuses("float gemm", "float gemm", square_problem(6, 5, 4, 3, 1));
   refuses("float gemm", "float gemm", square_problem(6, 4, 4, 2, 1));
+  problem transposed = small();
+  transposed.transposed = true;
+  refuses("float gemm", "float gemm", transposed);
+  problem deep = small();
+  deep.z = {2, 2};
+  refuses("float gemm", "float gemm", deep);
   problem activated = small();
   activated.activation = function::relu;
   refuses("int8 gemm", "int8 gemm", activated);
@@ -199,9 +212,7 @@ TEST_CASE("a named policy's packed weights serve any image size and layout") {
       other.x = {kernel, kernel, 1, 1, 0, 0};
       other.planar = true;
       for (const subject& s : subjects_for(large)) {
-        if (s.name.find("automatic") != std::string::npos ||
-            s.name.find("one_of") != std::string::npos)
-          continue;
+        if (s.is("automatic") || s.is("one_of") || s.is("compact")) continue;
         const setup t(s, other);
         INFO(s.name);
         const auto first = s.make(large.layer(), {});

@@ -58,7 +58,7 @@ TEST_CASE("the default workspace is bounded, whatever the image") {
         for (const subject& s : subjects_for(p)) {
           const plan_facts facts = s.make(p.layer(), {})->facts();
           INFO(s.name << " on " << p.describe() << ": " << facts.verdict.message());
-          CHECK(facts.verdict.ok());
+          CHECK((facts.verdict.ok() || may_refuse(s, p, {}, facts.verdict)));
           CHECK(facts.workspace_bytes <= 512 << 10);
         }
       }
@@ -102,7 +102,8 @@ TEST_CASE("a budget of exactly the stated size is enough, and one byte less is n
 }
 
 TEST_CASE("direct in NHWC and pointwise gemm need no workspace") {
-  for (const char* types : {"float ", "half ", "int8 ", "qs16<10> "}) {
+  for (const char* types :
+       {"float ", "half ", "bfloat16 ", "int8 ", "uint8 ", "int16 ", "qs16<10> "}) {
     CHECK(facts_of(types + std::string("direct<3,1>"), square_problem(20, 7, 9, 3, 1))
               .workspace_bytes == 0);
     CHECK(facts_of(types + std::string("gemm"), square_problem(20, 7, 9, 1)).workspace_bytes == 0);

@@ -1,32 +1,10 @@
 // The corners of integer arithmetic: extremes, ties, overflow and bad quantisation.
 #include <cmath>
 
-#include "support/catch.hpp"
-#include "support/trial.hpp"
+#include "support/expect.hpp"
 
 using namespace test;
 using convkit::status_code;
-
-namespace {
-
-convkit::status packing(const subject& s, const problem& p, const sample& v,
-                        const convkit::quantization& q) {
-  const auto conv = s.make(p.layer(), {});
-  const bench b(s, p, v, conv->facts());
-  const convkit::status result = conv->pack(b.weights(), b.bias(), q, b.packed_target());
-  CHECK(b.packed.is_untouched() != result.ok());
-  return result;
-}
-
-void expect_exact(const subject& s, const problem& p, const sample& v) {
-  dice d(s.name);
-  const verdict result = trial(s, p, v, {}, d);
-  INFO(s.name << ": " << result.refusal.message());
-  CHECK(result.refusal.ok());
-  CHECK(result.fault == no_fault);
-}
-
-}  // namespace
 
 TEST_CASE("no intermediate step saturates or wraps on extreme inputs") {
   for (const int groups : {1, 67}) {
@@ -34,14 +12,15 @@ TEST_CASE("no intermediate step saturates or wraps on extreme inputs") {
     p.groups = groups;
     for (const subject& s : subjects_for(p)) {
       if (s.input.kind == number_kind::real) continue;
-      const double high = s.input.highest();
+      const number_type weight = sample{}.weight_type(s);
       for (int corner = 0; corner < 8; ++corner) {
-        sample v = uniform_sample(p, corner % 2 == 0 ? high : -high - 1,
-                                  corner / 2 % 2 == 0 ? high : -high - 1);
-        if (s.input.kind == number_kind::integer)
-          v.input_steps.zero_point = corner < 4 ? 0 : corner % 2 == 0 ? -128 : 127;
+        sample v = uniform_sample(p, corner % 2 == 0 ? s.input.highest() : s.input.lowest(),
+                                  corner / 2 % 2 == 0 ? weight.highest() : weight.lowest());
+        if (s.input.kind == number_kind::integer && !s.is_16x8() && corner >= 4)
+          v.input_steps.zero_point =
+              static_cast<int>(corner % 2 == 0 ? s.input.lowest() : s.input.highest());
         v.weight_scales = {0.006F / static_cast<float>(p.terms()) / 2};
-        expect_exact(s, p, v);
+        expect_right(s, p, v);
       }
     }
   }
@@ -50,10 +29,10 @@ TEST_CASE("no intermediate step saturates or wraps on extreme inputs") {
 TEST_CASE("integer Winograd is exact up to its limit of channels, and refuses more") {
   const subject& s = subject_named("int8 to int32 winograd<2,2,3,3>");
   const problem p = square_problem(4, 3640, 1, 3);
-  expect_exact(s, p, uniform_sample(p, -128, -128));
+  expect_right(s, p, uniform_sample(p, -128, -128));
   const problem deeper = square_problem(4, 3641, 1, 3);
   CHECK(s.make(deeper.layer(), {})->facts().verdict.code() == status_code::accumulator_overflow);
-  expect_exact(subject_named("int8 automatic"), deeper, uniform_sample(deeper, -128, -128));
+  expect_right(subject_named("int8 automatic"), deeper, uniform_sample(deeper, -128, -128));
 }
 
 TEST_CASE("pack refuses exactly the filters that could overflow") {
@@ -67,7 +46,7 @@ TEST_CASE("pack refuses exactly the filters that could overflow") {
       v.input_steps.zero_point = is_input_low ? 127 : -128;
       v.weight_scales = {0x1p-25F};
       v.bias = {0, (sign > 0 ? INT32_MAX : INT32_MIN) - sign * 72 * 255 * std::abs(v.weights[0])};
-      expect_exact(s, p, v);
+      expect_right(s, p, v);
       v.bias[1] += sign;
       CHECK(packing(s, p, v, v.quantization()).code() == status_code::accumulator_overflow);
     }
@@ -155,10 +134,7 @@ TEST_CASE("a bad quantization is refused with its cause") {
   const sample v = uniform_sample(p, 1, 1);
   const auto good = convkit::quantization{}.input(1, 0).weights(1.0F).output(1, 0);
   const auto expect = [&](const convkit::quantization& bad, const std::string& word) {
-    const convkit::status result = packing(s, p, v, bad);
-    INFO(result.message() << ", expecting " << word);
-    CHECK(result.code() == status_code::invalid_quantization);
-    CHECK(std::string(result.message()).find(word) != std::string::npos);
+    expect_status(packing(s, p, v, bad), status_code::invalid_quantization, word);
   };
   REQUIRE(packing(s, p, v, good).ok());
   expect({}, "scale");

@@ -1,8 +1,7 @@
 // Which layers are valid, and the shapes that the padding rules give.
 #include <cmath>
 
-#include "support/catch.hpp"
-#include "support/trial.hpp"
+#include "support/expect.hpp"
 
 using namespace test;
 using convkit::layer;
@@ -11,21 +10,6 @@ using convkit::status_code;
 namespace {
 
 constexpr layer good = layer{}.input(1, 8, 8, 4).filters(4, 3, 3);
-
-void expect(const subject& s, const layer& bad, status_code code, const std::string& word,
-            const convkit::options& limits = {}) {
-  const auto conv = s.make(bad, limits);
-  const plan_facts facts = conv->facts();
-  INFO(s.name << ": " << facts.verdict.message() << ", expecting " << word);
-  CHECK(facts.verdict.code() == code);
-  CHECK(std::string(facts.verdict.message()).find(word) != std::string::npos);
-  CHECK(facts.packed_bytes + facts.workspace_bytes + facts.parts + facts.input_size +
-            facts.output_shape.size() ==
-        0);
-  CHECK(conv->pack({}, {}, {}, {}).message() == facts.verdict.message());
-  CHECK(conv->run({}).message() == facts.verdict.message());
-  CHECK(conv->run_part(0, 0, {}).message() == facts.verdict.message());
-}
 
 }  // namespace
 
@@ -54,13 +38,17 @@ TEST_CASE("an invalid layer is refused with its cause") {
       {good.input_pitch(0, 0, 0, -1), "negative"},
       {good.output_pitch(-1), "pitch"},
       {good.layout(static_cast<convkit::tensor_order>(7)), "layout"},
+      {good.weight_layout(static_cast<convkit::weight_order>(7)), "layout"},
       {good.activation(convkit::clamp(1, 0)), "clamp"},
       {good.activation(convkit::clamp(NAN, 1)), "clamp"},
       {good.activation(convkit::leaky_relu(INFINITY)), "finite"},
+      {good.activation(convkit::elu(NAN)), "finite"},
+      {good.activation(convkit::hard_sigmoid(1, INFINITY)), "finite"},
   };
   for (const subject& s : subjects_for(square_problem(8, 4, 4, 3))) {
-    for (const auto& [bad, word] : cases) expect(s, bad, status_code::invalid_layer, word);
-    expect(s, good, status_code::invalid_argument, "workers", convkit::options{}.workers(0));
+    for (const auto& [bad, word] : cases) expect_refused(s, bad, status_code::invalid_layer, word);
+    expect_refused(s, good, status_code::invalid_argument, "workers",
+                   convkit::options{}.workers(0));
   }
 }
 
@@ -73,7 +61,7 @@ TEST_CASE("sizes that overflow are refused at once") {
           good.input_pitch(INT64_MAX), good.input_pitch(0, 0, 0, INT64_MAX),
           good.layout(convkit::nchw).input_pitch(0, 0, INT64_MAX, 1),
           good.output_pitch(0, INT64_MAX / 2), good.filters(4, big, big).pad_same()}) {
-      expect(s, huge, status_code::size_overflow, "overflows");
+      expect_refused(s, huge, status_code::size_overflow, "overflows");
     }
   }
 }
@@ -84,7 +72,9 @@ TEST_CASE("SAME padding is TensorFlow's, and ONNX's SAME_LOWER its mirror") {
   for (int round = 0; round < 300; ++round) {
     problem p;
     const bool lower = d.one_in(2);
-    for (dimension* const a : {&p.y, &p.x}) {
+    p.pad_mode = d.pick({convkit::zeros, convkit::zeros, convkit::replicate, convkit::circular});
+    for (dimension* const a : {&p.z, &p.y, &p.x}) {
+      if (a == &p.z && !d.one_in(4)) continue;
       *a = {d.between(1, 9), d.between(1, 5), d.between(1, 4), d.between(1, 3), 0, 0};
       const int outputs = (a->input + a->stride - 1) / a->stride;
       const int total = std::max((outputs - 1) * a->stride + a->window() - a->input, 0);
@@ -100,11 +90,16 @@ TEST_CASE("SAME padding is TensorFlow's, and ONNX's SAME_LOWER its mirror") {
 
 TEST_CASE("ceil mode pads after the image for one more window") {
   dice d("ceil");
-  for (int round = 0; round < 100; ++round) {
+  for (int round = 0; round < 150; ++round) {
     const problem floor = random_problem(d, {}, 2e4);
     problem ceil = floor;
     ceil.output_gaps = {};
-    for (dimension* const a : {&ceil.y, &ceil.x}) a->after += a->stride - 1;
+    for (dimension* const a : {&ceil.z, &ceil.y, &ceil.x}) {
+      while ((a->before + a->input + a->after - a->window()) % a->stride != 0) ++a->after;
+    }
+    if (ceil.transposed || !ceil.is_valid(ceil.z) || !ceil.is_valid(ceil.y) ||
+        !ceil.is_valid(ceil.x))
+      continue;
     const layer rounded = floor.layer().output_pitch(0).ceil_mode();
     const subject& s = subject_named("int8 automatic");
     const sample v = random_sample(d, s, ceil);

@@ -1,17 +1,9 @@
 // Kinds of layer that other libraries have got wrong, on every policy, type and layout.
-#include "support/catch.hpp"
-#include "support/trial.hpp"
+#include "support/expect.hpp"
 
 using namespace test;
 
 namespace {
-
-void check_everywhere(problem p) {
-  for (const bool planar : {false, true}) {
-    p.planar = planar;
-    for (const subject& s : subjects_for(p)) CHECK(failure_of(s, p) == no_fault);
-  }
-}
 
 problem depthwise(int size, int channels, int pad) {
   problem p = square_problem(size, channels, channels, 3, pad);

@@ -39,7 +39,7 @@ template <class Policy>
 void check_stages(const test::demands& wanted) {
   test::dice d("stages");
   for (int round = 0; round < 60; ++round) {
-    test::problem p = test::random_problem(d, wanted, 4e5);
+    test::problem p = test::random_plain_problem(d, wanted, 4e5);
     p.groups = 1;
     INFO(p.describe());
     const winograd_stages<float, Policy> stages{p.layer()};
@@ -72,7 +72,7 @@ void check_stages(const test::demands& wanted) {
       return stages.transform_output(c.all(), bias.all(), output.all(), scratch, r);
     });
 
-    const test::number_type real{test::number_kind::real, sizeof(float), 0, nullptr, nullptr};
+    const test::number_type real = test::type_of<float>();
     std::size_t i = 0;
     const auto is_met = [&](const test::interval& e) {
       const double actual = output.all()[p.output().position(i++)];

@@ -3,44 +3,12 @@
 
 #include <convkit/convolution.hpp>
 #include <convkit/policy/one_of.hpp>
-#include <cstring>
 #include <type_traits>
 #include <utility>
 
 #include "subject.hpp"
 
 namespace test {
-
-template <class T>
-struct raw_of {
-  using type = T;
-  static constexpr number_kind kind =
-      std::is_integral_v<T> ? number_kind::integer : number_kind::real;
-  static constexpr int fraction = 0;
-};
-
-template <class Raw, int Fraction>
-struct raw_of<convkit::fixed_point<Raw, Fraction>> {
-  using type = Raw;
-  static constexpr number_kind kind = number_kind::fixed_point;
-  static constexpr int fraction = Fraction;
-};
-
-template <class T>
-number_type type_of() {
-  using raw = typename raw_of<T>::type;
-  using exact = std::conditional_t<std::is_integral_v<raw>, raw, float>;
-  return {raw_of<T>::kind, sizeof(T), raw_of<T>::fraction,
-          [](void* to, double value) {
-            const raw stored(static_cast<exact>(value));
-            std::memcpy(to, &stored, sizeof stored);
-          },
-          [](const void* from) {
-            raw stored;
-            std::memcpy(&stored, from, sizeof stored);
-            return static_cast<double>(static_cast<exact>(stored));
-          }};
-}
 
 template <class T, class Policy, class Out>
 class typed_plan final : public plan {
@@ -54,17 +22,29 @@ class typed_plan final : public plan {
   }
 
   [[nodiscard]] plan_facts facts() const override {
-    return {
-        conv_.validate(),    conv_.name(),         conv_.output_shape(), conv_.input_size(),
-        conv_.output_size(), conv_.weights_size(), conv_.packed_bytes(), conv_.workspace_bytes(),
-        conv_.parts()};
+    return {conv_.validate(),     conv_.name(),         conv_.output_shape(),
+            conv_.output_depth(), conv_.input_size(),   conv_.output_size(),
+            conv_.weights_size(), conv_.packed_bytes(), conv_.workspace_bytes(),
+            conv_.parts()};
+  }
+
+  [[nodiscard]] std::unique_ptr<plan> resized(const image_size& size) const override {
+    return std::unique_ptr<plan>(new typed_plan(
+        size.depth == 1 ? conv_.resized(size.batch, size.height, size.width)
+                        : conv_.resized(size.batch, size.depth, size.height, size.width)));
   }
 
   convkit::status pack(array weights, array bias,
                        [[maybe_unused]] const convkit::quantization& scales,
                        convkit::packed_weights to) const override {
-    if constexpr (std::is_same_v<T, std::int8_t>) {
-      return conv_.pack(view<T>(weights), view<bias_type>(bias), scales, to);
+    if constexpr (std::is_same_v<T, std::int16_t>) {
+      return bias.is_second_type
+                 ? conv_.pack(view<std::int8_t>(weights), view<std::int32_t>(bias), scales, to)
+                 : conv_.pack(view<std::int8_t>(weights), view<bias_type>(bias), scales, to);
+    } else if constexpr (std::is_integral_v<T>) {
+      return weights.is_second_type
+                 ? conv_.pack(view<std::int8_t>(weights), view<bias_type>(bias), scales, to)
+                 : conv_.pack(view<T>(weights), view<bias_type>(bias), scales, to);
     } else {
       return conv_.pack(view<T>(weights), view<bias_type>(bias), to);
     }

@@ -9,8 +9,6 @@ namespace {
 
 using int64 = std::int64_t;
 
-bool is_clamp(const problem& p) { return p.activation <= function::clamp; }
-
 double largest(const std::vector<double>& values) {
   double most = 0;
   for (const double value : values) most = std::max(most, std::abs(value));
@@ -22,20 +20,72 @@ T of_filter(const std::vector<T>& values, std::size_t filter) {
   return values[values.size() == 1 ? 0 : filter];
 }
 
-double sum_at(const problem& p, const sample& values, int n, int y, int x, int filter) {
-  const int depth = p.channels / p.groups;
-  const double* weight = values.weights.data() + std::ptrdiff_t{filter} * p.terms();
-  double sum = 0;
-  for (int ky = 0; ky < p.y.kernel; ++ky) {
-    for (int kx = 0; kx < p.x.kernel; ++kx, weight += depth) {
-      const int row = y * p.y.stride - p.y.before + ky * p.y.dilation;
-      const int column = x * p.x.stride - p.x.before + kx * p.x.dilation;
-      if (row < 0 || row >= p.y.input || column < 0 || column >= p.x.input) continue;
-      const int first = ((n * p.y.input + row) * p.x.input + column) * p.channels +
-                        filter / (p.filters / p.groups) * depth;
-      const double* input = values.input.data() + first;
-      for (int c = 0; c < depth; ++c) sum += (input[c] - values.input_steps.zero_point) * weight[c];
+// The input coordinate that an output reads with a tap, or -1 for none.
+int source(const problem& p, const dimension& a, int output, int tap) {
+  if (p.transposed) {
+    const int spread = output + a.before - tap * a.dilation;
+    const bool is_hit = spread >= 0 && spread % a.stride == 0 && spread / a.stride < a.input;
+    return is_hit ? spread / a.stride : -1;
+  }
+  const int at = output * a.stride - a.before + tap * a.dilation;
+  const int last = a.input - 1;
+  switch (p.pad_mode) {
+    case convkit::zeros: break;
+    case convkit::reflect: return last - std::abs(last - std::abs(at));
+    case convkit::replicate: return std::clamp(at, 0, last);
+    case convkit::circular: return (at + a.before * a.input) % a.input;
+  }
+  return at >= 0 && at <= last ? at : -1;
+}
+
+struct reading {
+  std::ptrdiff_t tap, input;
+};
+
+// For each output along a dimension, the taps that meet an input.
+std::vector<std::vector<reading>> readings(const problem& p, const dimension& a) {
+  std::vector<std::vector<reading>> all;
+  for (int output = 0; output < p.outputs(a); ++output) {
+    all.emplace_back();
+    for (int tap = 0; tap < a.kernel; ++tap) {
+      if (const int at = source(p, a, output, tap); at >= 0) all.back().push_back({tap, at});
     }
+  }
+  return all;
+}
+
+// The taps of one output, and the pixels of the whole batch that they meet.
+std::vector<reading> window_of(const problem& p, std::ptrdiff_t image,
+                               const std::vector<reading>& slices, const std::vector<reading>& rows,
+                               const std::vector<reading>& columns) {
+  std::vector<reading> window;
+  window.reserve(slices.size() * rows.size() * columns.size());
+  for (const reading& z : slices) {
+    for (const reading& y : rows) {
+      for (const reading& x : columns) {
+        window.push_back(
+            {(z.tap * p.y.kernel + y.tap) * p.x.kernel + x.tap,
+             ((image * p.z.input + z.input) * p.y.input + y.input) * p.x.input + x.input});
+      }
+    }
+  }
+  return window;
+}
+
+double sum_of(const problem& p, const sample& v, const std::vector<reading>& window, int filter) {
+  const int depth = p.channels / p.groups;
+  const double* const inputs = v.input.data() + filter / (p.filters / p.groups) * depth;
+  const double* const weights = v.weights.data() + std::ptrdiff_t{filter} * p.terms();
+  const double input_zero = v.input_steps.zero_point;
+  const double weight_zero =
+      v.weight_zero_points.empty()
+          ? 0
+          : of_filter(v.weight_zero_points, static_cast<std::size_t>(filter));
+  double sum = 0;
+  for (const reading& r : window) {
+    const double* const input = inputs + r.input * p.channels;
+    const double* const weight = weights + r.tap * depth;
+    for (int c = 0; c < depth; ++c) sum += (input[c] - input_zero) * (weight[c] - weight_zero);
   }
   return sum;
 }
@@ -43,16 +93,18 @@ double sum_at(const problem& p, const sample& values, int n, int y, int x, int f
 interval real_output(const subject& s, const problem& p, double sum, double error) {
   const bool is_root = p.activation == function::sqrt;
   const auto at = [&](double x) { return activate(p, is_root ? std::max(x, 0.0) : x); };
-  // The extremes lie at the ends, at the kink at zero, or at the minimum of hard swish or SiLU.
+  // The extremes lie at the ends, at the kink at zero, or at the minimum of hard swish, SiLU,
+  // either GELU or Mish.
   double low = at(sum);
   double high = low;
-  for (const double x : {sum - error, sum + error, 0.0, -1.5, -1.2784645}) {
+  for (const double x :
+       {sum - error, sum + error, 0.0, -1.5, -1.2784645, -0.7517915, -0.7524614, -1.1924312}) {
     low = std::min(low, at(std::clamp(x, sum - error, sum + error)));
     high = std::max(high, at(std::clamp(x, sum - error, sum + error)));
   }
   const double size = std::max(std::abs(low), std::abs(high));
-  const double slack =
-      (is_clamp(p) ? 0 : 1e-6 * size + 3e-7) + (s.output.bytes == 2 ? size * 0x1p-11 + 0x1p-25 : 0);
+  const double slack = (p.has_clamp() ? 0 : activation_error(p) * size + 3e-7) +
+                       (s.output.bytes == 2 ? std::ldexp(size, -s.output.digits) + 0x1p-25 : 0);
   if (is_root && sum + error < 0) return {1, 0, true};
   return {low - slack, high + slack, is_root && sum - error < 0};
 }
@@ -80,59 +132,102 @@ interval fixed_output(const subject& s, const problem& p, double sum, double res
   return nearest(activate_finite(p, before / one) * one, round_ties_up, 0, -high - 1, high);
 }
 
-// TensorFlow Lite's reference arithmetic, with a left shift that saturates.
-int64 requantize(int64 sum, int64 multiplier, int shift) {
-  const int64 shifted =
-      std::clamp<int64>(sum * (int64{1} << std::max(shift, 0)), INT32_MIN, INT32_MAX);
-  const int64 high = (shifted * multiplier + (1 << 30)) >> 31;
-  const int right = std::max(-shift, 0);
-  return (high < 0 ? -1 : 1) * ((std::abs(high) + (int64{1} << right >> 1)) >> right);
-}
+// Stands for value * 2^(shift - 31).
+struct multiplier {
+  int64 value;
+  int shift;
+};
 
-int64 requantize_by(int64 sum, double ratio) {
+multiplier multiplier_for(double ratio) {
   int shift = 0;
-  int64 multiplier = std::llround(std::ldexp(std::frexp(ratio, &shift), 31));
-  if (multiplier == int64{1} << 31) {
-    multiplier /= 2;
+  int64 value = std::llround(std::ldexp(std::frexp(ratio, &shift), 31));
+  if (value == int64{1} << 31) {
+    value /= 2;
     ++shift;
   }
-  return shift < -31 ? 0 : requantize(sum, multiplier, std::min(shift, 31));
+  return shift < -31 ? multiplier{0, 0} : multiplier{value, std::min(shift, 31)};
 }
 
-interval int8_output(const problem& p, const sample& v, double sum, std::size_t filter) {
-  const affine first = is_clamp(p) ? v.output_steps : v.preactivation_steps;
-  const auto whole = static_cast<int64>(sum);
-  const int64 scaled =
-      v.multipliers.empty()
-          ? requantize_by(whole, double{v.input_steps.scale} *
-                                     double{of_filter(v.weight_scales, filter)} /
-                                     double{first.scale})
-          : requantize(whole, of_filter(v.multipliers, filter), of_filter(v.shifts, filter));
-  const double value = std::clamp(static_cast<double>(scaled) + first.zero_point, -128.0, 127.0);
-  if (!is_clamp(p)) {
-    const double real = activate_finite(p, double{first.scale} * (value - first.zero_point));
-    return nearest(real / double{v.output_steps.scale}, round_ties_away, v.output_steps.zero_point,
-                   v.low, v.high);
-  }
-  const auto bound = [&](double extreme) {
-    return double{std::round(static_cast<float>(activate(p, extreme)) / first.scale)} +
-           first.zero_point;
-  };
-  const double result =
-      std::clamp<double>(std::clamp(value, bound(-1e20), bound(1e20)), v.low, v.high);
-  return {result, result};
+// TensorFlow Lite's reference arithmetic, with a sum and a left shift that saturate.
+double round_twice(double sum, multiplier m) {
+  const auto shifted = static_cast<int64>(
+      std::clamp<double>(std::ldexp(sum, std::max(m.shift, 0)), INT32_MIN, INT32_MAX));
+  const int64 high = (shifted * m.value + (1 << 30)) >> 31;
+  return round_ties_away(std::ldexp(static_cast<double>(high), std::min(m.shift, 0)));
 }
+
+// Its arithmetic for 64-bit sums, which keeps 15 bits of the multiplier.
+double round_once(double sum, multiplier m) {
+  const int64 reduced = std::min<int64>((m.value + 0x8000) / 0x10000, 0x7fff);
+  const int right = 15 - m.shift;
+  if (right <= 0 || std::abs(sum) > 0x1p47)
+    return round_ties_up(std::ldexp(sum * static_cast<double>(reduced), -right));
+  return static_cast<double>((static_cast<int64>(sum) * reduced + (int64{1} << (right - 1))) >>
+                             right);
+}
+
+// The stored value of a sum in the quantisation `to`.
+double requantized(const subject& s, const sample& v, double sum, std::size_t filter, affine to) {
+  multiplier m{};
+  if (v.multipliers.empty()) {
+    double product = double{v.input_steps.scale} * double{of_filter(v.weight_scales, filter)};
+    if (s.input.is_unsigned() && !v.has_int8_weights && v.weight_scales.size() == 1)
+      product = static_cast<float>(product);
+    m = multiplier_for(product / double{to.scale});
+  } else {
+    m = {of_filter(v.multipliers, filter), of_filter(v.shifts, filter)};
+  }
+  const double steps = s.is_16x8() && !v.has_int32_bias ? round_once(sum, m) : round_twice(sum, m);
+  return std::clamp(steps + to.zero_point, s.output.lowest(), s.output.highest());
+}
+
+// TensorFlow Lite's ADD, before its clamp.
+double added(const subject& s, double a, affine of_a, double b, affine of_b, affine to) {
+  const double headroom = s.is_16x8() ? 0x1p15 : 0x1p20;
+  const double common = 2 * double{std::max(of_a.scale, of_b.scale)};
+  const auto aligned = [&](double value, affine from) {
+    return round_twice((value - from.zero_point) * headroom,
+                       multiplier_for(double{from.scale} / common));
+  };
+  return round_twice(aligned(a, of_a) + aligned(b, of_b),
+                     multiplier_for(common / (headroom * double{to.scale}))) +
+         to.zero_point;
+}
+
+interval quantized_output(const subject& s, const problem& p, const sample& v, double sum,
+                          double residual, std::size_t filter) {
+  const affine last = v.output_steps;
+  const bool is_direct = p.has_clamp() && !v.has_table() && !v.residual_steps;
+  const affine first = is_direct ? last : v.preactivation_steps;
+  const double low = std::max<double>(v.low, s.output.lowest());
+  const double high = std::min<double>(v.high, s.output.highest());
+  double value = requantized(s, v, sum, filter, first);
+  if (v.has_table()) {
+    const auto entry = static_cast<std::size_t>(value - s.output.lowest());
+    value = v.int8_table.empty() ? +v.uint8_table[entry] : +v.int8_table[entry];
+  } else if (p.has_clamp()) {
+    if (v.residual_steps) value = added(s, value, first, residual, *v.residual_steps, last);
+    const auto bound = [&](double extreme) {
+      return double{std::round(static_cast<float>(activate(p, extreme)) / last.scale)} +
+             last.zero_point;
+    };
+    value = std::clamp(value, bound(-1e20), bound(1e20));
+  } else {
+    const double real = activate_finite(p, double{first.scale} * (value - first.zero_point));
+    const double steps = real / double{last.scale};
+    if (!s.is_16x8()) return nearest(steps, round_ties_away, last.zero_point, low, high);
+    // With no table of exact values, 16x8 may land one step away.
+    return {std::clamp(std::round(steps) - 1, low, high),
+            std::clamp(std::round(steps) + 1, low, high)};
+  }
+  value = std::clamp(value, low, high);
+  return {value, value};
+}
+
+double logistic(double x) { return 1 / (1 + std::exp(std::min(-x, 700.0))); }
+double soft_relu(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
 
 }  // namespace
-
-convkit::quantization sample::quantization() const {
-  const auto q = convkit::quantization{}
-                     .input(input_steps.scale, input_steps.zero_point)
-                     .output(output_steps.scale, output_steps.zero_point)
-                     .preactivation(preactivation_steps.scale, preactivation_steps.zero_point)
-                     .output_range(low, high);
-  return multipliers.empty() ? q.weights(weight_scales) : q.multipliers(multipliers, shifts);
-}
 
 double activate(const problem& p, double x) {
   const double a = p.a;
@@ -143,29 +238,45 @@ double activate(const problem& p, double x) {
     case function::relu6: return std::clamp(x, 0.0, 6.0);
     case function::clamp: return std::clamp(x, a, b);
     case function::leaky_relu: return x < 0 ? a * x : x;
-    case function::logistic: return 1 / (1 + std::exp(std::min(-x, 700.0)));
+    case function::logistic: return logistic(x);
     case function::tanh: return std::tanh(x);
-    case function::soft_relu: return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
+    case function::soft_relu: return soft_relu(x);
     case function::abs: return std::abs(x);
     case function::square: return x * x;
     case function::sqrt: return std::sqrt(x);
     case function::linear: return a * x + b;
     case function::hard_swish: return x * std::clamp(x + 3, 0.0, 6.0) / 6;
-    case function::silu: return x / (1 + std::exp(std::min(-x, 700.0)));
+    case function::silu: return x * logistic(x);
+    case function::gelu: return x * std::erfc(-x / std::sqrt(2.0)) / 2;
+    // (1 + tanh(u)) / 2 is logistic(2 * u), which does not cancel.
+    case function::gelu_tanh:
+      return x * logistic(2 * std::sqrt(2 / std::acos(-1.0)) * (x + 0.044715 * x * x * x));
+    case function::elu: return x < 0 ? a * std::expm1(x) : x;
+    case function::mish: return x * std::tanh(soft_relu(x));
+    case function::hard_sigmoid: return std::clamp(a * x + b, 0.0, 1.0);
   }
   return x;
 }
 
+double activation_error(const problem& p) {
+  return p.activation == function::gelu || p.activation == function::gelu_tanh ? 1e-5 : 1e-6;
+}
+
 std::vector<double> exact_sums(const subject& s, const problem& p, const sample& values) {
-  const tensor output = p.output();
+  const auto slices = readings(p, p.z);
+  const auto rows = readings(p, p.y);
+  const auto columns = readings(p, p.x);
+  const std::size_t area = rows.size() * columns.size();
+  const std::size_t volume = slices.size() * area;
   std::vector<double> sums;
-  sums.reserve(output.count());
-  for (int pixel = 0; pixel < output.batch * output.height * output.width; ++pixel) {
+  sums.reserve(p.output().count());
+  for (std::size_t i = 0; i < static_cast<std::size_t>(p.batch) * volume; ++i) {
+    const std::vector<reading> window =
+        window_of(p, static_cast<std::ptrdiff_t>(i / volume), slices[i % volume / area],
+                  rows[i % area / columns.size()], columns[i % columns.size()]);
     for (int f = 0; f < p.filters; ++f) {
       const double bias = values.bias.empty() ? 0 : values.bias[static_cast<std::size_t>(f)];
-      sums.push_back(bias * (1 << s.bias.fraction) +
-                     sum_at(p, values, pixel / output.width / output.height,
-                            pixel / output.width % output.height, pixel % output.width, f));
+      sums.push_back(bias * (1 << s.bias.fraction) + sum_of(p, values, window, f));
     }
   }
   return sums;
@@ -186,9 +297,9 @@ std::vector<interval> expected_outputs(const subject& s, const problem& p, const
       outputs.push_back(real_output(s, p, sum + residual, error));
     } else if (s.output.kind == number_kind::fixed_point) {
       outputs.push_back(fixed_output(s, p, sum, residual));
-    } else if (s.output.bytes == 1) {
-      outputs.push_back(
-          int8_output(p, values, sum, outputs.size() % static_cast<std::size_t>(p.filters)));
+    } else if (s.has_quantized_output()) {
+      outputs.push_back(quantized_output(s, p, values, sum, residual,
+                                         outputs.size() % static_cast<std::size_t>(p.filters)));
     } else {
       const double value = std::clamp<double>(activate(p, sum + residual), INT32_MIN, INT32_MAX);
       outputs.push_back({value, value});

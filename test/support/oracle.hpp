@@ -1,29 +1,11 @@
 // The right answers, from a double-precision loop and the C library.
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
-#include "subject.hpp"
+#include "sample.hpp"
 
 namespace test {
-
-struct affine {
-  float scale = 1;
-  int zero_point = 0;
-};
-
-// The values of one run: tensors in NHWC order and weights in OHWI, whatever the problem's layouts.
-struct sample {
-  std::vector<double> input, weights, bias, residual;
-  // For int8. With multipliers and shifts, the weight scales are not used.
-  affine input_steps, output_steps, preactivation_steps;
-  std::vector<float> weight_scales;
-  std::vector<std::int32_t> multipliers, shifts;
-  int low = -128, high = 127;
-
-  [[nodiscard]] convkit::quantization quantization() const;
-};
 
 // Every acceptable value of one output.
 struct interval {
@@ -32,6 +14,9 @@ struct interval {
 };
 
 double activate(const problem& p, double x);
+
+// The documented relative error of a float activation.
+double activation_error(const problem& p);
 
 // The exact sums with their bias, before any rounding or activation.
 std::vector<double> exact_sums(const subject& s, const problem& p, const sample& values);

@@ -9,11 +9,25 @@ namespace {
 std::size_t index(int value) { return static_cast<std::size_t>(value); }
 
 convkit::activation activation_of(const problem& p) {
-  const std::array all{
-      convkit::activation(),    convkit::relu(),     convkit::relu6(), convkit::clamp(p.a, p.b),
-      convkit::leaky_relu(p.a), convkit::logistic(), convkit::tanh(),  convkit::soft_relu(),
-      convkit::abs(),           convkit::square(),   convkit::sqrt(),  convkit::linear(p.a, p.b),
-      convkit::hard_swish(),    convkit::silu()};
+  const std::array all{convkit::activation(),
+                       convkit::relu(),
+                       convkit::relu6(),
+                       convkit::clamp(p.a, p.b),
+                       convkit::leaky_relu(p.a),
+                       convkit::logistic(),
+                       convkit::tanh(),
+                       convkit::soft_relu(),
+                       convkit::abs(),
+                       convkit::square(),
+                       convkit::sqrt(),
+                       convkit::linear(p.a, p.b),
+                       convkit::hard_swish(),
+                       convkit::silu(),
+                       convkit::gelu(),
+                       convkit::gelu_tanh(),
+                       convkit::elu(p.a),
+                       convkit::mish(),
+                       convkit::hard_sigmoid(p.a, p.b)};
   return all.at(static_cast<std::size_t>(p.activation));
 }
 
@@ -23,85 +37,70 @@ std::string list(std::initializer_list<int> values) {
   return text;
 }
 
-dimension random_dimension(dice& d, int kernel, int stride, int longest) {
-  dimension a;
-  a.kernel = kernel != 0 ? kernel : d.pick({1, 1, 2, 3, 3, 3, 4, 5, 7, 11});
-  a.stride = stride != 0 ? stride : d.pick({1, 1, 1, 2, 2, 3, 4});
-  a.dilation = d.pick({1, 1, 1, 1, 2, 3});
-  a.input = d.between(1, longest);
-  const int most_padding = d.pick({0, a.window() / 2, a.window() / 2, a.window() + 2});
-  a.before = d.between(0, most_padding);
-  a.after = d.between(0, most_padding);
-  (d.one_in(2) ? a.input : a.after) += std::max(a.window() - a.before - a.input - a.after, 0);
-  return a;
+convkit::layer axes_in_2d(const problem& p) {
+  return convkit::layer{}
+      .input(p.batch, p.y.input, p.x.input, p.channels)
+      .filters(p.filters, p.y.kernel, p.x.kernel)
+      .stride(p.y.stride, p.x.stride)
+      .dilation(p.y.dilation, p.x.dilation)
+      .pad(p.y.before, p.x.before, p.y.after, p.x.after)
+      .output_padding(p.y.output_padding, p.x.output_padding);
 }
 
-gaps random_gaps(dice& d) {
-  if (!d.one_in(4)) return {};
-  return {d.pick({0, 0, 1, 5}), d.pick({0, 1, 7}), d.pick({0, 3}), d.pick({0, 0, 9})};
-}
-
-problem any_problem(dice& d, const demands& wanted) {
-  problem p;
-  p.batch = d.pick({1, 1, 1, 2, 3});
-  const bool is_long = d.one_in(5);
-  const bool is_tall = d.one_in(3);
-  p.y = random_dimension(d, wanted.kernel_height, wanted.stride,
-                         is_long ? (is_tall ? 250 : 2) : d.pick({3, 9, 20}));
-  p.x = random_dimension(d, wanted.kernel_width, wanted.stride,
-                         is_long ? (is_tall ? 1 : 700) : d.pick({3, 9, 20}));
-  const auto count = [&] { return d.between(1, d.pick({1, 4, 9, 20, 40, 140})); };
-  if (wanted.depthwise || d.one_in(8)) {
-    p.groups = p.channels = count();
-    p.filters = p.groups * d.pick({1, 1, 1, 2, 3});
-  } else {
-    p.groups = d.pick({1, 1, 1, 1, 2, 3});
-    p.channels = p.groups * (d.one_in(4) ? 4 * d.between(1, 8) : count());
-    p.filters = p.groups * count();
-  }
-  p.planar = d.one_in(3);
-  p.weight_layout = d.pick({convkit::ohwi, convkit::oihw, convkit::hwio});
-  p.input_gaps = random_gaps(d);
-  p.output_gaps = random_gaps(d);
-  p.activation = static_cast<function>(
-      d.between(0, static_cast<int>(d.one_in(3) ? function::silu : function::clamp)));
-  p.a = static_cast<float>(d.between(-12, 4)) / 8;
-  p.b = p.a + static_cast<float>(d.between(0, 24)) / 8;
-  return p;
+convkit::layer axes_in_3d(const problem& p) {
+  return convkit::layer{}
+      .input(p.batch, p.z.input, p.y.input, p.x.input, p.channels)
+      .filters(p.filters, p.z.kernel, p.y.kernel, p.x.kernel)
+      .stride(p.z.stride, p.y.stride, p.x.stride)
+      .dilation(p.z.dilation, p.y.dilation, p.x.dilation)
+      .pad(p.z.before, p.y.before, p.x.before, p.z.after, p.y.after, p.x.after)
+      .output_padding(p.z.output_padding, p.y.output_padding, p.x.output_padding);
 }
 
 }  // namespace
 
 std::size_t tensor::count() const {
-  return index(batch) * index(height) * index(width) * index(channels);
+  return index(batch) * index(depth) * index(height) * index(width) * index(channels);
 }
 
 std::size_t tensor::position(std::size_t i) const {
   const std::size_t c = i % index(channels);
   const std::size_t x = i / index(channels) % index(width);
-  const std::size_t y = i / index(channels * width) % index(height);
-  const std::size_t n = i / index(channels * width * height);
-  return n * index(image_pitch()) + y * index(row_pitch()) + x * index(pixel_pitch()) +
+  const std::size_t row = i / index(channels * width) % index(depth * height);
+  const std::size_t n = i / index(channels * width * height * depth);
+  return n * index(image_pitch()) + row * index(row_pitch()) + x * index(pixel_pitch()) +
          c * index(planar ? plane_pitch() : 1);
+}
+
+bool problem::is_valid(const dimension& along) const {
+  if (transposed) return along.transposed_output() > 0;
+  return along.before + along.input + along.after >= along.window() &&
+         (pad_mode != convkit::reflect || std::max(along.before, along.after) < along.input);
 }
 
 std::size_t problem::weight_position(std::size_t i) const {
   const std::size_t depth = index(channels / groups);
-  const std::size_t taps = index(y.kernel * x.kernel);
-  const std::size_t filter = i / (depth * taps);
-  if (weight_layout == convkit::oihw) return (filter * depth + i % depth) * taps + i / depth % taps;
-  return weight_layout == convkit::hwio ? i % (depth * taps) * index(filters) + filter : i;
+  const std::size_t width = index(filters / groups);
+  const std::size_t area = index(taps());
+  const std::size_t c = i % depth;
+  const std::size_t tap = i / depth % area;
+  const std::size_t filter = i / (depth * area);
+  switch (weight_layout) {
+    case convkit::ohwi: break;
+    case convkit::oihw: return (filter * depth + c) * area + tap;
+    case convkit::hwio: return (tap * depth + c) * index(filters) + filter;
+    case convkit::iohw: return ((filter / width * depth + c) * width + filter % width) * area + tap;
+    case convkit::hwoi: return (tap * index(filters) + filter) * depth + c;
+  }
+  return i;
 }
 
 convkit::layer problem::layer() const {
   const auto pitch = [](int gap, int value) { return gap == 0 ? 0 : value; };
-  return convkit::layer{}
-      .input(batch, y.input, x.input, channels)
-      .filters(filters, y.kernel, x.kernel)
-      .stride(y.stride, x.stride)
-      .dilation(y.dilation, x.dilation)
+  return (has_depth() ? axes_in_3d(*this) : axes_in_2d(*this))
       .groups(groups)
-      .pad(y.before, x.before, y.after, x.after)
+      .transposed(transposed)
+      .pad_mode(pad_mode)
       .layout(planar ? convkit::nchw : convkit::nhwc)
       .weight_layout(weight_layout)
       .input_pitch(pitch(input_gaps.row, input().row_pitch()),
@@ -115,12 +114,22 @@ convkit::layer problem::layer() const {
       .activation(activation_of(*this));
 }
 
+convkit::layer problem::layer_at(const image_size& other) const {
+  return layer().input(other.batch, other.depth, other.height, other.width, channels);
+}
+
 std::string problem::describe() const {
-  return "input " + list({batch, y.input, x.input, channels}) + " filters " +
-         list({filters, y.kernel, x.kernel}) + " stride " + list({y.stride, x.stride}) +
-         " dilation " + list({y.dilation, x.dilation}) + " groups " + list({groups}) + " pad " +
-         list({y.before, x.before, y.after, x.after}) + (planar ? " nchw" : " nhwc") +
-         " weight layout " + list({static_cast<int>(weight_layout)}) + " gaps " +
+  const auto each = [&](int dimension::* field) {
+    return has_depth() ? list({z.*field, y.*field, x.*field}) : list({y.*field, x.*field});
+  };
+  return "input " + list({batch}) + "," + each(&dimension::input) + "," + list({channels}) +
+         " filters " + list({filters}) + "," + each(&dimension::kernel) + " stride " +
+         each(&dimension::stride) + " dilation " + each(&dimension::dilation) + " groups " +
+         list({groups}) + " pad " + each(&dimension::before) + "," + each(&dimension::after) +
+         (transposed ? " transposed, output padding " + each(&dimension::output_padding)
+                     : " pad mode " + list({static_cast<int>(pad_mode)})) +
+         (planar ? " nchw" : " nhwc") + " weight layout " +
+         list({static_cast<int>(weight_layout)}) + " gaps " +
          list({input_gaps.pixel, input_gaps.row, input_gaps.plane, input_gaps.image,
                output_gaps.pixel, output_gaps.row, output_gaps.plane, output_gaps.image}) +
          " activation " + list({static_cast<int>(activation)});
@@ -139,15 +148,6 @@ bool demands::are_met_by(const problem& p) const {
   return allows(kernel_height, p.y.kernel) && allows(kernel_width, p.x.kernel) &&
          allows(stride, p.y.stride) && allows(stride, p.x.stride) &&
          (!depthwise || p.groups == p.channels);
-}
-
-problem random_problem(dice& d, const demands& wanted, double work) {
-  for (;;) {
-    const problem p = any_problem(d, wanted);
-    const auto size =
-        static_cast<double>(p.output().count()) + static_cast<double>(p.input().count()) / 8;
-    if (size * (p.terms() + 20) <= work) return p;
-  }
 }
 
 }  // namespace test

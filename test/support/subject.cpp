@@ -7,7 +7,8 @@ namespace test {
 const std::vector<subject>& all_subjects() {
   static const std::vector<subject> all = [] {
     std::vector<subject> joined;
-    for (const auto& some : {float_subjects(), half_subjects(), integer_subjects()}) {
+    for (const auto& some : {float_subjects(), half_subjects(), bfloat_subjects(),
+                             integer_subjects(), unsigned_subjects(), wide_subjects()}) {
       joined.insert(joined.end(), some.begin(), some.end());
     }
     return joined;

@@ -11,34 +11,17 @@
 #include <string>
 #include <vector>
 
+#include "number_type.hpp"
 #include "problem.hpp"
 
 namespace test {
-
-enum class number_kind { real, integer, fixed_point };
-
-// Integers and fixed-point numbers pass through double as their raw values.
-struct number_type {
-  number_kind kind;
-  std::size_t bytes;
-  int fraction;
-  void (*store)(void* to, double value);
-  double (*load)(const void* from);
-
-  [[nodiscard]] double highest() const {
-    return static_cast<double>((1ULL << (8 * bytes - 1)) - 1);
-  }
-  [[nodiscard]] double rounded(double value) const {
-    double storage = 0;
-    store(&storage, value);
-    return load(&storage);
-  }
-};
 
 // Counted in elements.
 struct array {
   void* data = nullptr;
   std::size_t size = 0;
+  // Where `pack` takes two types, whether these are of the second: int8 weights or an int32 bias.
+  bool is_second_type = false;
 };
 
 struct run_buffers {
@@ -53,6 +36,7 @@ struct plan_facts {
   convkit::status verdict;
   std::string name;
   convkit::shape output_shape;
+  int output_depth;
   std::size_t input_size, output_size, weights_size, packed_bytes, workspace_bytes, parts;
 };
 
@@ -60,6 +44,8 @@ class plan {
  public:
   virtual ~plan() = default;
   [[nodiscard]] virtual plan_facts facts() const = 0;
+  // Call it before any other subject makes a plan.
+  [[nodiscard]] virtual std::unique_ptr<plan> resized(const image_size& size) const = 0;
   virtual convkit::status pack(array weights, array bias, const convkit::quantization& scales,
                                convkit::packed_weights to) const = 0;
   virtual convkit::status run(const run_buffers& with) const = 0;
@@ -75,6 +61,17 @@ struct subject {
   // A public policy takes all that meets its demands. A lone engine of `automatic` may refuse more.
   bool is_public;
   std::function<std::unique_ptr<plan>(const convkit::layer&, const convkit::options&)> make;
+
+  [[nodiscard]] bool is(const char* policy) const { return name.find(policy) != std::string::npos; }
+  [[nodiscard]] bool is_16x8() const {
+    return input.kind == number_kind::integer && input.bytes == 2;
+  }
+  [[nodiscard]] bool has_raw_output() const {
+    return output.kind == number_kind::integer && output.bytes == 4;
+  }
+  [[nodiscard]] bool has_quantized_output() const {
+    return output.kind == number_kind::integer && output.bytes < 4;
+  }
 };
 
 // These are compiled once for each back end under test.
@@ -82,7 +79,10 @@ bool has_native_half();
 bool assumes_finite_math();
 std::vector<subject> float_subjects();
 std::vector<subject> half_subjects();
+std::vector<subject> bfloat_subjects();
 std::vector<subject> integer_subjects();
+std::vector<subject> unsigned_subjects();
+std::vector<subject> wide_subjects();
 const std::vector<subject>& all_subjects();
 const subject& subject_named(const std::string& name);
 

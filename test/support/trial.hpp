@@ -5,14 +5,14 @@
 #include <optional>
 #include <string>
 
-#include "guarded.hpp"
+#include "bench.hpp"
 #include "oracle.hpp"
 
 namespace test {
 
 struct budget {
   std::optional<std::size_t> max_workspace;
-  bool fast_math = false;
+  bool fast_math = false, plain_sums = false, weights_in_place = false;
 
   // Lets the weights grow, as they may by default everywhere but on a microcontroller.
   [[nodiscard]] convkit::options options() const;
@@ -20,38 +20,14 @@ struct budget {
 
 budget random_budget(dice& d);
 
-// Values that fill the types' ranges, with scales that keep most integer outputs unsaturated.
-sample random_sample(dice& d, const subject& s, const problem& p);
-
 // Moves the problem to what the subject's output type can do.
 problem suited_to(const subject& s, problem p);
 
-// A sample in guarded memory of exactly the stated sizes. Gaps hold poison.
-class bench {
- public:
-  // Without `misalignment`, every buffer touches a guard page at one end.
-  bench(const subject& s, const problem& p, const sample& values, const plan_facts& facts,
-        bool at_end = true, std::size_t misalignment = 0);
+// A random problem that the subject should take, or for Winograd may take.
+problem random_problem_for(dice& d, const subject& s, double work);
 
-  [[nodiscard]] array weights() const {
-    return {weights_.data(), weights_.size() / s_.input.bytes};
-  }
-  [[nodiscard]] array bias() const { return {bias_.data(), bias_.size() / s_.bias.bytes}; }
-  [[nodiscard]] convkit::packed_weights packed_target() const {
-    return {packed.data(), packed.size()};
-  }
-  [[nodiscard]] run_buffers buffers() const;
-  // In NHWC order.
-  [[nodiscard]] std::vector<double> outputs() const;
-  [[nodiscard]] bool has_clean_gaps() const;
-
-  guarded input, residual, packed, output, scratch;
-
- private:
-  const subject& s_;
-  tensor output_shape_;
-  guarded weights_, bias_;
-};
+// Whether the manual lets the subject refuse a valid problem in this way.
+bool may_refuse(const subject& s, const problem& p, const budget& limits, convkit::status refusal);
 
 struct verdict {
   convkit::status refusal;
@@ -62,21 +38,20 @@ struct verdict {
 double tolerance_of(const subject& s, const problem& p, const std::string& algorithm,
                     const budget& limits);
 
+// With `packed_at`, a plan for that size packs the weights, and is then resized to the problem.
 verdict trial(const subject& s, const problem& p, const sample& values, const budget& limits,
-              dice& d);
+              dice& d, const std::optional<image_size>& packed_at = {});
 
 // The outputs of one run, in NHWC order. Throws if anything is refused.
 std::vector<double> outputs_of(const subject& s, const problem& p, const sample& values,
-                               const convkit::layer& layer);
+                               const convkit::layer& layer, const budget& limits = {});
 std::vector<double> outputs_of(const subject& s, const problem& p, const sample& values);
-
-// The same value throughout the input, and another throughout the weights, with unit scales.
-sample uniform_sample(const problem& p, double input, double weight);
 
 // The public policies that take the problem, of the types whose names start with `prefix`.
 std::vector<subject> subjects_for(const problem& p, const std::string& prefix = "");
 
 // The fault, or the refusal, of a trial on random values. Empty if it passed.
-std::string failure_of(const subject& s, const problem& p, const budget& limits = {});
+std::string failure_of(const subject& s, const problem& p, const budget& limits = {},
+                       const std::optional<image_size>& packed_at = {});
 
 }  // namespace test

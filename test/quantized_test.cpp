@@ -1,4 +1,5 @@
 // uint8, 16x8, weight zero points, the quantised residual and tables.
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -93,9 +94,11 @@ TEST_CASE("weights 255 from their zero point neither saturate nor wrap") {
       if (s.input.kind != number_kind::integer || s.is_16x8()) continue;
       const int ends[] = {static_cast<int>(s.input.lowest()), static_cast<int>(s.input.highest())};
       for (int corner = 0; corner < 4; ++corner) {
-        sample v = uniform_sample(p, ends[corner % 2], ends[corner / 2]);
-        v.input_steps.zero_point = ends[1 - corner % 2];
-        v.weight_zero_points = {ends[1 - corner / 2]};
+        const int input_end = corner % 2;
+        const int weight_end = corner / 2;
+        sample v = uniform_sample(p, ends[input_end], ends[weight_end]);
+        v.input_steps.zero_point = ends[1 - input_end];
+        v.weight_zero_points = {ends[1 - weight_end]};
         v.output_steps.zero_point = ends[0] + 128;
         v.weight_scales = {0.0015F / static_cast<float>(p.terms())};
         expect_right(s, p, v);

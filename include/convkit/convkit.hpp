@@ -8,6 +8,7 @@
 #endif
 #include "convolution.hpp"
 #include "fixed_convolution.hpp"
+#include "policy/compact.hpp"
 #include "policy/one_of.hpp"
 #include "winograd_stages.hpp"
 #pragma GCC diagnostic pop

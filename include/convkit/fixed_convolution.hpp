@@ -6,17 +6,10 @@
 #include <type_traits>
 
 #include "front/calls.hpp"
+#include "front/fixed_plan.hpp"
 #include "policy/automatic.hpp"
 
 CONVKIT_BEGIN_DETAIL
-
-template <class T, const layer& Layer, class Policy, class Out, const options& Options>
-struct fixed_decision {
-  static constexpr decision value = decide<T, Policy, Out>(Layer, Options);
-
-  template <class Plan>
-  using calls_of = calls<Plan, T, Out, value.chosen.packed_bytes, value.chosen.workspace_bytes>;
-};
 
 // Stops a constant expression at a refusal. A static_assert cannot quote the cause, but compilers
 // print both strings when they reject the comparison of unrelated pointers.
@@ -26,81 +19,76 @@ constexpr bool require_plan(status verdict) {
   return verdict.ok() || require("convkit: the plan is refused because", verdict.message());
 }
 
-CONVKIT_END_DETAIL
-
-CONVKIT_BEGIN_PUBLIC
-
-// Layer and Options name whole `inline constexpr` variables. The calls are those of `convolution`.
-template <class T, const layer& Layer, class Policy = automatic, class Out = T,
-          const options& Options = default_options>
-class fixed_convolution
-    : public detail::fixed_decision<T, Layer, Policy, Out, Options>::template calls_of<
-          fixed_convolution<T, Layer, Policy, Out, Options>> {
-  using fixed = detail::fixed_decision<T, Layer, Policy, Out, Options>;
-  static constexpr bool is_well_formed = detail::check_arguments<T, Policy, Out>();
-  static constexpr const detail::decision& decision = fixed::value;
-  using checked = std::bool_constant<!is_well_formed || detail::require_plan(decision.verdict())>;
-
-  using base = typename fixed::template calls_of<fixed_convolution>;
-  friend base;
-  using list = typename detail::all_offers<T, Policy, Out>::type;
-  // The extra offer keeps a bad policy to its one static_assert.
-  using engine = typename detail::offer_at<
-      decision.chosen.index,
-      detail::joined<list, reference::offers<detail::format<float, float, float>>>>::type::engine;
-
+template <class Fixed, class T, class Out>
+class fixed_calls : public calls<fixed_calls<Fixed, T, Out>, T, Out, Fixed::needs.packed,
+                                 Fixed::needs.workspace> {
  public:
   // Packed weights as a value, which can be `constexpr` and so live in flash. Bad arguments fail to
   // compile there; at run time they give a value that `run` refuses.
   template <class... Quantization>
-  [[nodiscard]] constexpr auto packed(span<const T> weights,
-                                      span<const typename base::bias_type> bias,
+  [[nodiscard]] constexpr auto packed(weights_argument<T> weights, bias_argument<T> bias,
                                       const Quantization&... given) const {
-    detail::check_quantization<T, Out, (sizeof...(given) > 0)>();
+    check_quantization<T, (sizeof...(given) > 0)>();
     const quantization scales{given...};
-    using layout = detail::packed_layout<typename engine::loops>;
-    constexpr detail::section_sizes sizes = layout(engine::for_planning(), decision.layer).sizes();
-    detail::packed_image<typename layout::sum, typename layout::weight, sizes.slots, sizes.integers,
-                         sizes.table, sizes.weights>
+    using sum = typename Fixed::format::sum;
+    using weight = typename Fixed::weight_format::weight;
+    constexpr section_sizes sizes = planned().chosen.layout.sizes;
+    packed_image<sum, weight, sizes.start, sizes.wide_start, sizes.integers, sizes.table,
+                 sizes.zero_points, sizes.weights>
         image{};
-    const detail::pack_call<T, Out> call{weights, bias, detail::access::fields(scales)};
-    const status result = call.check(decision);
-    if (result.ok()) {
-      call.source(decision).fill(
-          engine::for_planning(), decision.tag,
-          detail::sections<typename layout::sum, typename layout::weight>{
-              &image.header, image.start, image.integers, image.table, image.weights});
-    } else {
-      // GCC would skip a call whose result is not used.
-      if (detail::require("convkit: packed() is refused because", result.message()))
-        image.slack = 0;
-    }
+    const sections<sum, weight> to{&image.header,  image.start, image.wide_start,
+                                   image.integers, image.table, image.zero_points,
+                                   image.weights};
+    const status result = pack_call<T, Out>{weights, bias, access::fields(scales)}.with_packer(
+        planned(), [&](const auto& source) {
+          const status fit = check_zero_points<typename Fixed::weight_format>(source, planned());
+          if (fit.ok())
+            source.fill(planner<typename Fixed::maker>.weights(), planned().chosen.layout,
+                        needs().tag, to);
+          return fit;
+        });
+    // GCC would skip a call whose result is not used.
+    if (!result.ok() && require("convkit: packed() is refused because", result.message()))
+      image.slack = 0;
     return image;
   }
 
  private:
-  [[nodiscard]] static constexpr const detail::decision& decided() { return decision; }
+  friend calls<fixed_calls, T, Out, Fixed::needs.packed, Fixed::needs.workspace>;
 
-  static void fill(const detail::pack_call<T, Out>& call, packed_weights packed) {
-    call.fill(engine::for_planning(), decision, packed);
+  [[nodiscard]] CONVKIT_INLINE static constexpr const plan& planned() { return Fixed::value; }
+  [[nodiscard]] CONVKIT_INLINE static constexpr const run_needs& needs() { return Fixed::needs; }
+
+  template <class Packer>
+  static status fill(const Packer& source, packed_weights to) {
+    return pack_for<typename Fixed::maker>(source, planned(), to);
   }
 
-  CONVKIT_INLINE static void compute(const detail::run_call<T, Out>& call, detail::range parts,
-                                     detail::isize worker) {
-    if (call.residual.empty()) {
-      compute_folded<false>(call, parts, worker);
+  // A caller that gives no residual links no code for one.
+  CONVKIT_INLINE static void compute(const run_call& call, bool has_residual, range parts,
+                                     isize worker) {
+    if (has_residual) {
+      Fixed::template compute<true>(call, parts, worker);
     } else {
-      compute_folded<!std::is_same_v<Out, std::int8_t>>(call, parts, worker);
+      Fixed::template compute<false>(call, parts, worker);
     }
   }
+};
 
-  template <bool Residual>
-  __attribute__((flatten)) static void compute_folded(const detail::run_call<T, Out>& call,
-                                                      detail::range parts, detail::isize worker) {
-    static constexpr auto loops = engine::for_running();
-    if (decision.parts() == 1) parts = {0, 1};
-    call.template run<Residual>(loops, decision, parts, worker);
-  }
+CONVKIT_END_DETAIL
+
+CONVKIT_BEGIN_PUBLIC
+
+// Layer and Options name whole `inline constexpr` variables. It has the calls of `convolution`
+// except `resized`, and `packed`.
+template <class T, const layer& Layer, class Policy = automatic, class Out = T,
+          const options& Options = default_options>
+class fixed_convolution
+    : public detail::fixed_calls<detail::fixed_plan_of<T, Layer, Policy, Out, Options>, T, Out> {
+  static constexpr bool is_well_formed = detail::check_arguments<T, Policy, Out>();
+  using checked = std::bool_constant<
+      !is_well_formed ||
+      detail::require_plan(detail::fixed_plan_of<T, Layer, Policy, Out, Options>::value.verdict())>;
 };
 
 CONVKIT_END_PUBLIC

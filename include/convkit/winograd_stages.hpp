@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "front/buffers.hpp"
-#include "front/prepare.hpp"
+#include "front/resolve.hpp"
 #include "policy/winograd.hpp"
 
 CONVKIT_BEGIN_PUBLIC
@@ -35,19 +35,19 @@ class winograd_stages {
 // For each point, product = input * weights.
 template <class T, int TileH, int TileW, int KernelH, int KernelW>
 class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
-  static_assert(std::is_same_v<T, float> || std::is_same_v<T, half>,
-                "convkit: winograd_stages takes float or half");
+  static_assert(std::is_same_v<T, float> || std::is_same_v<T, half> || std::is_same_v<T, bfloat16>,
+                "convkit: winograd_stages takes float, half or bfloat16");
 
   using isize = detail::isize;
   using rule = detail::named_winograd_rule<detail::named_tile<TileH, TileW, KernelH, KernelW>>;
   using y = typename rule::y;
   using x = typename rule::x;
-  using format = detail::format<T, float, T>;
+  using format = detail::number_format<T, T, float, T, detail::scaling::real>;
   using grid = detail::tile_grid<format>;
   static constexpr detail::tile_shape tile_shape{y::side, x::side};
   static constexpr auto passes = detail::transforms_for<format, y, x>();
-  using kernel = detail::dot<float, float>;
-  static constexpr isize panel_width = kernel::max_columns * format::lanes;
+  using kernel = detail::inner_loop<float, float, float>;
+  static constexpr isize panel_width = kernel::max_vectors * format::lanes;
   static constexpr isize reduced_bytes = detail::round_up(
       tile_shape.points() * panel_width * detail::bytes_of<float>, detail::alignment);
 
@@ -79,8 +79,9 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
   // For one call of transform_input or transform_output.
   [[nodiscard]] constexpr std::size_t workspace_bytes() const {
     if (!verdict_.ok()) return 0;
-    return size(detail::greater(grid(g_, tile_shape).scratch_bytes(tiles()), reduced_bytes) +
-                detail::alignment - 1);
+    return size(
+        detail::greater(grid(g_, tile_shape).scratch_bytes(tiles(), g_.channels), reduced_bytes) +
+        detail::alignment - 1);
   }
 
   status transform_weights(span<const T> weights, span<float> to, work_range filters) const {
@@ -89,12 +90,13 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
                                      {source(weights, g_.weight_count(), detail::about_weights)},
                                      source(to, m.size(), about_weight_matrices));
     if (!result.ok()) return result;
+    const detail::weight_view view = detail::weights_of(g_);
     for (std::size_t f = filters.first; f < filters.last; ++f) {
-      const detail::filter w(g_, weights.data(), static_cast<isize>(f));
+      const detail::filter_reader<T> w(g_, view, weights.data(), static_cast<isize>(f));
       // The last filter also clears the rest of each row, which `multiply` reads.
       const std::size_t end = f + 1 == m.columns ? m.row_stride : f + 1;
       for (std::size_t c = 0; c < m.rows; ++c) {
-        tile_shape.transform(w, 0, static_cast<isize>(c), [&](isize point, double value) {
+        tile_shape.transform(w, 0, 0, static_cast<isize>(c), [&](isize point, double value) {
           float* const row = &to[size(point) * m.matrix_stride + c * m.row_stride];
           for (std::size_t i = f; i < end; ++i) row[i] = i == f ? static_cast<float>(value) : 0;
         });
@@ -107,13 +109,16 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
                          work_range tiles) const {
     const matrix_batch m = input_matrices();
     const status result =
-        check_call(tiles, all_tiles(), {source(input, g_.in.extent, detail::about_input)},
+        check_call(tiles, all_tiles(), {source(input, g_.input_extent, detail::about_input)},
                    source(to, m.size(), about_input_matrices), &scratch);
     if (!result.ok()) return result;
     grid(g_, tile_shape)
-        .transform_inputs(passes, input.data(), T{}, {0, g_.channels}, indices(tiles),
-                          rows_from(to, m, tiles.first),
-                          reinterpret_cast<T*>(detail::aligned(scratch.data())));
+        .transform_inputs(passes,
+                          {input.data(),
+                           T{},
+                           {0, g_.channels},
+                           reinterpret_cast<T*>(detail::aligned(scratch.data()))},
+                          indices(tiles), rows_from(to, m, tiles.first));
     return {};
   }
 
@@ -153,9 +158,12 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
         check_call(tiles, all_tiles(),
                    {source(products, m.size(), about_product_matrices),
                     source(bias, bias.empty() ? 0 : g_.filters, detail::about_bias)},
-                   source(output, g_.out.extent, detail::about_output), &scratch);
+                   source(output, g_.output_extent, detail::about_output), &scratch);
     if (!result.ok()) return result;
-    const detail::writer<format> writer(output.data(), nullptr, g_.activation);
+    detail::epilogue<format> finisher{};
+    finisher.output = output.data();
+    finisher.function = g_.activation;
+    finisher.activate = detail::activator_for(g_.activation.kind);
     auto* const reduced = reinterpret_cast<float*>(detail::aligned(scratch.data()));
     for (isize f = 0; f < g_.filters; f += panel_width) {
       const isize width = detail::lesser(panel_width, g_.filters - f);
@@ -165,8 +173,9 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
         auto from = rows_from(products, m, tile);
         from.data += f;
         grid(g_, tile_shape)
-            .transform_outputs(passes, indices({tile, tile + 1}), from, {reduced, panel_width, 0},
-                               start, {0, f, f, width, panel_width}, writer);
+            .transform_outputs(
+                passes, {from, {reduced, panel_width, 0}, start, {0, f, f, width, panel_width}},
+                indices({tile, tile + 1}), finisher);
       }
     }
     return {};
@@ -193,8 +202,11 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
     return {static_cast<isize>(work.first), static_cast<isize>(work.last)};
   }
 
-  static constexpr status check(const layer& description, detail::geometry& g) {
+  static constexpr status check(const layer& description, detail::resolved_layer& g) {
     status result = detail::resolve(detail::access::fields(description), g);
+    if (result.ok() && (g.is_transposed || g.z.kernel > 1))
+      return detail::unsupported(
+          "winograd_stages takes neither a transposed layer nor a kernel depth");
     if (result.ok()) result = detail::check_tiling(g, tile_shape);
     if (!result.ok()) return result;
     if (g.groups != 1) return detail::unsupported("winograd_stages does not take groups");
@@ -247,7 +259,7 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
     return overlaps ? detail::overlap("a buffer that a stage writes overlaps another") : status{};
   }
 
-  detail::geometry g_;
+  detail::resolved_layer g_;
   status verdict_;
 };
 

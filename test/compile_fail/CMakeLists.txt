@@ -3,7 +3,7 @@ set(messages
   "static_workspace is smaller" "static_packed_weights are smaller" "the weights are too short"
   "group count must divide" "kernel size differs" "needs more workspace" "the types must be"
   "not one for this number type" "points a side" "kernel and a stride from 1" "this is not a policy"
-  "fractional bits" "needs a quantization" "only int8 weights take" "stored in int8_t or int16_t"
+  "fractional bits" "needs a quantization" "only quantised weights take" "stored in int8_t or int16_t"
   "is not a policy" "needs a winograd" "input zero point is outside" "needs a positive output scale")
 set(mistake 0)
 foreach(message IN LISTS messages)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <convkit/convolution.hpp>
+#include <convkit/policy/compact.hpp>
 #include <convkit/policy/one_of.hpp>
 #include <type_traits>
 #include <utility>
@@ -72,12 +73,13 @@ class typed_plan final : public plan {
   convolution conv_;
 };
 
-// One offer of `automatic` as a policy, so that it is tested even where it is not the cheapest.
-template <class Offer>
+// One algorithm of `automatic` as a policy, so that it is tested even where it is not the cheapest.
+template <class Algorithm>
 struct only {
   template <class Format>
-  using offers = std::conditional_t<std::is_same_v<Format, typename Offer::loops::format>,
-                                    convkit::detail::offers<Offer>, convkit::detail::offers<>>;
+  using algorithms =
+      std::conditional_t<std::is_same_v<Format, typename Algorithm::engine::format>,
+                         convkit::detail::algorithms<Algorithm>, convkit::detail::algorithms<>>;
 };
 
 // Many policies as one, of which `selected` picks one when a plan is made. That compiles the front
@@ -86,25 +88,25 @@ inline int selected = 0;
 
 template <int Index, class Rule>
 struct selectable_rule : Rule {
-  static convkit::status check(const convkit::detail::geometry& g,
+  static convkit::status check(const convkit::detail::resolved_layer& g,
                                const convkit::detail::option_fields& options) {
     return Index == selected ? Rule::check(g, options)
                              : convkit::detail::unsupported("another policy is selected");
   }
 };
 
-template <int Index, class... Offers>
-convkit::detail::offers<convkit::detail::offer<selectable_rule<Index, typename Offers::rule>,
-                                               typename Offers::engine>...>
-    selectable(convkit::detail::offers<Offers...> /*list*/);
+template <int Index, class... Algorithms>
+convkit::detail::algorithms<convkit::detail::algorithm<
+    selectable_rule<Index, typename Algorithms::rule>, typename Algorithms::maker>...>
+    selectable(convkit::detail::algorithms<Algorithms...> /*list*/);
 
 template <class Indices, class... Policies>
 struct menu;
 template <int... Indices, class... Policies>
 struct menu<std::integer_sequence<int, Indices...>, Policies...> {
   template <class Format>
-  using offers = convkit::detail::joined<decltype(selectable<Indices>(
-      typename Policies::template offers<Format>{}))...>;
+  using algorithms = convkit::detail::joined<decltype(selectable<Indices>(
+      typename Policies::template algorithms<Format>{}))...>;
 };
 
 template <class Policy>
@@ -118,29 +120,31 @@ template <int TileH, int TileW, int KernelH, int KernelW>
 inline constexpr demands demands_of<convkit::winograd<TileH, TileW, KernelH, KernelW>>{KernelH,
                                                                                        KernelW, 1};
 template <class Format, class Y, class X>
-inline constexpr demands demands_of<convkit::detail::tiled<Format, Y, X>>{
+inline constexpr demands demands_of<convkit::detail::winograd_tile<Format, Y, X>>{
     Y::side.kernel, X::side.kernel, Y::side.stride};
 template <class Format, int Taps, int Stride>
-inline constexpr demands demands_of<convkit::detail::sliding<Format, Taps, Stride>>{
+inline constexpr demands demands_of<convkit::detail::depthwise_window<Format, Taps, Stride>>{
     0, Taps > 1 ? Taps : 0, Taps > 1 ? Stride : 0, true};
 
-template <class Offer>
-inline constexpr demands demands_of<only<Offer>> = demands_of<typename Offer::engine>;
+template <class Algorithm>
+inline constexpr demands demands_of<only<Algorithm>> = demands_of<typename Algorithm::maker>;
 
 template <class Policy>
 inline constexpr bool is_public = true;
-template <class Offer>
-inline constexpr bool is_public<only<Offer>> = false;
+template <class Algorithm>
+inline constexpr bool is_public<only<Algorithm>> = false;
 
 template <class Policy>
 inline constexpr const char* title = nullptr;
 template <>
 inline constexpr const char* title<convkit::automatic> = "automatic";
+template <>
+inline constexpr const char* title<convkit::compact> = "compact";
 template <class... Policies>
 inline constexpr const char* title<convkit::one_of<Policies...>> = "one_of";
 
 template <class First, class... Rest>
-const char* first_name(convkit::detail::offers<First, Rest...> /*list*/) {
+const char* first_name(convkit::detail::algorithms<First, Rest...> /*list*/) {
   return First::rule::name;
 }
 
@@ -162,19 +166,19 @@ void enrol(std::vector<subject>& all, const std::string& types) {
   };
   (add(title<Policies> != nullptr
            ? title<Policies>
-           : first_name(typename convkit::detail::all_offers<T, Policies, Out>::type{}),
+           : first_name(typename convkit::detail::all_algorithms<T, Policies, Out>::type{}),
        demands_of<Policies>, is_public<Policies>),
    ...);
 }
 
 // The same, and for each engine of `automatic` too.
-template <class T, class... Policies, class... Offers>
+template <class T, class... Policies, class... Algorithms>
 void enrol_with_engines(std::vector<subject>& all, const std::string& types,
-                        convkit::detail::offers<Offers...> /*engines*/) {
-  enrol<T, T, Policies..., only<Offers>...>(all, types);
+                        convkit::detail::algorithms<Algorithms...> /*engines*/) {
+  enrol<T, T, Policies..., only<Algorithms>...>(all, types);
 }
 
 template <class T>
-using engines_of = typename convkit::detail::all_offers<T, convkit::automatic, T>::type;
+using engines_of = typename convkit::detail::all_algorithms<T, convkit::automatic, T>::type;
 
 }  // namespace test

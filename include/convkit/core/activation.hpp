@@ -20,6 +20,12 @@ enum class activation_kind {
   linear,
   hard_swish,
   silu,
+  gelu,
+  gelu_tanh,
+  elu,
+  mish,
+  hard_sigmoid,
+  count,  // Not a function. The kernels must define every kind before it.
 };
 
 struct activation_fields {
@@ -39,28 +45,48 @@ struct activation_fields {
   }
 };
 
+CONVKIT_LOCAL constexpr double exact_decay(double x) { return exp_of_negative(x < 0 ? x : -x); }
+
+CONVKIT_LOCAL constexpr double exact_logistic(double x) {
+  const double decay = exact_decay(x);
+  return (x < 0 ? decay : 1) / (1 + decay);
+}
+
+CONVKIT_LOCAL constexpr double exact_tanh(double x) {
+  const double decay = exact_decay(x);
+  return (x < 0 ? -1 : 1) * (1 - decay * decay) / (1 + decay * decay);
+}
+
+CONVKIT_LOCAL constexpr double exact_soft_relu(double x) {
+  return greater(x, 0) + log_of_one_plus(exact_decay(x));
+}
+
 // The definition of each function, for finite x. Here the root of a negative number is zero,
 // because integer outputs have no NaN.
-CONVKIT_SHARED constexpr double evaluate(const activation_fields& function, double x) {
+CONVKIT_LOCAL constexpr double evaluate(const activation_fields& function, double x) {
   const auto a = static_cast<double>(function.a);
   const auto b = static_cast<double>(function.b);
-  const double magnitude = x < 0 ? -x : x;
-  const double decay = exp_of_negative(-magnitude);
-  const double logistic = (x < 0 ? decay : 1) / (1 + decay);
   switch (function.kind) {
-    case activation_kind::none: return x;
+    case activation_kind::none:
+    case activation_kind::count: return x;
     case activation_kind::relu: return greater(x, 0);
     case activation_kind::clamp: return clamped(x, a, b);
     case activation_kind::leaky_relu: return x < 0 ? a * x : x;
-    case activation_kind::logistic: return logistic;
-    case activation_kind::tanh: return (x < 0 ? -1 : 1) * (1 - decay * decay) / (1 + decay * decay);
-    case activation_kind::soft_relu: return greater(x, 0) + log_of_one_plus(decay);
-    case activation_kind::abs: return magnitude;
+    case activation_kind::logistic: return exact_logistic(x);
+    case activation_kind::tanh: return exact_tanh(x);
+    case activation_kind::soft_relu: return exact_soft_relu(x);
+    case activation_kind::abs: return x < 0 ? -x : x;
     case activation_kind::square: return x * x;
     case activation_kind::sqrt: return root_of(greater(x, 0));
     case activation_kind::linear: return a * x + b;
     case activation_kind::hard_swish: return x * clamped(x + 3, 0, 6) / 6;
-    case activation_kind::silu: return x * logistic;
+    case activation_kind::silu: return x * exact_logistic(x);
+    case activation_kind::gelu: return x * normal_share(x);
+    case activation_kind::gelu_tanh:
+      return x * exact_logistic(1.5957691216057308 * (x + 0.044715 * x * x * x));
+    case activation_kind::elu: return x < 0 ? a * (exact_decay(x) - 1) : x;
+    case activation_kind::mish: return x * exact_tanh(exact_soft_relu(x));
+    case activation_kind::hard_sigmoid: return clamped(a * x + b, 0, 1);
   }
   return x;
 }
@@ -114,5 +140,21 @@ CONVKIT_SHARED constexpr activation hard_swish() {
 }
 // x * logistic(x)
 CONVKIT_SHARED constexpr activation silu() { return activation(detail::activation_kind::silu); }
+// x times the normal distribution's share below x
+CONVKIT_SHARED constexpr activation gelu() { return activation(detail::activation_kind::gelu); }
+// x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) / 2
+CONVKIT_SHARED constexpr activation gelu_tanh() {
+  return activation(detail::activation_kind::gelu_tanh);
+}
+// x < 0 ? alpha * (e^x - 1) : x
+CONVKIT_SHARED constexpr activation elu(float alpha) {
+  return activation(detail::activation_kind::elu, alpha);
+}
+// x * tanh(soft_relu(x))
+CONVKIT_SHARED constexpr activation mish() { return activation(detail::activation_kind::mish); }
+// min(max(slope * x + offset, 0), 1)
+CONVKIT_SHARED constexpr activation hard_sigmoid(float slope, float offset) {
+  return activation(detail::activation_kind::hard_sigmoid, slope, offset);
+}
 
 CONVKIT_END_CORE

@@ -22,6 +22,9 @@
 // names, so no out-of-line copy may exist for the linker to choose.
 #define CONVKIT_SHARED __attribute__((always_inline)) inline
 
+// The same guarantee for a function whose address is taken: each translation unit has its own.
+#define CONVKIT_LOCAL [[maybe_unused]] static
+
 // Inlining keeps tiles in registers and folds a fixed layer's sizes. It would only bloat the
 // stack frames of an unoptimised build.
 #ifdef __OPTIMIZE__
@@ -31,6 +34,10 @@
 #endif
 #define CONVKIT_INLINE CONVKIT_INLINE_LAMBDA inline
 #define CONVKIT_NOINLINE __attribute__((noinline))
+// Inlines all that it calls, so that a fixed layer's sizes fold.
+#define CONVKIT_FOLDED __attribute__((flatten))
+// For planning and checking, which are compiled once and for size.
+#define CONVKIT_COLD __attribute__((cold, noinline))
 
 // Unrolls the next loop in full. Its trip count must be a constant.
 #define CONVKIT_UNROLL CONVKIT_UNROLL_BY(64)

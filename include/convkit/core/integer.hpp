@@ -59,10 +59,20 @@ inline constexpr wide size_ceiling = wide{1} << 58;
 // For non-negative factors.
 template <class... Factors>
 CONVKIT_SHARED constexpr wide capped_product(Factors... factors) {
-  wide product = 1;
-  ((product = factors != 0 && product > size_ceiling / factors ? size_ceiling : product * factors),
+  constexpr std::uint64_t ceiling = size_ceiling;
+  std::uint64_t product = 1;
+  ((product = __builtin_mul_overflow(product, static_cast<std::uint64_t>(factors), &product)
+                  ? ceiling
+                  : product),
    ...);
-  return product;
+  return static_cast<wide>(lesser(product, ceiling));
+}
+
+// The remainder that is never negative. For divisor > 0.
+template <class T>
+CONVKIT_SHARED constexpr T modulo(T value, same<T> divisor) {
+  const T rest = value % divisor;
+  return rest < 0 ? rest + divisor : rest;
 }
 
 template <class T>
@@ -88,6 +98,13 @@ CONVKIT_SHARED constexpr range within(range a, range b) {
 // Piece `i` of [0, total), cut into pieces of `size`.
 CONVKIT_SHARED constexpr range piece(isize i, isize size, isize total) {
   return {i * size, i * size + lesser(size, total - i * size)};
+}
+
+// Share `i` of [0, total), cut into `count` shares that differ by at most one.
+CONVKIT_SHARED constexpr range share(isize i, isize count, isize total) {
+  if (count == 1) return {0, total};
+  const isize first = i * (total / count) + lesser(i, total % count);
+  return {first, first + total / count + (i < total % count ? 1 : 0)};
 }
 
 // Many processors divide 32-bit numbers several times faster than 64-bit ones.

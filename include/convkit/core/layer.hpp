@@ -13,11 +13,21 @@ enum class tensor_order { nhwc, nchw };
 inline constexpr tensor_order nhwc = tensor_order::nhwc;
 inline constexpr tensor_order nchw = tensor_order::nchw;
 
-// O is the filter and I the channel within its group.
-enum class weight_order { ohwi, oihw, hwio };
+// O counts all the filters, and I the channels of a group. In `iohw` alone, I counts all the
+// channels and O the filters of a group. A depth goes before the height.
+enum class weight_order { ohwi, oihw, hwio, iohw, hwoi };
 inline constexpr weight_order ohwi = weight_order::ohwi;
 inline constexpr weight_order oihw = weight_order::oihw;
 inline constexpr weight_order hwio = weight_order::hwio;
+inline constexpr weight_order iohw = weight_order::iohw;
+inline constexpr weight_order hwoi = weight_order::hwoi;
+
+// What the padding holds, as in PyTorch.
+enum class padding_mode { zeros, reflect, replicate, circular };
+inline constexpr padding_mode zeros = padding_mode::zeros;
+inline constexpr padding_mode reflect = padding_mode::reflect;
+inline constexpr padding_mode replicate = padding_mode::replicate;
+inline constexpr padding_mode circular = padding_mode::circular;
 
 struct shape {
   int batch;
@@ -35,7 +45,7 @@ namespace detail {
 enum class padding_rule { given, same_upper, same_lower };
 
 struct axis_fields {
-  wide input, kernel, stride, dilation, pad_before, pad_after;
+  wide input, kernel, stride, dilation, pad_before, pad_after, output_padding;
 };
 
 struct pitch_fields {
@@ -44,10 +54,12 @@ struct pitch_fields {
 
 struct layer_fields {
   wide batch, channels, filters, groups;
-  axis_fields y, x;
+  axis_fields z, y, x;
   pitch_fields input_pitch, output_pitch;
   padding_rule padding;
+  padding_mode pad_mode;
   bool rounds_up;
+  bool is_transposed;
   tensor_order layout;
   weight_order weight_layout;
   activation_fields activation;
@@ -63,7 +75,7 @@ struct access {
 
 }  // namespace detail
 
-// Each call returns a changed copy. Height comes first everywhere.
+// Each call returns a changed copy. Depth comes before height, and height before width.
 class [[nodiscard]] layer {
   using size = std::int64_t;
   friend detail::access;
@@ -78,9 +90,10 @@ class [[nodiscard]] layer {
     return next;
   }
 
-  [[nodiscard]] CONVKIT_SHARED constexpr layer with_both(size detail::axis_fields::* field, size y,
-                                                         size x) const {
+  [[nodiscard]] CONVKIT_SHARED constexpr layer with_axes(size detail::axis_fields::* field, size z,
+                                                         size y, size x) const {
     layer next = *this;
+    next.fields_.z.*field = z;
     next.fields_.y.*field = y;
     next.fields_.x.*field = x;
     return next;
@@ -89,39 +102,76 @@ class [[nodiscard]] layer {
  public:
   CONVKIT_SHARED constexpr layer() : fields_{} {
     fields_.groups = 1;
-    fields_.y.stride = fields_.x.stride = fields_.y.dilation = fields_.x.dilation = 1;
+    fields_.z = fields_.y = fields_.x = {0, 0, 1, 1, 0, 0, 0};
   }
 
   // In this order, whatever the layout.
-  [[nodiscard]] CONVKIT_SHARED constexpr layer input(size batch, size height, size width,
-                                                     size channels) const {
-    layer next = with_both(&detail::axis_fields::input, height, width);
+  [[nodiscard]] CONVKIT_SHARED constexpr layer input(size batch, size depth, size height,
+                                                     size width, size channels) const {
+    layer next = with_axes(&detail::axis_fields::input, depth, height, width);
     next.fields_.batch = batch;
     next.fields_.channels = channels;
     return next;
   }
+  [[nodiscard]] CONVKIT_SHARED constexpr layer input(size batch, size height, size width,
+                                                     size channels) const {
+    return input(batch, 1, height, width, channels);
+  }
 
+  [[nodiscard]] CONVKIT_SHARED constexpr layer filters(size count, size depth, size height,
+                                                       size width) const {
+    return with(&fields::filters, count)
+        .with_axes(&detail::axis_fields::kernel, depth, height, width);
+  }
   [[nodiscard]] CONVKIT_SHARED constexpr layer filters(size count, size height, size width) const {
-    return with(&fields::filters, count).with_both(&detail::axis_fields::kernel, height, width);
+    return filters(count, 1, height, width);
   }
 
+  [[nodiscard]] CONVKIT_SHARED constexpr layer stride(size depth, size height, size width) const {
+    return with_axes(&detail::axis_fields::stride, depth, height, width);
+  }
   [[nodiscard]] CONVKIT_SHARED constexpr layer stride(size height, size width) const {
-    return with_both(&detail::axis_fields::stride, height, width);
+    return stride(1, height, width);
   }
 
+  [[nodiscard]] CONVKIT_SHARED constexpr layer dilation(size depth, size height, size width) const {
+    return with_axes(&detail::axis_fields::dilation, depth, height, width);
+  }
   [[nodiscard]] CONVKIT_SHARED constexpr layer dilation(size height, size width) const {
-    return with_both(&detail::axis_fields::dilation, height, width);
+    return dilation(1, height, width);
   }
 
   [[nodiscard]] CONVKIT_SHARED constexpr layer groups(size count) const {
     return with(&fields::groups, count);
   }
 
+  // Each input adds its window to the output, which the padding then crops.
+  [[nodiscard]] CONVKIT_SHARED constexpr layer transposed(bool is_transposed = true) const {
+    return with(&fields::is_transposed, is_transposed);
+  }
+
+  // Extra outputs after the last, for a transposed layer.
+  [[nodiscard]] CONVKIT_SHARED constexpr layer output_padding(size depth, size height,
+                                                              size width) const {
+    return with_axes(&detail::axis_fields::output_padding, depth, height, width);
+  }
+  [[nodiscard]] CONVKIT_SHARED constexpr layer output_padding(size height, size width) const {
+    return output_padding(0, height, width);
+  }
+
+  [[nodiscard]] CONVKIT_SHARED constexpr layer pad(size front, size top, size left, size back,
+                                                   size bottom, size right) const {
+    return with(&fields::padding, detail::padding_rule::given)
+        .with_axes(&detail::axis_fields::pad_before, front, top, left)
+        .with_axes(&detail::axis_fields::pad_after, back, bottom, right);
+  }
   [[nodiscard]] CONVKIT_SHARED constexpr layer pad(size top, size left, size bottom,
                                                    size right) const {
-    return with(&fields::padding, detail::padding_rule::given)
-        .with_both(&detail::axis_fields::pad_before, top, left)
-        .with_both(&detail::axis_fields::pad_after, bottom, right);
+    return pad(0, top, left, 0, bottom, right);
+  }
+
+  [[nodiscard]] CONVKIT_SHARED constexpr layer pad_mode(padding_mode mode) const {
+    return with(&fields::pad_mode, mode);
   }
 
   // TensorFlow's SAME and ONNX's SAME_UPPER: an odd pixel of padding goes after the image.

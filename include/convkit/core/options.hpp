@@ -18,14 +18,19 @@ struct option_fields {
   bool workspace_given;
   bool packed_given;
   bool fast_math;
+  bool plain_sums;
+  bool weights_in_place;
 };
 
 }  // namespace detail
 
 class [[nodiscard]] options {
  public:
-  CONVKIT_SHARED constexpr options()
-      : fields_{1, detail::default_workspace, detail::size_ceiling, false, false, false} {}
+  CONVKIT_SHARED constexpr options() : fields_{} {
+    fields_.workers = 1;
+    fields_.max_workspace = detail::default_workspace;
+    fields_.max_packed = detail::size_ceiling;
+  }
 
   // How many parts may run at once. Each worker gets its own slice of the workspace.
   [[nodiscard]] CONVKIT_SHARED constexpr options workers(std::int64_t count) const {
@@ -53,6 +58,20 @@ class [[nodiscard]] options {
   [[nodiscard]] CONVKIT_SHARED constexpr options fast_math(bool allowed = true) const {
     options next = *this;
     next.fields_.fast_math = allowed;
+    return next;
+  }
+
+  // Keeps to algorithms in which an output depends on its own window alone.
+  [[nodiscard]] CONVKIT_SHARED constexpr options plain_sums(bool wanted = true) const {
+    options next = *this;
+    next.fields_.plain_sums = wanted;
+    return next;
+  }
+
+  // `pack` keeps a pointer to the caller's weights, which must then stay where they are.
+  [[nodiscard]] CONVKIT_SHARED constexpr options weights_in_place(bool wanted = true) const {
+    options next = *this;
+    next.fields_.weights_in_place = wanted;
     return next;
   }
 

@@ -1,4 +1,4 @@
-// How int8 values relate to real ones: real = scale * (value - zero_point).
+// How quantised values relate to real ones: real = scale * (value - zero_point).
 #pragma once
 
 #include <cstdint>
@@ -40,15 +40,43 @@ struct affine {
   std::int32_t zero_point;
 };
 
+// One value, or the caller's array of one or of one per filter.
+template <class T>
+struct per_filter {
+  bool is_array;
+  T one;
+  span<const T> array;
+
+  [[nodiscard]] CONVKIT_SHARED constexpr std::size_t size() const {
+    return is_array ? array.size() : 1;
+  }
+  CONVKIT_SHARED constexpr T operator[](isize filter) const {
+    return is_array ? array.data()[array.size() == 1 ? 0 : filter] : one;
+  }
+};
+
+CONVKIT_LOCAL constexpr quantized_multiplier multiplier_of(float a, float b, float divisor) {
+  return quantize_multiplier(static_cast<double>(a) * static_cast<double>(b) /
+                             static_cast<double>(divisor));
+}
+
+// The activation of `steps` steps of one scale, in steps of another.
+CONVKIT_LOCAL constexpr std::int32_t activated_steps(const activation_fields& function,
+                                                     std::int32_t steps, float from, float to) {
+  const double x = static_cast<double>(from) * steps;
+  return nearest_integer(evaluate(function, x) / static_cast<double>(to));
+}
+
 struct quantization_fields {
-  affine input, output, preactivation;
-  bool has_preactivation;
-  bool has_one_scale;
-  bool has_multipliers;
-  float one_scale;
-  span<const float> scales;
-  span<const std::int32_t> multipliers, shifts;
+  affine input, output, preactivation, residual;
+  bool has_preactivation, has_residual, has_multipliers, has_range, has_table;
+  per_filter<float> scales;
+  per_filter<std::int32_t> weight_zero_points, multipliers, shifts;
   std::int32_t low, high;
+  either_span<std::int8_t, std::uint8_t> table;
+  // The builders that take scales set these, so that a program without scales links no doubles.
+  quantized_multiplier (*multiplier_of)(float a, float b, float divisor);
+  std::int32_t (*activated_steps)(const activation_fields&, std::int32_t, float from, float to);
 };
 
 }  // namespace detail
@@ -57,8 +85,7 @@ struct quantization_fields {
 // or one per filter.
 class [[nodiscard]] quantization {
  public:
-  CONVKIT_SHARED constexpr quantization()
-      : fields_{{0, 0}, {0, 0}, {0, 0}, false, false, false, 0, {}, {}, {}, -128, 127} {}
+  CONVKIT_SHARED constexpr quantization() : fields_{} { fields_.scales.is_array = true; }
 
   [[nodiscard]] CONVKIT_SHARED constexpr quantization input(float scale,
                                                             std::int32_t zero_point) const {
@@ -69,15 +96,28 @@ class [[nodiscard]] quantization {
 
   [[nodiscard]] CONVKIT_SHARED constexpr quantization weights(span<const float> scales) const {
     quantization next = *this;
-    next.fields_.scales = scales;
-    next.fields_.has_one_scale = next.fields_.has_multipliers = false;
+    next.fields_.scales = {true, 0, scales};
+    next.fields_.has_multipliers = false;
+    next.fields_.multiplier_of = detail::multiplier_of;
     return next;
   }
 
   [[nodiscard]] CONVKIT_SHARED constexpr quantization weights(float scale) const {
     quantization next = weights(span<const float>{});
-    next.fields_.one_scale = scale;
-    next.fields_.has_one_scale = true;
+    next.fields_.scales = {false, scale, {}};
+    return next;
+  }
+
+  [[nodiscard]] CONVKIT_SHARED constexpr quantization weight_zero_points(
+      span<const std::int32_t> values) const {
+    quantization next = *this;
+    next.fields_.weight_zero_points = {true, 0, values};
+    return next;
+  }
+
+  [[nodiscard]] CONVKIT_SHARED constexpr quantization weight_zero_points(std::int32_t value) const {
+    quantization next = *this;
+    next.fields_.weight_zero_points = {false, value, {}};
     return next;
   }
 
@@ -85,10 +125,31 @@ class [[nodiscard]] quantization {
                                                              std::int32_t zero_point) const {
     quantization next = *this;
     next.fields_.output = {scale, zero_point};
+    next.fields_.activated_steps = detail::activated_steps;
     return next;
   }
 
-  // The quantisation of the values that enter an activation table. The default is the output's.
+  // Makes `run` add a residual of this quantisation, as TensorFlow Lite's ADD does.
+  [[nodiscard]] CONVKIT_SHARED constexpr quantization residual(float scale,
+                                                               std::int32_t zero_point) const {
+    quantization next = *this;
+    next.fields_.residual = {scale, zero_point};
+    next.fields_.has_residual = true;
+    next.fields_.multiplier_of = detail::multiplier_of;
+    return next;
+  }
+
+  // The activation, as the 256 stored outputs for the values of `preactivation`, lowest first.
+  [[nodiscard]] CONVKIT_SHARED constexpr quantization table(
+      detail::either_span<std::int8_t, std::uint8_t> values) const {
+    quantization next = *this;
+    next.fields_.table = values;
+    next.fields_.has_table = true;
+    return next;
+  }
+
+  // The quantisation of the values that enter a table or meet the residual. The default is the
+  // output's.
   [[nodiscard]] CONVKIT_SHARED constexpr quantization preactivation(float scale,
                                                                     std::int32_t zero_point) const {
     quantization next = *this;
@@ -101,8 +162,8 @@ class [[nodiscard]] quantization {
   [[nodiscard]] CONVKIT_SHARED constexpr quantization multipliers(
       span<const std::int32_t> values, span<const std::int32_t> shifts) const {
     quantization next = *this;
-    next.fields_.multipliers = values;
-    next.fields_.shifts = shifts;
+    next.fields_.multipliers = {true, 0, values};
+    next.fields_.shifts = {true, 0, shifts};
     next.fields_.has_multipliers = true;
     return next;
   }
@@ -121,6 +182,7 @@ class [[nodiscard]] quantization {
     quantization next = *this;
     next.fields_.low = low;
     next.fields_.high = high;
+    next.fields_.has_range = true;
     return next;
   }
 

@@ -18,12 +18,13 @@ CONVKIT_SHARED constexpr bool is_nan(float value) {
   return (bits_of(value) & 0x7fffffffU) > 0x7f800000U;
 }
 
-// Rounds ties away from zero, and saturates at +-2^32.
-CONVKIT_SHARED constexpr wide nearest_integer(double value) {
-  const double limited = clamped(value, -0x1p32, 0x1p32);
-  const auto whole = static_cast<wide>(limited);
-  const double rest = limited - static_cast<double>(whole);
-  return whole + (rest >= 0.5 ? 1 : 0) - (rest <= -0.5 ? 1 : 0);
+// Rounds ties away from zero, and saturates at +-2^30.
+template <class Real>
+CONVKIT_SHARED constexpr std::int32_t nearest_integer(Real value) {
+  const Real limited = clamped(value, Real{-0x1p30F}, Real{0x1p30F});
+  const auto whole = static_cast<std::int32_t>(limited);
+  const Real rest = 2 * (limited - static_cast<Real>(whole));
+  return whole + (rest >= 1 ? 1 : 0) - (rest <= -1 ? 1 : 0);
 }
 
 // e^x for x <= 0.
@@ -41,6 +42,14 @@ CONVKIT_SHARED constexpr double log_of_one_plus(double x) {
   double series = 0;
   for (int odd = 31; odd > 0; odd -= 2) series = series * z * z + 1.0 / odd;
   return 2 * z * series;
+}
+
+// The normal distribution's share below x, from the series whose terms all have x's sign.
+CONVKIT_SHARED constexpr double normal_share(double x) {
+  if (x * x > 72) return x < 0 ? 0 : 1;
+  double series = 0;
+  for (int odd = 241; odd > 1; odd -= 2) series = (1 + series) * x * x / odd;
+  return 0.5 + x * (1 + series) * exp_of_negative(-x * x / 2) * 0.3989422804014327;
 }
 
 // For x >= 0: Newton's method, from a guess with half the exponent.

@@ -1,4 +1,4 @@
-// The scalar definition of int8 requantisation, which every vector kernel reproduces.
+// The scalar definition of requantisation, which every vector kernel reproduces.
 #pragma once
 
 #include <cstdint>
@@ -12,6 +12,9 @@ CONVKIT_SHARED constexpr std::int32_t saturate_to_int32(wide value) {
   return static_cast<std::int32_t>(clamped(value, INT32_MIN, INT32_MAX));
 }
 
+// The roundings of `rescale`, and that of `rescale_once`.
+enum class rounding { ties_up, ties_away, once };
+
 // sum * multiplier * 2^(-31 - right_shift), rounded twice: after the multiplication with ties up,
 // and after the shift with ties either away from zero or up. A negative shift saturates the sum.
 CONVKIT_SHARED constexpr std::int32_t rescale(std::int32_t sum, std::int32_t multiplier,
@@ -21,6 +24,17 @@ CONVKIT_SHARED constexpr std::int32_t rescale(std::int32_t sum, std::int32_t mul
   if (right_shift <= 0) return static_cast<std::int32_t>(high);
   const wide nudge = (wide{1} << (right_shift - 1)) - (ties_away && high < 0 ? 1 : 0);
   return static_cast<std::int32_t>((high + nudge) >> right_shift);
+}
+
+// The same with one rounding, ties up, as 16x8 layers with an int64 bias have it. The lower half
+// of the multiplier is zero.
+CONVKIT_SHARED constexpr std::int32_t rescale_once(wide sum, std::int32_t multiplier,
+                                                   std::int32_t right_shift) {
+  constexpr wide limit = (wide{1} << 48) - 1;
+  const wide product = clamped(sum, -limit, limit) * (multiplier >> 16);
+  const int shift = 15 + right_shift;
+  if (shift <= 0) return saturate_to_int32(saturate_to_int32(product) * (wide{1} << -shift));
+  return saturate_to_int32(((product >> (shift - 1)) + 1) >> 1);
 }
 
 }  // namespace detail

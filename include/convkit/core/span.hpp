@@ -40,6 +40,41 @@ class span {
 
 namespace detail {
 
+// A parameter that takes whatever span<const First> or span<const Second> does. `{}` is the first.
+template <class First, class Second>
+struct either_span {
+  span<const First> first;
+  span<const Second> second;
+  bool is_second = false;
+
+  CONVKIT_SHARED constexpr either_span() : first(), second() {}
+  CONVKIT_SHARED constexpr either_span(const First* pointer, std::size_t count)
+      : first(pointer, count) {}
+  template <class T, class = std::enable_if_t<std::is_same_v<T, Second>>>
+  CONVKIT_SHARED constexpr either_span(const T* pointer, std::size_t count)
+      : second(pointer, count), is_second(true) {}
+
+  template <class Array, std::enable_if_t<std::is_convertible_v<Array, span<const First>>, int> = 0>
+  CONVKIT_SHARED constexpr either_span(Array&& array) : first(array) {}
+  template <class Array, std::enable_if_t<std::is_convertible_v<Array, span<const Second>> &&
+                                              !std::is_same_v<First, Second>,
+                                          int> = 0>
+  CONVKIT_SHARED constexpr either_span(Array&& array) : second(array), is_second(true) {}
+
+  [[nodiscard]] CONVKIT_SHARED constexpr bool holds_second() const {
+    return !std::is_same_v<First, Second> && is_second;
+  }
+  [[nodiscard]] CONVKIT_SHARED constexpr const void* data() const {
+    return holds_second() ? static_cast<const void*>(second.data()) : first.data();
+  }
+  [[nodiscard]] CONVKIT_SHARED constexpr std::size_t size() const {
+    return holds_second() ? second.size() : first.size();
+  }
+  [[nodiscard]] CONVKIT_SHARED constexpr std::size_t element_bytes() const {
+    return holds_second() ? sizeof(Second) : sizeof(First);
+  }
+};
+
 // Under its sanitizers, GCC cannot compare an address with null in a constant expression. There,
 // reading through a null pointer fails to compile anyway.
 CONVKIT_SHARED constexpr bool is_null(const void* pointer) {

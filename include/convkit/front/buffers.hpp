@@ -31,6 +31,10 @@ CONVKIT_INLINE region region_of(span<T> buffer, wide count) {
 
 constexpr status overlap(const char* cause) { return {status_code::overlapping_buffers, cause}; }
 
+inline constexpr status lacks_zero_points{
+    status_code::unsupported,
+    "on a microcontroller, a fixed int8 plan needs weights that fit int8 less their zero points"};
+
 struct buffer_messages {
   const char* if_null;
   const char* if_short;

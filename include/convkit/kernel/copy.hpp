@@ -47,21 +47,6 @@ CONVKIT_INLINE void copy_rows(matrix<const T> from, matrix<T> to, isize rows, is
   copy_in_chunks<greater(int{sizeof(vec<float>)}, 4)>(from, to, rows, columns);
 }
 
-template <class T>
-CONVKIT_INLINE vec<float> load_up_to(const T* from, isize count) {
-  if (count >= vec<float>::lanes) return vec<float>::load(from);
-  return load_lanes(as<float>{}, from, {0, count});
-}
-
-template <class T>
-CONVKIT_INLINE void store_up_to(vec<float> values, T* to, isize count) {
-  if (count >= vec<float>::lanes) {
-    values.store(to);
-  } else {
-    store_first(values, to, count);
-  }
-}
-
 // For a source whose rows are contiguous, and a target whose columns are.
 template <class From, class To>
 void copy_transposing(matrix<const From> from, matrix<To> to, isize rows, isize columns) {
@@ -71,8 +56,8 @@ void copy_transposing(matrix<const From> from, matrix<To> to, isize rows, isize 
       vec<float> square[lanes];
       CONVKIT_UNROLL
       for (int i = 0; i < lanes; ++i) {
-        square[i] =
-            load_up_to(from.data + lesser(r + i, rows - 1) * from.row_step + c, columns - c);
+        square[i] = load_up_to(as<float>{}, from.data + lesser(r + i, rows - 1) * from.row_step + c,
+                               columns - c);
       }
       transpose(square);
       CONVKIT_UNROLL
@@ -84,7 +69,7 @@ void copy_transposing(matrix<const From> from, matrix<To> to, isize rows, isize 
   }
 }
 
-// Copies a block of at least one column, converting between float and half if the types differ.
+// Copies a block of at least one column, converting between real types if they differ.
 template <class From, class To>
 CONVKIT_COMPACT void copy_block(matrix<const From> from, matrix<To> to, isize rows, isize columns) {
   constexpr bool vectorised = !std::is_integral_v<To> && vec<float>::lanes > 1;
@@ -95,7 +80,8 @@ CONVKIT_COMPACT void copy_block(matrix<const From> from, matrix<To> to, isize ro
     } else if constexpr (vectorised) {
       for (isize r = 0; r < rows; ++r) {
         for (isize c = 0; c < columns; c += vec<float>::lanes) {
-          store_up_to(load_up_to(from.at(r, c), columns - c), to.at(r, c), columns - c);
+          store_up_to(load_up_to(as<float>{}, from.at(r, c), columns - c), to.at(r, c),
+                      columns - c);
         }
       }
       return;
@@ -114,7 +100,7 @@ CONVKIT_COMPACT void copy_block(matrix<const From> from, matrix<To> to, isize ro
   }
 }
 
-// Padding is zero, or an int8 zero point.
+// Padding is zero, or a byte's zero point.
 template <class T>
 CONVKIT_INLINE void fill_padding(T* to, isize count, [[maybe_unused]] T padding) {
   int byte = 0;

@@ -9,49 +9,58 @@
 
 CONVKIT_BEGIN_DETAIL
 
-template <class Y, class X>
+template <bool IsInteger, class Y, class X>
 struct automatic_winograd_rule : winograd_rule<Y, X> {
   // No policy names a strided tile, so its name must not read as one.
   static constexpr const char* name =
       X::side.stride > 1 ? "winograd at stride 2" : winograd_rule<Y, X>::name;
+  static constexpr bool needs_fast_math = !is_accurate({Y::side, X::side});
 
-  static constexpr status check(const geometry& /*g*/, const option_fields& options) {
-    if (is_microcontroller && !options.packed_given) {
+  static constexpr status check(const resolved_layer& layer, const option_fields& options) {
+    if (!machine::weights_may_grow && !options.packed_given) {
       return unsupported("on a microcontroller, weights grow only if max_packed allows it");
     }
-    const bool is_allowed = options.fast_math || is_accurate({Y::side, X::side});
-    return is_allowed ? status{} : unsupported("the tile needs fast_math");
+    if (IsInteger && !winograd_sums_fit(layer, 128, 255)) {
+      return unsupported("the sums have no room for weight zero points");
+    }
+    return options.fast_math || !needs_fast_math ? status{}
+                                                 : unsupported("the tile needs fast_math");
   }
 };
 
 template <class Format, class Y, class X = Y>
-using tile_offer =
-    offers_if<has_winograd<Format, Y, X>, automatic_winograd_rule<Y, X>, tiled<Format, Y, X>>;
+using tile_algorithm =
+    algorithms_if<has_winograd<Format, Y, X>, automatic_winograd_rule<Format::is_integer, Y, X>,
+                  winograd_tile<Format, Y, X>>;
 
 template <class Format, class... Tilings>
-using square_tiles = joined<tile_offer<Format, Tilings>...>;
+using square_tiles = joined<tile_algorithm<Format, Tilings>...>;
 
 template <class Format, class... Tilings>
-using flat_tiles = joined<tile_offer<Format, tiling<1, 1>, Tilings>...,
-                          tile_offer<Format, Tilings, tiling<1, 1>>...>;
+using flat_tiles = joined<tile_algorithm<Format, tiling<1, 1>, Tilings>...,
+                          tile_algorithm<Format, Tilings, tiling<1, 1>>...>;
 
 template <class Format,
-          class Dot = typename narrow_dot<typename Format::input, typename Format::sum>::type>
-using narrow_offer = offers_if<!std::is_void_v<Dot>, any_direct_rule, in_place<Format, true, Dot>>;
+          class Loop = typename narrow_loop<typename Format::input, typename Format::weight,
+                                            typename Format::sum>::type>
+using narrow_algorithm =
+    algorithms_if<!std::is_void_v<Loop>, any_direct_rule, direct_engine<Format, true, Loop>>;
 
 template <class Format>
-using automatic_offers =
-    joined<direct_offers<any_direct_rule, Format>, narrow_offer<Format>,
-           offers_of<gemm_rule, gathered<Format, true>>,
-           offers_of<any_depthwise_rule, sliding<Format, 3, 1>, sliding<Format, 3, 2>,
-                     sliding<Format, 5, 1>, sliding<Format, 5, 2>, sliding<Format, 7, 1>>,
-           general_depthwise_offers<any_depthwise_rule, Format>,
+using automatic_algorithms =
+    joined<direct_algorithms<any_direct_rule, Format>, narrow_algorithm<Format>,
+           algorithms_of<gemm_rule, im2col_engine<Format>>,
+           algorithms_of<any_depthwise_rule, depthwise_window<Format, 3, 1>,
+                         depthwise_window<Format, 3, 2>, depthwise_window<Format, 5, 1>,
+                         depthwise_window<Format, 5, 2>, depthwise_window<Format, 7, 1>>,
+           general_depthwise_algorithms<any_depthwise_rule, Format>,
            square_tiles<Format, tiling<2, 3>, tiling<3, 3>, tiling<4, 3>, tiling<5, 3>,
                         tiling<6, 3>, tiling<2, 5>, tiling<3, 5>, tiling<4, 5>, tiling<4, 3, 2>,
-                        tiling<4, 5, 2>, tiling<4, 7, 2>>,
-           tile_offer<Format, tiling<4, 3>, tiling<6, 3>>,
-           flat_tiles<Format, tiling<4, 3>, tiling<6, 3>, tiling<4, 5>, tiling<5, 5>, tiling<3, 7>>,
-           reference::offers<Format>>;
+                        tiling<4, 5, 2>, tiling<4, 7, 2>, tiling<4, 2>>,
+           tile_algorithm<Format, tiling<4, 3>, tiling<6, 3>>,
+           flat_tiles<Format, tiling<4, 3>, tiling<6, 3>, tiling<4, 5>, tiling<5, 5>, tiling<3, 7>,
+                      tiling<4, 2>>,
+           reference::algorithms<Format>>;
 
 CONVKIT_END_DETAIL
 
@@ -59,7 +68,7 @@ CONVKIT_BEGIN_PUBLIC
 
 struct automatic {
   template <class Format>
-  using offers = detail::automatic_offers<Format>;
+  using algorithms = detail::automatic_algorithms<Format>;
 };
 
 CONVKIT_END_PUBLIC

@@ -1,16 +1,16 @@
 // A square kernel for layers with one input channel per group, and any number of filters on it.
 #pragma once
 
-#include "engine/planar.hpp"
-#include "engine/sliding.hpp"
+#include "../engine/depthwise.hpp"
+#include "planar.hpp"
 
 CONVKIT_BEGIN_DETAIL
 
 struct any_depthwise_rule {
   static constexpr const char* name = "depthwise";
 
-  static constexpr status check(const geometry& g, const option_fields& /*options*/) {
-    if (g.channels == 1) return {};
+  static constexpr status check(const resolved_layer& layer, const option_fields& /*options*/) {
+    if (layer.channels == 1) return {};
     return unsupported("the depthwise policy needs one input channel per group");
   }
 };
@@ -22,23 +22,23 @@ struct depthwise_rule {
   static constexpr spelled_name spelled{"depthwise", Kernel, Stride};
   static constexpr const char* name = spelled.text;
 
-  static constexpr status check(const geometry& g, const option_fields& options) {
-    const status grouping = any_depthwise_rule::check(g, options);
-    return grouping.ok() ? check_square<Kernel, Stride>(g) : grouping;
+  static constexpr status check(const resolved_layer& layer, const option_fields& options) {
+    const status grouping = any_depthwise_rule::check(layer, options);
+    return grouping.ok() ? check_square(layer, Kernel, Stride) : grouping;
   }
 };
 
 // What takes the layers for which no sliding window is compiled.
 template <class Rule, class Format>
-using general_depthwise_offers = joined<offers_of<Rule, sliding<Format>>,
-                                        offers_if<Format::sums_floats && Format::lanes >= 4, Rule,
-                                                  planar<Format, depthwise_form<Format>, 1>>>;
+using general_depthwise_algorithms =
+    joined<algorithms_of<Rule, depthwise_window<Format>>,
+           planar_algorithms<Rule, Format, depthwise_format<Format>, 1>>;
 
 // Windows share inputs only if they overlap, and their weights must fit the registers.
 template <class Format, int Kernel, int Stride, class Rule = depthwise_rule<Kernel, Stride>>
-using depthwise_offers =
-    joined<offers_if<(Stride < Kernel && Kernel <= 9), Rule, sliding<Format, Kernel, Stride>>,
-           general_depthwise_offers<Rule, Format>>;
+using depthwise_algorithms = joined<
+    algorithms_if<(Stride < Kernel && Kernel <= 9), Rule, depthwise_window<Format, Kernel, Stride>>,
+    general_depthwise_algorithms<Rule, Format>>;
 
 CONVKIT_END_DETAIL
 
@@ -47,7 +47,7 @@ CONVKIT_BEGIN_PUBLIC
 template <int Kernel, int Stride>
 struct depthwise {
   template <class Format>
-  using offers = detail::depthwise_offers<Format, Kernel, Stride>;
+  using algorithms = detail::depthwise_algorithms<Format, Kernel, Stride>;
 };
 
 CONVKIT_END_PUBLIC

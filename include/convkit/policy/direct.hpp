@@ -1,8 +1,8 @@
 // A square kernel applied to the input where it lies.
 #pragma once
 
-#include "engine/in_place.hpp"
-#include "engine/planar.hpp"
+#include "../engine/direct.hpp"
+#include "planar.hpp"
 
 CONVKIT_BEGIN_DETAIL
 
@@ -17,14 +17,15 @@ struct direct_rule {
   static constexpr spelled_name spelled{"direct", Kernel, Stride};
   static constexpr const char* name = spelled.text;
 
-  static constexpr status check(const geometry& g, const option_fields& /*options*/) {
-    return check_square<Kernel, Stride>(g);
+  static constexpr status check(const resolved_layer& layer, const option_fields& /*options*/) {
+    return check_square(layer, Kernel, Stride);
   }
 };
 
 template <class Rule, class Format>
-using direct_offers = joined<offers_of<Rule, in_place<Format>>,
-                             planar_offers<Rule, Format, typename in_place<Format>::form>>;
+using direct_algorithms =
+    joined<algorithms_of<Rule, direct_engine<Format>>,
+           planar_algorithms<Rule, Format, typename direct_engine<Format>::weight_format, 1, 4>>;
 
 CONVKIT_END_DETAIL
 
@@ -33,7 +34,7 @@ CONVKIT_BEGIN_PUBLIC
 template <int Kernel, int Stride>
 struct direct {
   template <class Format>
-  using offers = detail::direct_offers<detail::direct_rule<Kernel, Stride>, Format>;
+  using algorithms = detail::direct_algorithms<detail::direct_rule<Kernel, Stride>, Format>;
 };
 
 CONVKIT_END_PUBLIC

@@ -1,10 +1,10 @@
 // im2col and a matrix multiply, a small panel at a time. It takes every valid layer.
 #pragma once
 
-#include "engine/gathered.hpp"
-#include "engine/in_place.hpp"
-#include "engine/plain_loop.hpp"
-#include "engine/planar.hpp"
+#include "../engine/direct.hpp"
+#include "../engine/im2col.hpp"
+#include "../engine/reference.hpp"
+#include "planar.hpp"
 
 CONVKIT_BEGIN_DETAIL
 
@@ -12,17 +12,26 @@ struct gemm_rule : any_layer {
   static constexpr const char* name = "gemm";
 };
 
+// A pointwise layer needs no copy, and is left to the direct engine.
+struct windowed_gemm_rule : gemm_rule {
+  static constexpr status check(const resolved_layer& layer, const option_fields& /*options*/) {
+    return layer.taps() > 1 ? status{} : unsupported("the layer is pointwise");
+  }
+};
+
 // For a window so large that one copy of it exceeds the default workspace.
 struct huge_window_rule : gemm_rule {
-  static constexpr status check(const geometry& /*g*/, const option_fields& options) {
+  static constexpr status check(const resolved_layer& /*layer*/, const option_fields& options) {
     return options.max_workspace < default_workspace ? over_workspace : status{};
   }
 };
 
-template <class Format, class Form = typename gathered<Format, false>::form>
-using gemm_offers = joined<offers_of<gemm_rule, gathered<Format, false>, in_place<Format, false>>,
-                           planar_offers<gemm_rule, Format, Form>,
-                           offers_of<huge_window_rule, plain_loop<Format, Form>>>;
+template <class Format, class WeightFormat = typename im2col_engine<Format>::weight_format>
+using gemm_algorithms =
+    joined<algorithms_of<windowed_gemm_rule, im2col_engine<Format>>,
+           algorithms_of<gemm_rule, direct_engine<Format, false>>,
+           planar_algorithms<gemm_rule, Format, WeightFormat, 1, 4>,
+           algorithms_of<huge_window_rule, reference_engine<Format, WeightFormat>>>;
 
 CONVKIT_END_DETAIL
 
@@ -30,7 +39,7 @@ CONVKIT_BEGIN_PUBLIC
 
 struct gemm {
   template <class Format>
-  using offers = detail::gemm_offers<Format>;
+  using algorithms = detail::gemm_algorithms<Format>;
 };
 
 CONVKIT_END_PUBLIC

@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "offers.hpp"
+#include "algorithms.hpp"
 
 CONVKIT_BEGIN_PUBLIC
 
@@ -11,8 +11,9 @@ template <class... Policies>
 struct one_of {
   // Depending on Format delays the look-up, so that a type that is no policy gets its one message.
   template <class Format>
-  using offers = detail::joined<typename std::conditional_t<std::is_void_v<Format>, void,
-                                                            Policies>::template offers<Format>...>;
+  using algorithms =
+      detail::joined<typename std::conditional_t<std::is_void_v<Format>, void,
+                                                 Policies>::template algorithms<Format>...>;
 };
 
 CONVKIT_END_PUBLIC

@@ -3,8 +3,9 @@
 
 #include <type_traits>
 
-#include "engine/plain_loop.hpp"
-#include "offers.hpp"
+#include "../engine/reference.hpp"
+#include "../pack/weight_formats.hpp"
+#include "algorithms.hpp"
 
 CONVKIT_BEGIN_DETAIL
 
@@ -18,9 +19,9 @@ CONVKIT_BEGIN_PUBLIC
 
 struct reference {
   template <class Format>
-  using offers =
-      detail::offers_if<!std::is_same_v<typename Format::sum, half>, detail::reference_rule,
-                        detail::plain_loop<Format, detail::plain_form<Format>>>;
+  using algorithms =
+      detail::algorithms_if<!std::is_same_v<typename Format::sum, half>, detail::reference_rule,
+                            detail::reference_engine<Format, detail::plain_format<Format>>>;
 };
 
 CONVKIT_END_PUBLIC

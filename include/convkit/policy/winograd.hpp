@@ -3,8 +3,8 @@
 
 #include <type_traits>
 
-#include "engine/tiled.hpp"
-#include "offers.hpp"
+#include "../engine/winograd.hpp"
+#include "algorithms.hpp"
 
 CONVKIT_BEGIN_DETAIL
 
@@ -43,8 +43,8 @@ struct named_winograd_rule : Tile, winograd_rule<typename Tile::y, typename Tile
 };
 
 template <class Format, class Tile, class Y = typename Tile::y, class X = typename Tile::x>
-using winograd_offers =
-    offers_if<has_winograd<Format, Y, X>, named_winograd_rule<Tile>, tiled<Format, Y, X>>;
+using winograd_algorithms = algorithms_if<has_winograd<Format, Y, X>, named_winograd_rule<Tile>,
+                                          winograd_tile<Format, Y, X>>;
 
 CONVKIT_END_DETAIL
 
@@ -53,8 +53,8 @@ CONVKIT_BEGIN_PUBLIC
 template <int TileH, int TileW, int KernelH, int KernelW>
 struct winograd {
   template <class Format>
-  using offers =
-      detail::winograd_offers<Format, detail::named_tile<TileH, TileW, KernelH, KernelW>>;
+  using algorithms =
+      detail::winograd_algorithms<Format, detail::named_tile<TileH, TileW, KernelH, KernelW>>;
 };
 
 CONVKIT_END_PUBLIC

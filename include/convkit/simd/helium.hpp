@@ -19,9 +19,13 @@ struct vec<std::int32_t> {
   CONVKIT_INLINE static vec load(const std::int32_t* from) { return {vldrwq_s32(from)}; }
   CONVKIT_INLINE static vec load(const std::int16_t* from) { return {vldrhq_s32(from)}; }
   CONVKIT_INLINE static vec load(const std::int8_t* from) { return {vldrbq_s32(from)}; }
+  CONVKIT_INLINE static vec load(const std::uint8_t* from) {
+    return {vreinterpretq_s32_u32(vldrbq_u32(from))};
+  }
   CONVKIT_INLINE void store(std::int32_t* to) const { vstrwq_s32(to, value); }
   CONVKIT_INLINE void store(std::int16_t* to) const { vstrhq_s32(to, value); }
   CONVKIT_INLINE void store(std::int8_t* to) const { vstrbq_s32(to, value); }
+  CONVKIT_INLINE void store(std::uint8_t* to) const { store(reinterpret_cast<std::int8_t*>(to)); }
 };
 
 using ints = vec<std::int32_t>;
@@ -31,6 +35,10 @@ CONVKIT_INLINE ints at_most(ints x, ints high) { return {vminq_s32(x.value, high
 
 CONVKIT_INLINE void store_first(ints values, std::int8_t* to, isize count) {
   vstrbq_p_s32(to, values.value, vctp32q(static_cast<std::uint32_t>(count)));
+}
+
+CONVKIT_INLINE void store_first(ints values, std::uint8_t* to, isize count) {
+  store_first(values, reinterpret_cast<std::int8_t*>(to), count);
 }
 
 #if __ARM_FEATURE_MVE & 2
@@ -50,6 +58,13 @@ struct vec<float> {
   CONVKIT_INLINE void store(half* to) const {
     const float16x8_t halves = vcvtbq_f16_f32(vreinterpretq_f16_f32(value), value);
     vstrhq_u32(reinterpret_cast<std::uint16_t*>(to), vreinterpretq_u32_f16(halves));
+  }
+
+  CONVKIT_INLINE static vec load(const bfloat16* from) {
+    return {vreinterpretq_f32_u32(vldrhq_u32(reinterpret_cast<const std::uint16_t*>(from)) << 16)};
+  }
+  CONVKIT_INLINE void store(bfloat16* to) const {
+    vstrhq_u32(reinterpret_cast<std::uint16_t*>(to), bfloat16_bits(vreinterpretq_u32_f32(value)));
   }
 };
 

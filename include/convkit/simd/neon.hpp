@@ -36,6 +36,23 @@ CONVKIT_INLINE int8x8_t load_bytes(const void* from) {
   return vreinterpret_s8_s32(vset_lane_s32(load_word<std::int32_t>(from), vdup_n_s32(0), 0));
 }
 
+// `Count` integers, as 16-bit values.
+template <int Count>
+CONVKIT_INLINE int16x8_t load_shorts(const std::int8_t* from) {
+  return vmovl_s8(load_bytes<Count>(from));
+}
+
+template <int Count>
+CONVKIT_INLINE int16x8_t load_shorts(const std::uint8_t* from) {
+  return vreinterpretq_s16_u16(vmovl_u8(vreinterpret_u8_s8(load_bytes<Count>(from))));
+}
+
+template <int Count>
+CONVKIT_INLINE int16x8_t load_shorts(const std::int16_t* from) {
+  static_assert(Count == 8);
+  return vld1q_s16(from);
+}
+
 template <>
 struct vec<float> {
   static constexpr int lanes = 4;
@@ -44,6 +61,14 @@ struct vec<float> {
   CONVKIT_INLINE static vec broadcast(float x) { return {vdupq_n_f32(x)}; }
   CONVKIT_INLINE static vec load(const float* from) { return {vld1q_f32(from)}; }
   CONVKIT_INLINE void store(float* to) const { vst1q_f32(to, value); }
+
+  CONVKIT_INLINE static vec load(const bfloat16* from) {
+    return {vreinterpretq_f32_u32(vshll_n_u16(vreinterpret_u16_s8(load_bytes<8>(from)), 16))};
+  }
+  CONVKIT_INLINE void store(bfloat16* to) const {
+    const uint16x4_t bits = vmovn_u32(bfloat16_bits(vreinterpretq_u32_f32(value)));
+    vst1_s8(reinterpret_cast<std::int8_t*>(to), vreinterpret_s8_u16(bits));
+  }
 
 #if (__ARM_FP & 2) && defined(__ARM_FP16_FORMAT_IEEE)
   CONVKIT_INLINE static vec broadcast(half x) {
@@ -127,12 +152,14 @@ struct vec<std::int32_t> {
   CONVKIT_INLINE static vec broadcast(std::int32_t x) { return {vdupq_n_s32(x)}; }
   CONVKIT_INLINE static vec load(const std::int32_t* from) { return {vld1q_s32(from)}; }
   CONVKIT_INLINE static vec load(const std::int16_t* from) { return {vmovl_s16(vld1_s16(from))}; }
-  CONVKIT_INLINE static vec load(const std::int8_t* from) {
-    return {vmovl_s16(vget_low_s16(vmovl_s8(load_bytes<4>(from))))};
+  template <class Byte>
+  CONVKIT_INLINE static vec load(const Byte* from) {
+    return {vmovl_s16(vget_low_s16(load_shorts<4>(from)))};
   }
   CONVKIT_INLINE void store(std::int32_t* to) const { vst1q_s32(to, value); }
   CONVKIT_INLINE void store(std::int16_t* to) const { vst1_s16(to, vmovn_s32(value)); }
-  CONVKIT_INLINE void store(std::int8_t* to) const {
+  template <class Byte>
+  CONVKIT_INLINE void store(Byte* to) const {
     const int8x8_t narrow = vmovn_s16(vcombine_s16(vmovn_s32(value), vdup_n_s16(0)));
     store_word(to, vget_lane_s32(vreinterpret_s32_s8(narrow), 0));
   }

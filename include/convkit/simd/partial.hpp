@@ -49,6 +49,21 @@ CONVKIT_INLINE void store_first(vec<T> values, Stored* to, isize count) {
   }
 }
 
+template <class T, class Stored>
+CONVKIT_INLINE vec<T> load_up_to(as<T> type, const Stored* from, isize count) {
+  if (vec<T>::lanes == 1 || count >= vec<T>::lanes) return vec<T>::load(from);
+  return load_lanes(type, from, range{0, count});
+}
+
+template <class T, class Stored>
+CONVKIT_INLINE void store_up_to(vec<T> values, Stored* to, isize count) {
+  if (vec<T>::lanes == 1 || count >= vec<T>::lanes) {
+    values.store(to);
+  } else {
+    store_first(values, to, count);
+  }
+}
+
 // Reads a wider type from any address.
 template <class Word>
 CONVKIT_INLINE Word load_word(const void* from) {
@@ -60,6 +75,13 @@ CONVKIT_INLINE Word load_word(const void* from) {
 template <class Word>
 CONVKIT_INLINE void store_word(void* to, Word word) {
   __builtin_memcpy(to, &word, sizeof word);
+}
+
+// The bits of floats, in one of the compiler's vector types, rounded as `bfloat16` rounds them.
+template <class Words>
+CONVKIT_INLINE Words bfloat16_bits(Words bits) {
+  const Words rounded = bits + 0x7fffU + (bits >> 16 & 1U);
+  return ((bits & 0x7fffffffU) > 0x7f800000U ? bits | 0x400000U : rounded) >> 16;
 }
 
 // For targets without half-precision conversions.

@@ -3,8 +3,7 @@
 
 #include <cstdint>
 
-#include "../core/half.hpp"
-#include "../core/real_math.hpp"
+#include "../core/number.hpp"
 #include "target.hpp"
 
 CONVKIT_BEGIN_DETAIL
@@ -45,6 +44,12 @@ CONVKIT_INLINE vec<T> operator*(vec<T> a, vec<T> b) {
 template <class T>
 CONVKIT_INLINE vec<T> operator/(vec<T> a, vec<T> b) {
   return {a.value / b.value};
+}
+
+// For integers whose result fits.
+template <class T>
+CONVKIT_INLINE vec<T> operator<<(vec<T> a, int count) {
+  return {a.value * (1 << count)};
 }
 
 // sum + a * b, fused where the target can. For 64-bit sums, a and b fit 32 bits.

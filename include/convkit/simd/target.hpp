@@ -2,14 +2,11 @@
 #pragma once
 
 #include "../core/integer.hpp"
+#include "../machine/select.hpp"
 
 // Define CONVKIT_SCALAR as 1 to use portable C++ alone.
 #ifndef CONVKIT_SCALAR
 #define CONVKIT_SCALAR 0
-#endif
-// Define CONVKIT_IN_ORDER as 1 to schedule the AArch64 kernels for Cortex-A53 and A55.
-#ifndef CONVKIT_IN_ORDER
-#define CONVKIT_IN_ORDER 0
 #endif
 
 #if CONVKIT_SCALAR || defined(__ARM_BIG_ENDIAN)
@@ -86,22 +83,19 @@
 #define CONVKIT_TAG_HALF
 #endif
 
-#if CONVKIT_IN_ORDER && defined(__aarch64__) && defined(CONVKIT_NEON)
-#define CONVKIT_NEON_IN_ORDER
-#define CONVKIT_TAG_SCHEDULE _in_order
-#elif defined(__SSE4A__)  // Only AMD's processors have it.
-#define CONVKIT_TAG_SCHEDULE _zen
+#if defined(__AVX512BF16__)
+#define CONVKIT_TAG_BF16 _bf16
 #else
-#define CONVKIT_TAG_SCHEDULE
+#define CONVKIT_TAG_BF16
 #endif
 
-#define CONVKIT_PASTE(a, b, c, d, e, f) a##b##c##d##e##f
+#define CONVKIT_PASTE(a, b, c, d, e, f, g) a##b##c##d##e##f##g
 #define CONVKIT_JOIN(...) CONVKIT_PASTE(__VA_ARGS__)
 #define CONVKIT_QUOTE(name) #name
 #define CONVKIT_SPELL(name) CONVKIT_QUOTE(name)
 #define CONVKIT_TARGET                                                                 \
   CONVKIT_JOIN(CONVKIT_TAG_BACKEND, CONVKIT_TAG_ISA, CONVKIT_TAG_FMA, CONVKIT_TAG_DOT, \
-               CONVKIT_TAG_HALF, CONVKIT_TAG_SCHEDULE)
+               CONVKIT_TAG_HALF, CONVKIT_TAG_BF16, CONVKIT_TAG_MACHINE)
 
 // clang-format off
 #define CONVKIT_BEGIN_PUBLIC CONVKIT_BEGIN_CORE inline namespace CONVKIT_TARGET {
@@ -119,24 +113,17 @@ CONVKIT_END_PUBLIC
 
 CONVKIT_BEGIN_DETAIL
 
-#if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
-inline constexpr bool is_microcontroller = true;
-// A microcontroller's tiles are so small that they pay for their calls, and gain from constants.
-#define CONVKIT_KERNEL CONVKIT_INLINE
-#define CONVKIT_KERNEL_LOOP
-#else
-inline constexpr bool is_microcontroller = false;
-#define CONVKIT_KERNEL CONVKIT_NOINLINE
-// Elsewhere a step is long, and unrolling it only adds set-up.
-#define CONVKIT_KERNEL_LOOP CONVKIT_NO_UNROLL
-#endif
+namespace machine_lookup {
+using namespace machines;
+using type = CONVKIT_CHOSEN_MACHINE;
+}  // namespace machine_lookup
 
-// Whether the last level of cache feeds one core nearly as fast as its own caches do.
-#ifdef __SSE4A__
-inline constexpr bool has_fast_shared_cache = true;
-#else
-inline constexpr bool has_fast_shared_cache = false;
-#endif
+using machine = machine_lookup::type;
+
+inline constexpr bool has_caches = machine::l1_bytes > 0;
+inline constexpr isize alignment = machine::alignment;
+static_assert(alignment >= 8 && alignment <= 128 && (alignment & (alignment - 1)) == 0,
+              "convkit: a machine's alignment is a power of two from 8 to 128");
 
 // Marks helpers that clang would otherwise unroll to kilobytes of a microcontroller's flash.
 #if defined(__clang__) && defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
@@ -144,8 +131,5 @@ inline constexpr bool has_fast_shared_cache = false;
 #else
 #define CONVKIT_COMPACT CONVKIT_NOINLINE
 #endif
-
-// Of packed weights and of each worker's slice of the workspace.
-inline constexpr isize alignment = is_microcontroller ? 8 : 64;
 
 CONVKIT_END_DETAIL

@@ -74,6 +74,15 @@ struct vec<std::int32_t> {
 #endif
   }
 
+  CONVKIT_INLINE static vec load(const std::uint8_t* from) {
+#ifdef __SSE4_1__
+    return from_bits(CONVKIT_X86_INTEGER(cvtepu8_epi32)(load_bytes<lanes>(from)));
+#else
+    return from_bits(
+        _mm_unpacklo_epi16(_mm_unpacklo_epi8(load_bytes<lanes>(from), __m128i{}), __m128i{}));
+#endif
+  }
+
 #if CONVKIT_X86_INTEGER_BYTES == 64
   CONVKIT_INLINE void store(std::int16_t* to) const {
     store_word(to, _mm512_maskz_cvtepi32_epi16(0xffff, bits()));
@@ -81,6 +90,7 @@ struct vec<std::int32_t> {
   CONVKIT_INLINE void store(std::int8_t* to) const {
     store_word(to, _mm512_maskz_cvtepi32_epi8(0xffff, bits()));
   }
+  CONVKIT_INLINE void store(std::uint8_t* to) const { store(reinterpret_cast<std::int8_t*>(to)); }
 #else
   [[nodiscard]] CONVKIT_INLINE __m128i shorts() const {
 #if CONVKIT_X86_INTEGER_BYTES == 32
@@ -95,6 +105,10 @@ struct vec<std::int32_t> {
   }
   CONVKIT_INLINE void store(std::int8_t* to) const {
     const __m128i narrow = _mm_packs_epi16(shorts(), shorts());
+    __builtin_memcpy(to, &narrow, lanes);
+  }
+  CONVKIT_INLINE void store(std::uint8_t* to) const {
+    const __m128i narrow = _mm_packus_epi16(shorts(), shorts());
     __builtin_memcpy(to, &narrow, lanes);
   }
 #endif

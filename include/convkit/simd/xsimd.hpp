@@ -56,6 +56,24 @@ struct vec<float> {
   CONVKIT_INLINE static vec load(const float* from) { return {float_batch::load_unaligned(from)}; }
   CONVKIT_INLINE void store(float* to) const { value.store_unaligned(to); }
 
+  using words = std::uint32_t __attribute__((vector_size(4 * lanes)));
+  using short_words = std::uint16_t __attribute__((vector_size(2 * lanes)));
+
+  CONVKIT_INLINE static vec load(const bfloat16* from) {
+    // GCC would widen a long vector in two halves.
+#if defined(__AVX512F__)
+    const auto bits = bit_cast<words>(_mm512_cvtepu16_epi32(load_word<__m256i>(from))) << 16;
+#elif defined(__AVX2__)
+    const auto bits = bit_cast<words>(_mm256_cvtepu16_epi32(load_word<__m128i>(from))) << 16;
+#else
+    const words bits = __builtin_convertvector(load_word<short_words>(from), words) << 16;
+#endif
+    return {load_word<float_batch>(&bits)};
+  }
+  CONVKIT_INLINE void store(bfloat16* to) const {
+    store_word(to, __builtin_convertvector(bfloat16_bits(load_word<words>(&value)), short_words));
+  }
+
 #if defined(__AVX512F__) || defined(__F16C__)
   using halves = short __attribute__((vector_size(2 * lanes)));
   using half_register = long long __attribute__((vector_size(2 * lanes)));

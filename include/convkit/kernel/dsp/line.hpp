@@ -1,27 +1,29 @@
-// A line of widened int8 pixels by two filters, in Thumb assembly.
+// A line of widened 8-bit pixels by two filters, in Thumb assembly.
 //
 //   output[p * step + f] = requantise(start[f] + sum over k of inputs[p][k] * W[k][f])
 //
-// Inputs lie as `widened_smlad_dot` has them, in interleaved pairs of pixels that follow each
-// other. It takes whole pairs, two filters and the whole int8 range, and leaves the rest to the
-// compiled tiles.
+// Inputs lie as `widened_smlad_loop` has them, in interleaved pairs of pixels that follow each
+// other. It takes whole pairs, two filters and the whole range of a byte, and leaves the rest to
+// the compiled tiles.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
-#include "../line.hpp"
+#include "../epilogue/store.hpp"
+#include "../gemm/job.hpp"
 
 #if defined(CONVKIT_DSP) && __ARM_ARCH_PROFILE == 'M'
 
 CONVKIT_BEGIN_DETAIL
 
-template <>
-struct line_kernel<widened_smlad_dot, requantize_store> {
+template <class Byte>
+struct line_kernel<widened_smlad_loop, requantize_store<Byte>> {
   static constexpr bool exists = true;
 
-  CONVKIT_INLINE static isize run(const product<widened_smlad_dot>& job,
-                                  const requantize_store& store, isize pixels) {
+  CONVKIT_INLINE static isize run(const gemm_job<widened_smlad_loop>& job,
+                                  const requantize_store<Byte>& store, isize pixels) {
     const bool saturates = store.limits.high - store.limits.low == 255;
     if (store.sums != nullptr || !store.vectorised || store.width != 2 || !saturates || pixels < 2)
       return 0;
@@ -57,9 +59,9 @@ struct line_kernel<widened_smlad_dot, requantize_store> {
     filter_scale scales[2];
     std::int32_t tie_mask;
     std::int32_t offset;  // The zero point and a half, in halves.
-    std::int8_t* output;
+    Byte* output;
     isize output_step;
-    const std::int8_t* output_end;
+    const Byte* output_end;
   };
   static_assert(offsetof(parameters, weights) == 16 && offsetof(parameters, skipped_code) == 20);
   static_assert(offsetof(parameters, scales) == 24 && sizeof(filter_scale) == 8);
@@ -67,7 +69,7 @@ struct line_kernel<widened_smlad_dot, requantize_store> {
   static_assert(offsetof(parameters, output) == 48 && offsetof(parameters, output_step) == 52);
   static_assert(offsetof(parameters, output_end) == 56);
 
-  CONVKIT_INLINE static filter_scale scale_of(const requantize_store& store, int filter) {
+  CONVKIT_INLINE static filter_scale scale_of(const requantize_store<Byte>& store, int filter) {
     return {2U * static_cast<std::uint32_t>(store.multipliers[filter]), store.shifts[filter] - 1};
   }
 
@@ -102,7 +104,11 @@ struct line_kernel<widened_smlad_dot, requantize_store> {
         "add \\sum, %[x0]\n"
         "asrs \\sum, %[w0]\n"
         "qadd \\sum, \\sum, %[x1]\n"
+        ".if %c[is_signed]\n"
         "ssat \\sum, #8, \\sum, asr #1\n"
+        ".else\n"
+        "usat \\sum, #8, \\sum, asr #1\n"
+        ".endif\n"
         ".endm\n"
 
         "strd %[w0], %[w1], [sp, #-8]!\n"
@@ -146,7 +152,7 @@ struct line_kernel<widened_smlad_dot, requantize_store> {
         ".purgem convkit_half_step\n"
         ".purgem convkit_requantize"
         : [inputs] "+&r"(inputs), [w0] "+&r"(w0), [w1] "+&r"(w1), [x0] "=&r"(x0), [x1] "=&r"(x1)
-        : [turn_steps] "i"(turn_steps)
+        : [turn_steps] "i"(turn_steps), [is_signed] "i"(int{std::is_signed_v<Byte>})
         : "r0", "r1", "r2", "r3", "r12", "lr", "cc", "memory");
   }
 };

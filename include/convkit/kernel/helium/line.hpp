@@ -1,5 +1,5 @@
-// A line of int8 pixels by four filters, in Helium assembly. The tile is so small that a compiler's
-// spills between its loops would double its cost.
+// A line of integer pixels by four filters, in Helium assembly. The tile is so small that a
+// compiler's spills between its loops would double its cost.
 //
 //   output[p * step + f] = requantise(start[f] + the job's sum for pixel p and filter f)
 //
@@ -9,29 +9,32 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "../line.hpp"
+#include "../epilogue/store.hpp"
+#include "../gemm/job.hpp"
 
 #ifdef CONVKIT_HELIUM
 
 CONVKIT_BEGIN_DETAIL
 
-template <>
-struct line_kernel<dot<std::int8_t, std::int32_t>, requantize_store> {
+template <class Integer>
+struct line_kernel<inner_loop<Integer, std::int8_t, std::int32_t>, requantize_store<Integer>> {
+  using loop = inner_loop<Integer, std::int8_t, std::int32_t>;
   static constexpr bool exists = true;
 
-  CONVKIT_INLINE static isize run(const product<dot<std::int8_t, std::int32_t>>& job,
-                                  const requantize_store& store, isize pixels) {
+  CONVKIT_INLINE static isize run(const gemm_job<loop>& job, const requantize_store<Integer>& store,
+                                  isize pixels) {
     if (store.sums != nullptr || !store.vectorised || store.width != 4 || job.inner.count != 1)
       return 0;
-    const isize consumed = (job.length + 15) & -16;
-    const parameters p{job.pixel_step - (job.outer.count - 1) * job.outer.input_step - consumed,
-                       store.step,
+    const isize consumed = (job.length + loop::depth - 1) & -loop::depth;
+    const isize walked = (job.outer.count - 1) * job.outer.input_step + consumed;
+    const parameters p{(job.row_step - walked) * bytes_of<Integer>,
+                       store.step * bytes_of<Integer>,
                        displaced(store.output, pixels * store.step),
                        job.start[0],
                        job.weights,
                        {job.start[1], job.start[2], job.start[3]},
                        job.outer.count,
-                       job.outer.input_step - consumed,
+                       (job.outer.input_step - consumed) * bytes_of<Integer>,
                        job.outer.weight_step - 4 * consumed};
     if (job.outer.count > 1) {
       store.ties_away ? compute<true, true>(p, job, store) : compute<false, true>(p, job, store);
@@ -42,10 +45,11 @@ struct line_kernel<dot<std::int8_t, std::int32_t>, requantize_store> {
   }
 
  private:
-  // In the order of the registers that load them. The assembly counts from `first_start`.
+  // In the order of the registers that load them. Steps are in bytes. The assembly counts from
+  // `first_start`.
   struct parameters {
     isize pixel_skip, output_step;
-    const std::int8_t* output_end;
+    const Integer* output_end;
     std::int32_t first_start;
     const std::int8_t* weights;
     std::int32_t other_starts[3];
@@ -65,14 +69,13 @@ struct line_kernel<dot<std::int8_t, std::int32_t>, requantize_store> {
   // leaves three for a frame pointer, a static base and a PIC register.
   //   r0 r2 r12 and `last`   the sums        r1   the weights        r3   the output
   template <bool TiesAway, bool ManyRuns>
-  CONVKIT_INLINE static void compute(const parameters& p,
-                                     const product<dot<std::int8_t, std::int32_t>>& job,
-                                     const requantize_store& store) {
+  CONVKIT_INLINE static void compute(const parameters& p, const gemm_job<loop>& job,
+                                     const requantize_store<Integer>& store) {
     int32x4_t sums;
     int32x4_t inputs;
     int32x4_t weights;
     std::int32_t last;
-    const std::int8_t* from = job.inputs;
+    const Integer* from = job.inputs;
     void* runs = store.output;  // It brings the output in, which saves a register.
     asm volatile(
         "movs r3, %[runs]\n"
@@ -85,17 +88,9 @@ struct line_kernel<dot<std::int8_t, std::int32_t>, requantize_store> {
         "add r1, lr\n"
         ".endif\n"
         // Multiply one run.
-        "2: dlstp.8 lr, %[length]\n"
-        "3: vldrb.8 %q[inputs], [%[from]], #16\n"
-        "vldrb.8 %q[weights], [r1], #64\n"
-        "vmladava.s8 r0, %q[inputs], %q[weights]\n"
-        "vldrb.8 %q[weights], [r1, #-48]\n"
-        "vmladava.s8 r2, %q[inputs], %q[weights]\n"
-        "vldrb.8 %q[weights], [r1, #-32]\n"
-        "vmladava.s8 r12, %q[inputs], %q[weights]\n"
-        "vldrb.8 %q[weights], [r1, #-16]\n"
-        "vmladava.s8 %[last], %q[inputs], %q[weights]\n"
-        "letp lr, 3b\n"
+        // clang-format off
+        "2: " CONVKIT_HELIUM_RUN("%[from]", "r1", "r0", "r2", "r12", "%[last]", "%q[sums]")
+        // clang-format on
         ".if %c[many_runs]\n"
         "subs %[runs], #1\n"
         "bne 1b\n"
@@ -103,7 +98,11 @@ struct line_kernel<dot<std::int8_t, std::int32_t>, requantize_store> {
         // Requantise and store.
         "vmov %q[sums][2], %q[sums][0], r0, r12\n"
         "vmov %q[sums][3], %q[sums][1], r2, %[last]\n"
+        ".if %c[bits] == 16 && %c[ties_away] == 0\n"
+        "vqdmulh.s32 %q[sums], %q[sums], %q[multipliers]\n"
+        ".else\n"
         "vqrdmulh.s32 %q[sums], %q[sums], %q[multipliers]\n"
+        ".endif\n"
         ".if %c[ties_away]\n"
         "vshr.s32 %q[inputs], %q[sums], #31\n"
         "vadd.i32 %q[sums], %q[sums], %q[inputs]\n"
@@ -112,7 +111,11 @@ struct line_kernel<dot<std::int8_t, std::int32_t>, requantize_store> {
         "vadd.i32 %q[sums], %q[sums], %q[zero_point]\n"
         "vmax.s32 %q[sums], %q[sums], %q[low]\n"
         "vmin.s32 %q[sums], %q[sums], %q[high]\n"
+        ".if %c[bits] == 16\n"
+        "vstrh.32 %q[sums], [r3]\n"
+        ".else\n"
         "vstrb.32 %q[sums], [r3]\n"
+        ".endif\n"
         // Step to the next pixel, and start it.
         "ldmdb %[p], {r0-r2}\n"
         "add %[from], r0\n"
@@ -129,7 +132,8 @@ struct line_kernel<dot<std::int8_t, std::int32_t>, requantize_store> {
           [zero_point] "w"(ints::broadcast(store.limits.zero_point).value),
           [low] "w"(ints::broadcast(store.limits.low).value),
           [high] "w"(ints::broadcast(store.limits.high).value), [ties_away] "i"(int{TiesAway}),
-          [many_runs] "i"(int{ManyRuns})
+          [many_runs] "i"(int{ManyRuns}), [bits] "i"(8 * sizeof(Integer)),
+          [is_unsigned] "i"(int{loop::input_offset != 0})
         : "r0", "r1", "r2", "r3", "r12", "lr", "cc", "memory");
   }
 };

@@ -3,23 +3,23 @@
 
 #include <cstdint>
 
-#include "../rescale.hpp"
+#include "../epilogue/rescale.hpp"
 
 #ifdef CONVKIT_HELIUM
 
 CONVKIT_BEGIN_DETAIL
 
-template <>
-class rescaler<ints> {
+template <rounding How>
+class rescaler<How, ints> {
  public:
   CONVKIT_INLINE rescaler(const std::int32_t* multipliers, const std::int32_t* shifts)
       : multipliers_(ints::load(multipliers).value), left_shifts_(-ints::load(shifts).value) {}
 
-  template <bool TiesAway>
   [[nodiscard]] CONVKIT_INLINE ints apply(ints sums) const {
-    int32x4_t high = vqrdmulhq_s32(sums.value, multipliers_);
+    int32x4_t high = How == rounding::once ? vqdmulhq_s32(sums.value, multipliers_)
+                                           : vqrdmulhq_s32(sums.value, multipliers_);
     // The rounding shift sends ties up, so negative values first lose one.
-    if (TiesAway) high += high >> 31;
+    if (How == rounding::ties_away) high += high >> 31;
     return {vrshlq_s32(high, left_shifts_)};
   }
 

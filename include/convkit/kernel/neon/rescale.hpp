@@ -2,25 +2,26 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "../copy.hpp"
-#include "../rescale.hpp"
+#include "../epilogue/rescale.hpp"
 
 #ifdef CONVKIT_NEON
 
 CONVKIT_BEGIN_DETAIL
 
-template <>
-class rescaler<ints> {
+template <rounding How>
+class rescaler<How, ints> {
  public:
   CONVKIT_INLINE rescaler(const std::int32_t* multipliers, const std::int32_t* shifts)
       : multipliers_(vld1q_s32(multipliers)), left_shifts_(vnegq_s32(vld1q_s32(shifts))) {}
 
-  template <bool TiesAway>
   [[nodiscard]] CONVKIT_INLINE ints apply(ints sums) const {
-    int32x4_t high = vqrdmulhq_s32(sums.value, multipliers_);
+    int32x4_t high = How == rounding::once ? vqdmulhq_s32(sums.value, multipliers_)
+                                           : vqrdmulhq_s32(sums.value, multipliers_);
     // The rounding shift sends ties up, so negative values first lose one.
-    if (TiesAway) high = vsraq_n_s32(high, high, 31);
+    if (How == rounding::ties_away) high = vsraq_n_s32(high, high, 31);
     return {vrshlq_s32(high, left_shifts_)};
   }
 
@@ -30,19 +31,22 @@ class rescaler<ints> {
 
 // Each stage goes over all the rows, so that an in-order core always has independent work.
 template <>
-struct narrower<ints> {
-  template <int Rows, int Columns>
-  CONVKIT_INLINE static void store(const ints (&tile)[Rows][Columns], int8_range bounds,
-                                   int8_rows rows) {
-    constexpr int eights = divide_up(Columns, 2);
+struct narrower<ints, 1> {
+  template <int Rows, int Vectors, class Byte>
+  CONVKIT_INLINE static void store(const ints (&tile)[Rows][Vectors], integer_range range,
+                                   output_rows<Byte> target) {
+    const integer_range bounds = range.as_signed<Byte>();
+    const output_rows<std::int8_t> rows{reinterpret_cast<std::int8_t*>(target.first), target.step,
+                                        target.count, target.width};
+    constexpr int eights = divide_up(Vectors, 2);
     int16x8_t shorts[Rows][eights];
     int8x16_t bytes[Rows];
     CONVKIT_UNROLL
     for (int i = 0; i < Rows * eights; ++i) {
-      const ints(&row)[Columns] = tile[i / eights];
+      const ints(&row)[Vectors] = tile[i / eights];
       const int c = i % eights * 2;
       const int16x8_t pair =
-          vcombine_s16(vqmovn_s32(row[c].value), vqmovn_s32(row[lesser(c + 1, Columns - 1)].value));
+          vcombine_s16(vqmovn_s32(row[c].value), vqmovn_s32(row[lesser(c + 1, Vectors - 1)].value));
       shorts[i / eights][i % eights] =
           vqaddq_s16(pair, vdupq_n_s16(static_cast<std::int16_t>(bounds.zero_point)));
     }
@@ -59,10 +63,14 @@ struct narrower<ints> {
                             vdupq_n_s8(static_cast<std::int8_t>(bounds.high)));
       }
     }
-    if (Columns == 4 && rows.width == 16) {
+    if constexpr (!std::is_signed_v<Byte>) {
+      CONVKIT_UNROLL
+      for (int r = 0; r < Rows; ++r) bytes[r] = veorq_s8(bytes[r], vdupq_n_s8(-128));
+    }
+    if (Vectors == 4 && rows.width == 16) {
       rows.each<Rows>([&](int r, std::int8_t* to)
                           CONVKIT_INLINE_LAMBDA { vst1q_s8(to, bytes[r]); });
-    } else if (Columns == 2 && rows.width == 8) {
+    } else if (Vectors == 2 && rows.width == 8) {
       rows.each<Rows>([&](int r, std::int8_t* to)
                           CONVKIT_INLINE_LAMBDA { vst1_s8(to, vget_low_s8(bytes[r])); });
     } else {
@@ -74,8 +82,8 @@ struct narrower<ints> {
   }
 
  private:
-  CONVKIT_NOINLINE static void store_partial(const std::int8_t* staged, int8_rows rows,
-                                             isize count) {
+  CONVKIT_NOINLINE static void store_partial(const std::int8_t* staged,
+                                             output_rows<std::int8_t> rows, isize count) {
     copy_in_chunks<8>(matrix<const std::int8_t>{staged, 16, 1},
                       matrix<std::int8_t>{rows.first, rows.step, 1}, count, rows.width);
   }

@@ -1,6 +1,6 @@
 // NEON's by-lane multiplies, for each number type.
 //
-// A step type extends a dot_format with:
+// A step type extends a loop_format with:
 //   load_four(from)            the inputs of four steps, in one register
 //   load_one(from)             those of one step, in lane zero
 //   load_weights(from)
@@ -11,8 +11,9 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
-#include "../dot.hpp"
+#include "../gemm/inner_loop.hpp"
 
 #ifdef CONVKIT_NEON
 
@@ -30,9 +31,9 @@ CONVKIT_INLINE Vector load_lane_zero(const void* from) {
 
 // Register plan. AArch64: 5 x 4 sums, 5 inputs and 4 weights. ARMv7: 4 x 2 sums, 4 and 2.
 template <class Input, class Weight, class Sum, int Depth = 1>
-struct neon_format : dot_format<Input, Weight, Sum, Depth> {
-  static constexpr bool loads_are_free = registers<Sum> == 32 && !CONVKIT_IN_ORDER;
-  static constexpr int max_rows(int /*columns*/) { return registers<Sum> == 32 ? 5 : 4; }
+struct neon_format : loop_format<Input, Weight, Sum, Depth> {
+  static constexpr bool loads_are_free = registers<Sum> == 32 && !machine::in_order;
+  static constexpr int max_rows(int /*vectors*/) { return registers<Sum> == 32 ? 5 : 4; }
 };
 
 template <class Input>
@@ -65,11 +66,12 @@ struct float_step : neon_format<Input, float, float> {
 // 16-bit multiplies into 32-bit sums, for cores without a dot product and for Winograd.
 template <class Input>
 struct widening_step : neon_format<Input, std::int16_t, std::int32_t> {
-  static constexpr double cycles = 1;
+  static constexpr float cycles = 1;
 
   CONVKIT_INLINE static int16x4_t load_four(const std::int16_t* from) { return vld1_s16(from); }
-  CONVKIT_INLINE static int16x4_t load_four(const std::int8_t* from) {
-    return vget_low_s16(vmovl_s8(load_bytes<4>(from)));
+  template <class Byte>
+  CONVKIT_INLINE static int16x4_t load_four(const Byte* from) {
+    return vget_low_s16(load_shorts<4>(from));
   }
   CONVKIT_INLINE static int16x4_t load_one(const Input* from) { return vdup_n_s16(*from); }
   CONVKIT_INLINE static int16x4_t load_weights(const std::int16_t* from) { return vld1_s16(from); }
@@ -82,10 +84,19 @@ struct widening_step : neon_format<Input, std::int16_t, std::int32_t> {
 
 #if defined(__aarch64__) && defined(__ARM_FEATURE_DOTPROD)
 #define CONVKIT_NEON_DOT
-struct sdot_step : neon_format<std::int8_t, std::int8_t, std::int32_t, 4> {
-  CONVKIT_INLINE static int8x16_t load_four(const std::int8_t* from) { return vld1q_s8(from); }
-  CONVKIT_INLINE static int8x16_t load_one(const std::int8_t* from) {
-    return load_lane_zero<int8x16_t>(from);
+// sdot is signed, so unsigned inputs lose 128.
+template <class Byte>
+struct sdot_step : neon_format<Byte, std::int8_t, std::int32_t, 4> {
+  static constexpr int input_offset = std::is_signed_v<Byte> ? 0 : -128;
+
+  CONVKIT_INLINE static int8x16_t as_signed(int8x16_t bytes) {
+    return input_offset == 0 ? bytes : veorq_s8(bytes, vdupq_n_s8(-128));
+  }
+  CONVKIT_INLINE static int8x16_t load_four(const Byte* from) {
+    return as_signed(vld1q_s8(reinterpret_cast<const std::int8_t*>(from)));
+  }
+  CONVKIT_INLINE static int8x16_t load_one(const Byte* from) {
+    return as_signed(load_lane_zero<int8x16_t>(from));
   }
   CONVKIT_INLINE static int8x16_t load_weights(const std::int8_t* from) { return vld1q_s8(from); }
 

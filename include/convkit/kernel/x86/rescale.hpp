@@ -2,29 +2,28 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
-#include "../rescale.hpp"
+#include "../epilogue/rescale.hpp"
 
 #if defined(CONVKIT_X86) && CONVKIT_X86_INTEGER_BYTES > 16
 
 CONVKIT_BEGIN_X86
 
 // As the portable form, with even and odd lanes multiplied apart.
-template <>
-class rescaler<ints> {
+template <rounding How>
+class rescaler<How, ints> {
  public:
   CONVKIT_INLINE rescaler(const std::int32_t* multipliers, const std::int32_t* shifts)
       : even_multipliers_(ints::load(multipliers).bits()),
         odd_multipliers_(odd_lanes(even_multipliers_)),
         shifts_(ints::load(shifts) - ints::broadcast(1)),
-        even_rounding_(rounding(shifts_.bits() & 31)),
-        odd_rounding_(rounding(odd_lanes(shifts_.bits()))) {}
+        even_rounding_(half_step(shifts_.bits() & 31)),
+        odd_rounding_(half_step(odd_lanes(shifts_.bits()))) {}
 
-  template <bool TiesAway>
   [[nodiscard]] CONVKIT_INLINE ints apply(ints sums) const {
-    const integer_register even = product<TiesAway>(sums.bits(), even_multipliers_, even_rounding_);
-    const integer_register odd =
-        product<TiesAway>(odd_lanes(sums.bits()), odd_multipliers_, odd_rounding_);
+    const integer_register even = product(sums.bits(), even_multipliers_, even_rounding_);
+    const integer_register odd = product(odd_lanes(sums.bits()), odd_multipliers_, odd_rounding_);
 #if CONVKIT_X86_INTEGER_BYTES == 64
     const ints upper = ints::from_bits(_mm512_mask_shuffle_epi32(odd, 0x5555, even, _MM_PERM_DDBB));
 #else
@@ -40,16 +39,15 @@ class rescaler<ints> {
     return bit_cast<integer_register>(bit_cast<unsigned_register>(bits) >> 32);
   }
 
-  CONVKIT_INLINE static integer_register rounding(integer_register shifts) {
-    return ((integer_register{} + (1LL << 31)) << shifts) + (1LL << 30);
+  CONVKIT_INLINE static integer_register half_step(integer_register shifts) {
+    return ((integer_register{} + (1LL << 31)) << shifts) + (How == rounding::once ? 0 : 1LL << 30);
   }
 
-  template <bool TiesAway>
   CONVKIT_INLINE static integer_register product(integer_register sums,
                                                  integer_register multipliers,
-                                                 integer_register rounding) {
-    const integer_register rounded = CONVKIT_X86_INTEGER(mul_epi32)(sums, multipliers) + rounding;
-    return TiesAway ? rounded - (sums & (1LL << 31)) : rounded;
+                                                 integer_register nudge) {
+    const integer_register rounded = CONVKIT_X86_INTEGER(mul_epi32)(sums, multipliers) + nudge;
+    return How == rounding::ties_away ? rounded - (sums & (1LL << 31)) : rounded;
   }
 
   integer_register even_multipliers_, odd_multipliers_;
@@ -60,34 +58,36 @@ class rescaler<ints> {
 #if CONVKIT_X86_INTEGER_BYTES == 64
 // Four vectors are narrowed at once, so a narrow tile's rows share the work.
 template <>
-struct narrower<ints> {
-  template <int Rows, int Columns>
-  CONVKIT_INLINE static void store(const ints (&tile)[Rows][Columns], int8_range bounds,
-                                   int8_rows rows) {
-    constexpr int quarters = Columns == 3 ? 4 : Columns;
+struct narrower<ints, 1> {
+  template <int Rows, int Vectors, class Byte>
+  CONVKIT_INLINE static void store(const ints (&tile)[Rows][Vectors], integer_range bounds,
+                                   output_rows<Byte> rows) {
+    constexpr int quarters = Vectors == 3 ? 4 : Vectors;
     const auto store_all = [&](auto store_row) CONVKIT_INLINE_LAMBDA {
       __m512i bytes{};
-      rows.each<Rows>([&](int r, std::int8_t* to) CONVKIT_INLINE_LAMBDA {
+      rows.template each<Rows>([&](int r, Byte* to) CONVKIT_INLINE_LAMBDA {
         const auto at = [&](int i) CONVKIT_INLINE_LAMBDA {
-          return tile[lesser(r + i / quarters, Rows - 1)][lesser(i % quarters, Columns - 1)].bits();
+          return tile[lesser(r + i / quarters, Rows - 1)][lesser(i % quarters, Vectors - 1)].bits();
         };
         const int first = r * quarters % 4;
-        if (first == 0) bytes = narrowed(at(0), at(1), at(2), at(3), bounds);
+        if (first == 0) {
+          bytes = narrowed(at(0), at(1), at(2), at(3), bounds.as_signed<Byte>());
+          if (!std::is_signed_v<Byte>) bytes ^= _mm512_set1_epi8(-128);
+        }
         store_row(to, part<quarters>(bytes, first));
       });
     };
     if (rows.width == isize{16} * quarters) {
-      store_all([](std::int8_t* to, auto row) CONVKIT_INLINE_LAMBDA { store_word(to, row); });
+      store_all([](Byte* to, auto row) CONVKIT_INLINE_LAMBDA { store_word(to, row); });
     } else {
       const __mmask64 mask = ~0ULL >> (64 - rows.width);
-      store_all([mask](std::int8_t* to, auto row)
-                    CONVKIT_INLINE_LAMBDA { store_masked(to, mask, row); });
+      store_all([mask](Byte* to, auto row) CONVKIT_INLINE_LAMBDA { store_masked(to, mask, row); });
     }
   }
 
  private:
   CONVKIT_INLINE static __m512i narrowed(__m512i a, __m512i b, __m512i c, __m512i d,
-                                         int8_range bounds) {
+                                         integer_range bounds) {
     const __m512i zero_point = _mm512_set1_epi16(static_cast<short>(bounds.zero_point));
     __m512i bytes = _mm512_packs_epi16(_mm512_adds_epi16(_mm512_packs_epi32(a, b), zero_point),
                                        _mm512_adds_epi16(_mm512_packs_epi32(c, d), zero_point));
@@ -111,13 +111,13 @@ struct narrower<ints> {
     }
   }
 
-  CONVKIT_INLINE static void store_masked(std::int8_t* to, __mmask64 mask, __m128i row) {
+  CONVKIT_INLINE static void store_masked(void* to, __mmask64 mask, __m128i row) {
     _mm_mask_storeu_epi8(to, static_cast<__mmask16>(mask), row);
   }
-  CONVKIT_INLINE static void store_masked(std::int8_t* to, __mmask64 mask, __m256i row) {
+  CONVKIT_INLINE static void store_masked(void* to, __mmask64 mask, __m256i row) {
     _mm256_mask_storeu_epi8(to, static_cast<__mmask32>(mask), row);
   }
-  CONVKIT_INLINE static void store_masked(std::int8_t* to, __mmask64 mask, __m512i row) {
+  CONVKIT_INLINE static void store_masked(void* to, __mmask64 mask, __m512i row) {
     _mm512_mask_storeu_epi8(to, mask, row);
   }
 };

@@ -1,0 +1,110 @@
+// Cuts the output into rectangular blocks, and finds the input that each one reads.
+#pragma once
+
+#include "engine.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+struct block {
+  slice_index slice;
+  range ys, xs;
+};
+
+constexpr isize count_blocks(const geometry& g, const schedule& s) {
+  return g.slices() * divide_up(g.y.output, s.height) * divide_up(g.x.output, s.width);
+}
+
+// Sets a schedule's blocks, from the largest allowed.
+CONVKIT_COLD constexpr void cut_blocks(const geometry& g, isize height, isize width, schedule& s) {
+  s.height = even_share(g.y.output, height);
+  s.width = even_share(g.x.output, width);
+  s.blocks = count_blocks(g, s);
+}
+
+// Drops the parts that only the schedule's envelope has.
+CONVKIT_INLINE constexpr isize end_of_parts(const geometry& g, const schedule& s, range parts) {
+  return g.is_envelope ? lesser(parts.last, count_blocks(g, s) * s.shares) : parts.last;
+}
+
+CONVKIT_INLINE constexpr block block_at(const geometry& g, const schedule& s, isize index) {
+  if (s.blocks == 1) return {{0, 0}, {0, g.y.output}, {0, g.x.output}};
+  const isize across = divide_up(g.x.output, s.width);
+  const isize down = divide_up(g.y.output, s.height);
+  return {g.slice_at(index / across / down), piece(index / across % down, s.height, g.y.output),
+          piece(index % across, s.width, g.x.output)};
+}
+
+CONVKIT_INLINE constexpr range inputs_of(const axis& a, range outputs) {
+  return within({0, a.input},
+                {a.source(outputs.first), a.source(outputs.last - 1, a.kernel - 1) + 1});
+}
+
+// The most input pixels that a block reads.
+CONVKIT_COLD constexpr wide patch_pixels(const geometry& g, const schedule& s) {
+  const auto reach = [](const axis& a, isize outputs) {
+    return lesser((outputs - 1) * a.stride + (a.kernel - 1) * a.dilation + 1, a.input);
+  };
+  return capped_product(lesser(g.z.kernel, g.z.input), reach(g.y, s.height), reach(g.x, s.width));
+}
+
+// Shrinks the blocks until a staged copy of one's input fits the workspace.
+CONVKIT_COLD constexpr void fit_patch(const geometry& g, wide pixel_bytes,
+                                      const option_fields& options, schedule& s) {
+  const wide budget = preferred_workspace(options, machine::l2_bytes * 3 / 10);
+  for (;;) {
+    s.workspace = capped_product(patch_pixels(g, s), pixel_bytes);
+    if (s.workspace <= budget || s.height * s.width == 1) return;
+    const bool narrower = s.height == 1 || s.width > 8 * s.height;
+    cut_blocks(g, narrower ? s.height : divide_up(s.height, 2),
+               narrower ? divide_up(s.width, 2) : s.width, s);
+  }
+}
+
+// The input that a block reads, with adjacent channels: an image for each depth tap that exists.
+template <class T>
+struct block_input {
+  slice_index slice;
+  range taps;
+  image<T> first;
+  isize staged_step;  // From one staged image to the next. Negative for the caller's own tensor.
+
+  // From the first image to that of a tap.
+  [[nodiscard]] CONVKIT_INLINE isize offset(const geometry& g, isize tap) const {
+    if (g.z.kernel == 1) return 0;
+    return staged_step >= 0 ? (tap - taps.first) * staged_step
+                            : g.input_slice(slice, tap) - first.origin;
+  }
+};
+
+template <class Format>
+CONVKIT_INLINE auto input_in_place(const geometry& g, const operands<Format>& with,
+                                   const block& b) {
+  const range taps = g.z.is_padded() ? g.z.taps_inside(b.slice.z) : range{0, g.z.kernel};
+  return block_input<typename Format::input>{
+      b.slice, taps, with.input_image(g, b.slice, taps.size() > 0 ? taps.first : 0), -1};
+}
+
+// Copies some channels into the workspace. A `swapped` geometry has the tensor's rows along y.
+template <class Format>
+CONVKIT_INLINE auto input_staged(const geometry& g, const operands<Format>& with, const block& b,
+                                 range channels, bool swapped = false) {
+  using input = typename Format::input;
+  auto result = input_in_place(g, with, b);
+  const range ys = inputs_of(g.y, b.ys);
+  const range xs = inputs_of(g.x, b.xs);
+  result.staged_step = ys.size() * xs.size() * channels.size();
+  for (isize tap = result.taps.last; tap-- > result.taps.first;) {
+    const image<input> source = with.input_image(g, b.slice, tap);
+    input* const to = with.template scratch<input>() + result.offset(g, tap);
+    if (g.repeats_input()) {
+      result.first = interleave_repeating(source, g, {ys}, {xs}, channels, to);
+    } else if (swapped) {
+      result.first = interleave(source.swapped(), xs, ys, channels, to).swapped();
+    } else {
+      result.first = interleave(source, ys, xs, channels, to);
+    }
+  }
+  return result;
+}
+
+CONVKIT_END_DETAIL

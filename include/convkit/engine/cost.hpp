@@ -1,0 +1,71 @@
+// The cost model: rough cycles, which only have to rank the engines that can take a layer.
+#pragma once
+
+#include "engine.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+template <class... Factors>
+CONVKIT_INLINE constexpr float times(Factors... factors) {
+  return (... * static_cast<float>(factors));
+}
+
+// A line of pixels by `filters` filters, over `runs` runs of `length` inputs.
+template <class Loop>
+CONVKIT_COLD constexpr float line_cycles(isize pixels, isize filters, isize runs, isize length) {
+  using sum = typename Loop::sum;
+  const isize all_vectors = divide_up(filters, vec<sum>::lanes);
+  const isize panels = divide_up(all_vectors, Loop::max_vectors);
+  const isize tiles =
+      divide_up(pixels, Loop::max_rows(static_cast<int>(divide_up(all_vectors, panels))));
+  const float rows = times(pixels) / times(tiles);
+  const float vectors = times(all_vectors) / times(panels);
+  // A tile too small to hide its loads pays for them.
+  const float step =
+      greater(greater(rows, Loop::least_rows) * vectors * Loop::cycles, machine::step_latency) +
+      times(rows + 2 * vectors, bytes_of<vec<sum>>) / 640;
+  const float partial_step = length % Loop::depth != 0 && Loop::depth <= 4 ? 4 * rows : 0;
+  const float run = times(divide_up(length, Loop::depth), step) + partial_step + 5;
+  return times(panels, machine::call_cycles + times(tiles, times(runs, run) + 8 + rows * vectors));
+}
+
+// Turning `count` elements from planes to pixels, or back.
+template <class T>
+constexpr float interleave_cycles(float count) {
+  return count * (std::is_integral_v<T> ? 1.5F : 0.25F + 0.6F / vec<float>::lanes);
+}
+
+// Staging `count` inputs, whether to interleave them or to repeat them in the padding.
+template <class T>
+constexpr float staging_cycles(const geometry& g, float count) {
+  if (g.in.channel != 1) return interleave_cycles<T>(count);
+  return times(count, 2 * machine::copy_cycles, bytes_of<T>) / bytes_of<vec<float>>;
+}
+
+template <class Format>
+constexpr float planar_output_cycles(const geometry& g) {
+  return g.out.channel == 1
+             ? 0
+             : interleave_cycles<typename Format::output>(times(g.pixels(), g.all_filters()));
+}
+
+// The last step from sums to stored values, for the whole output.
+template <class Format>
+CONVKIT_COLD constexpr float output_cycles(const geometry& g) {
+  const float vectors = times(g.pixels(), g.groups, divide_up(g.filters, Format::lanes));
+  return times(vectors, machine::vector_cycles, Format::requantizes ? 6 : 1) +
+         planar_output_cycles<Format>(g);
+}
+
+// Adds the time to read `bytes` of weights `passes` times. Beyond the cache, it partly overlaps the
+// computation.
+constexpr float with_weight_traffic(float compute, wide bytes, isize passes) {
+  if (!has_caches || bytes <= machine::l2_bytes) return compute;
+  const float traffic = times(
+      bytes, passes,
+      bytes <= machine::l3_bytes ? machine::l3_cycles_per_byte : machine::memory_cycles_per_byte);
+  const float hidden = lesser(compute, traffic);
+  return greater(compute, traffic) + 0.5F * hidden * (hidden / greater(compute, traffic));
+}
+
+CONVKIT_END_DETAIL

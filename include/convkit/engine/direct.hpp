@@ -1,0 +1,223 @@
+// Multiplies the input where it lies. The output is cut into rectangles whose pixels have the same
+// taps inside the image, so taps in the padding cost nothing.
+//
+//   for each block, panel of filters, rectangle and line:  multiply_out
+#pragma once
+
+#include "../pack/weight_formats.hpp"
+#include "blocks.hpp"
+#include "cost.hpp"
+#include "multiply.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+// Outputs along one axis that share their taps.
+struct stretch {
+  range outputs, taps;
+};
+
+// The longest one that starts at `first` and ends by `last`.
+CONVKIT_INLINE constexpr stretch stretch_from(const axis& a, isize first, isize last) {
+  if (!a.is_padded()) return {{first, last}, {0, a.kernel}};
+  const range taps = a.taps_inside(first);
+  const range interior = a.interior();
+  isize end = interior.contains(first) ? lesser(interior.last, last) : first + 1;
+  for (; end < last; ++end) {
+    const range next = a.taps_inside(end);
+    if (next.first != taps.first || next.last != taps.last) break;
+  }
+  return {{first, end}, taps};
+}
+
+// Without PerTap it reads the weights of `im2col_engine`, and so takes only pointwise layers.
+template <class Format, bool PerTap = true, class Loop = loop_of<Format>>
+struct direct_engine
+    : lone_engine<direct_engine<Format, PerTap, Loop>, Format, matrix_format<Loop, PerTap>> {
+  using weight_format = matrix_format<Loop, PerTap>;
+
+  CONVKIT_COLD static constexpr schedule make_schedule(const geometry& layer,
+                                                       const option_fields& options) {
+    schedule s{check(layer), longest_lines(layer)};
+    if (!s.verdict.ok()) return s;
+    const geometry g = reshaped(layer, s.view);
+    const wide weight_bytes =
+        capped_product(weight_format::sizes(g).weights, bytes_of<typename Loop::weight>);
+    if (has_caches) {
+      cut_for_caches(g, weight_bytes, s);
+    } else if (is_staged(g)) {
+      cut_blocks(g, greater(960 / g.x.output, 12), 960, s);
+    } else {
+      cut_blocks(g, g.y.output, g.x.output, s);
+    }
+    if (is_staged(g)) fit_patch(g, wide{g.channels} * bytes_of<input>, options, s);
+    s.shares = shares_for(s.blocks, panels<Loop>(g).count(), options);
+    s.cycles = with_weight_traffic(cycles(g, s), weight_bytes, s.blocks);
+    return s;
+  }
+
+  CONVKIT_INLINE static void run(const geometry& g, const schedule& s, const operands<Format>& with,
+                                 range parts) {
+    panels<Loop> all(g);  // Not const, or GCC would not fold a fixed layer's sizes.
+    for (isize part = parts.first; part < end_of_parts(g, s, parts); ++part) {
+      const block b = block_at(g, s, part / s.shares);
+      const range mine = share(part % s.shares, s.shares, all.count());
+      block_input<input> source = input_in_place(g, with, b);
+      for (isize i = mine.first, group = -1; i < mine.last; ++i) {
+        const panel filters = all[i];
+        if (is_staged(g) && group != filters.group) {
+          group = filters.group;
+          source = input_staged(g, with, b, piece(group, g.channels, g.all_channels()));
+        }
+        for (stretch y{{0, b.ys.first}, {}}; y.outputs.last < b.ys.last;) {
+          y = stretch_from(g.y, y.outputs.last, b.ys.last);
+          for (stretch x{{0, b.xs.first}, {}}; x.outputs.last < b.xs.last;) {
+            x = stretch_from(g.x, x.outputs.last, b.xs.last);
+            rectangle(g, with, source, y, x, filters);
+          }
+        }
+      }
+    }
+  }
+
+ private:
+  using input = typename Format::input;
+  using sum = typename Format::sum;
+
+  static constexpr bool is_staged(const geometry& g) { return g.is_planar() || g.repeats_input(); }
+
+  // Whether a row of taps is one run, in both the input and the weights.
+  static constexpr bool merges_taps(const geometry& g) {
+    return (is_staged(g) ? g.x.dilation == 1 : g.x.dilation * g.in.pixel == g.channels) &&
+           g.channels % Loop::depth == 0;
+  }
+
+  static constexpr status check(const geometry& g) {
+    if (!PerTap && g.taps() > 1) return unsupported("the layer is not pointwise");
+    if (Loop::ways > 1 && (g.filters > Format::lanes / Loop::ways || g.channels % Loop::depth != 0))
+      return unsupported("the groups do not suit the narrow kernel");
+    if (Format::has_wide_totals && Loop::input_offset != 0 && wide{g.taps()} * g.channels > 65000)
+      return {status_code::accumulator_overflow,
+              "the direct policy's sums could overflow with this many terms"};
+    return {};
+  }
+
+  static constexpr void cut_for_caches(const geometry& g, wide weight_bytes, schedule& s) {
+    // With few weights, a small block keeps its input in the nearest cache for all the panels.
+    const wide input_bytes =
+        weight_bytes <= machine::l1_bytes ? machine::l1_bytes / 2 : machine::l2_bytes / 3;
+    const wide pixel_bytes =
+        capped_product(g.channels, bytes_of<input>, g.z.kernel, lesser(g.y.stride, g.y.kernel),
+                       lesser(g.x.stride, g.x.kernel));
+    const auto pixels = static_cast<isize>(clamped(input_bytes / pixel_bytes, 60, 960));
+    cut_blocks(g, greater(pixels / g.x.output, g.x.is_padded() ? 12 : 1), pixels, s);
+    if (s.width == g.x.output) return;
+    s.width = round_up(s.width, Loop::max_rows(Loop::max_vectors));  // Whole tiles.
+    s.blocks = count_blocks(g, s);
+  }
+
+  // The share of an axis's taps that lie in the image, if the padding is even.
+  CONVKIT_COLD static constexpr float share_inside(const axis& a) {
+    const float edge = times(a.output - a.interior().size()) / times(a.output);
+    return 1 - edge * times(a.kernel + 1) / times(4, a.kernel);
+  }
+
+  static constexpr float cycles(const geometry& g, const schedule& s) {
+    const isize inner_width = g.x.interior().size();
+    const isize line = greater(lesser(s.width, inner_width), greater(s.height, 1));
+    const isize runs = merges_taps(g) ? g.y.kernel : g.slice_taps();
+    const isize length = g.slice_taps() / runs * g.channels;
+    const float per_pixel = line_cycles<Loop>(line, g.filters, runs, length) / times(line);
+    // Each edge and corner is a rectangle of its own, and a corner has tiles of one pixel.
+    const isize edges = g.x.output - inner_width;
+    const float corners =
+        times(g.slices(), edges, g.y.output == 1 ? 1 : g.y.output - g.y.interior().size());
+    const float multiplies = times(g.pixels(), per_pixel, share_inside(g.y), share_inside(g.x)) +
+                             times(corners, 0.4F, line_cycles<Loop>(1, g.filters, runs, length));
+    const float rectangles = times(s.blocks, edges + 1) + corners;
+    const float staged = is_staged(g) ? times(s.blocks, patch_pixels(g, s), g.channels) : 0;
+    return times(g.groups, times(multiplies, g.z.kernel, share_inside(g.z)) +
+                               staging_cycles<input>(g, staged)) +
+           times(rectangles, panels<Loop>(g).count(), 2 * machine::call_cycles) +
+           times(output_cycles<Format>(g), g.z.kernel);
+  }
+
+  // Undoes the zero point that `pack` folded in for the taps that are skipped.
+  CONVKIT_INLINE static void restore_taps(const geometry& g, const sum* whole,
+                                          const std::int32_t* terms, range zs, range ys, range xs,
+                                          isize width, sum* start) {
+    const auto slots = static_cast<isize>(panels<Loop>(g).slots());
+    for (isize f = 0; f < width; f += Format::lanes) {
+      auto total = vec<sum>::load(whole + f);
+      for (isize kz = 0; kz < g.z.kernel; ++kz) {
+        for (isize ky = 0; ky < g.y.kernel; ++ky) {
+          const range used = zs.contains(kz) && ys.contains(ky) ? xs : range{0, 0};
+          const std::int32_t* const line = terms + (kz * g.y.kernel + ky) * g.x.kernel * slots + f;
+          for (isize kx = 0; kx < used.first; ++kx)
+            total = total + vec<sum>::load(line + kx * slots);
+          for (isize kx = used.last; kx < g.x.kernel; ++kx)
+            total = total + vec<sum>::load(line + kx * slots);
+        }
+      }
+      total.store(start + f);
+    }
+  }
+
+  CONVKIT_INLINE static isize tap_weights(const geometry& g, const panel& filters) {
+    return round_up(g.channels, Loop::depth) * (filters.width / Loop::ways);
+  }
+
+  // Points a job at the first pixel of a rectangle that has some taps.
+  CONVKIT_INLINE static void aim(gemm_job<Loop>& job, const geometry& g,
+                                 const block_input<input>& source, stretch y, stretch x,
+                                 const panel& filters) {
+    const image<input>& from = source.first;
+    const isize tap = tap_weights(g, filters);
+    job.inputs = from.at(g.y.source(y.outputs.first, y.taps.first),
+                         g.x.source(x.outputs.first, x.taps.first), filters.group * g.channels);
+    job.weights +=
+        filters.slot / Loop::ways * static_cast<isize>(weight_format::filter_length(g)) +
+        ((source.taps.first * g.y.kernel + y.taps.first) * g.x.kernel + x.taps.first) * tap;
+    job.length = g.channels * (merges_taps(g) ? x.taps.size() : 1);
+    job.outer = {y.taps.size(), g.y.dilation * from.row, g.x.kernel * tap};
+    if (!merges_taps(g)) job.inner = {x.taps.size(), g.x.dilation * from.pixel, tap};
+  }
+
+  CONVKIT_INLINE static void rectangle(const geometry& g, const operands<Format>& with,
+                                       const block_input<input>& source, stretch y, stretch x,
+                                       const panel& filters) {
+    const isize taps = source.taps.size() * y.taps.size() * x.taps.size();
+    gemm_job<Loop> job{
+        with.input, 0,   with.template weights<weight_format>(), with.start + filters.slot, 0,
+        once,       once};
+    if (taps > 0) aim(job, g, source, y, x, filters);
+    [[maybe_unused]] sum start[Loop::max_vectors * Format::lanes];
+    if constexpr (weight_format::has_offset) {
+      if (taps < g.taps()) {
+        restore_taps(g, job.start, with.tap_terms + filters.slot, source.taps, y.taps, x.taps,
+                     filters.width, start);
+        job.start = start;
+      }
+    }
+    const auto to_depth_tap = [&](gemm_job<Loop>& part, isize i) CONVKIT_INLINE_LAMBDA {
+      part.inputs += source.offset(g, source.taps.first + i);
+      part.weights += i * g.slice_taps() * tap_weights(g, filters);
+    };
+
+    // Lines run along the longer side.
+    const bool down =
+        y.outputs.size() > x.outputs.size() && x.outputs.size() < 2 * Loop::max_rows(2);
+    const isize y_step = taps > 0 ? g.y.stride * source.first.row : 0;
+    const isize x_step = taps > 0 ? g.x.stride * source.first.pixel : 0;
+    job.row_step = down ? y_step : x_step;
+    place to{g.output_at(source.slice, y.outputs.first, x.outputs.first, filters.filter),
+             down ? g.out.row : g.out.pixel, g.out.channel, filters.slot};
+    for (isize line = (down ? x : y).outputs.size();; to.offset += down ? g.out.pixel : g.out.row) {
+      multiply_out(g, with, job, g.z.kernel > 1 && taps > 0 ? source.taps.size() : 1, to_depth_tap,
+                   filters, to, (down ? y : x).outputs.size());
+      if (--line == 0) break;
+      job.inputs += down ? x_step : y_step;
+    }
+  }
+};
+
+CONVKIT_END_DETAIL

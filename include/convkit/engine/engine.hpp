@@ -1,0 +1,117 @@
+// What an engine decides about a geometry, and what it is given to run it.
+//
+// An engine is one way to loop over an ordinary convolution. It is an object with:
+//   format, weight_format, weights()        its number types, and the order of its packed weights
+//   make_schedule(geometry, options)        a refusal, or the cost, the workspace and the parts
+//   run(geometry, schedule, operands, parts)
+// A maker has `engine`, for_planning() and for_running(). Makers that differ only in numbers and
+// kernels share one type of engine, and only for_running() names a kernel.
+//
+// `run` gets the geometry as the schedule reshapes it. The schedule of an envelope also serves
+// smaller geometries, whose missing parts `run` skips. The number of workers may change only
+// `shares`, so that it never changes a result.
+#pragma once
+
+#include <cstdint>
+
+#include "../core/options.hpp"
+#include "../kernel/epilogue/epilogue.hpp"
+#include "../kernel/image.hpp"
+#include "reshape.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+struct schedule {
+  status verdict;
+  reshaping view = reshaping::none;
+  float cycles = 0;
+  wide workspace = 0;  // Bytes per worker, from an aligned address.
+  isize blocks = 0;
+  isize shares = 1;  // Parts per block. Each takes a share of the filters.
+
+  // The size of a block: a rectangle of outputs, or rows of a matrix.
+  isize height = 1, width = 1;
+  isize rows = 1;
+  // For Winograd: the panels and channels that a block holds at a time, and the longest sum.
+  isize panels = 1, slab = 0, run = 0;
+};
+
+// The base of an engine that is its own maker.
+template <class Engine, class Format, class WeightFormat>
+struct lone_engine {
+  using engine = Engine;
+  using format = Format;
+  using weight_format = WeightFormat;
+
+  static constexpr Engine for_planning() { return {}; }
+  static constexpr Engine for_running() { return {}; }
+  static constexpr WeightFormat weights() { return {}; }
+};
+
+inline constexpr status over_workspace{status_code::over_budget,
+                                       "the policy needs more workspace than max_workspace"};
+
+constexpr schedule refusal(status cause) { return {cause}; }
+
+// A slice of the workspace is a whole number of alignments, after the slack that aligns it.
+constexpr wide usable_workspace(const option_fields& options) {
+  return greater(options.max_workspace - (alignment - 1), 0) & -alignment;
+}
+
+CONVKIT_INLINE unsigned char* aligned(void* storage) {
+  const std::uintptr_t past = reinterpret_cast<std::uintptr_t>(storage) % alignment;
+  return static_cast<unsigned char*>(storage) + (past == 0 ? 0 : std::uintptr_t{alignment} - past);
+}
+
+// How much of the workspace to use, where more than `plenty` would gain little from the caches.
+constexpr wide preferred_workspace(const option_fields& options, wide plenty) {
+  return lesser(usable_workspace(options), has_caches ? lesser(plenty, machine::preferred_workspace)
+                                                      : machine::preferred_workspace);
+}
+
+// Splits the filters only where there are too few blocks to keep the workers evenly busy.
+CONVKIT_COLD constexpr isize shares_for(isize blocks, isize most, const option_fields& options) {
+  const auto workers = static_cast<isize>(options.workers);
+  isize shares = 1;
+  while (shares < most && blocks * shares < 8 * workers && blocks * shares % workers != 0) ++shares;
+  return shares;
+}
+
+// The arrays are those of one sublayer.
+template <class Format>
+struct operands {
+  const typename Format::input* input;
+  typename Format::input padding;
+  const typename Format::sum* start;
+  const std::int32_t* tap_terms;
+  const void* packed_weights;
+  // Null, unless each sum still lacks -zero_point * (the sum of its window, less the padding's).
+  const std::int8_t* weight_zero_points;
+  epilogue<Format> output;
+  unsigned char* workspace;
+
+  template <class WeightFormat>
+  [[nodiscard]] CONVKIT_INLINE const typename WeightFormat::weight* weights() const {
+    return static_cast<const typename WeightFormat::weight*>(packed_weights);
+  }
+  template <class Weight>
+  [[nodiscard]] CONVKIT_INLINE bool lacks_zero_points() const {
+    return Format::has_zero_point && sizeof(Weight) == 1 && weight_zero_points != nullptr;
+  }
+  // What a depth tap of an output slice reads.
+  [[nodiscard]] CONVKIT_INLINE auto input_image(const geometry& g, slice_index slice,
+                                                isize tap) const {
+    return image<typename Format::input>{input, g.input_slice(slice, tap), g.in.row, g.in.pixel,
+                                         g.in.channel};
+  }
+  template <class T>
+  [[nodiscard]] CONVKIT_INLINE T* scratch(wide offset = 0) const {
+    return static_cast<T*>(__builtin_assume_aligned(workspace + offset, alignment));
+  }
+};
+
+// Where later passes start.
+template <class Sum, int Count>
+inline constexpr Sum zero_start[Count]{};
+
+CONVKIT_END_DETAIL

@@ -1,0 +1,166 @@
+// im2col: gathers the windows of a few pixels into rows of the workspace, and multiplies those.
+//
+//   for each block of rows and group:  gather;  for each panel of filters:  multiply_out
+#pragma once
+
+#include "../kernel/gather.hpp"
+#include "../pack/weight_formats.hpp"
+#include "cost.hpp"
+#include "multiply.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+template <class Format>
+struct im2col_engine
+    : lone_engine<im2col_engine<Format>, Format, matrix_format<loop_of<Format>, false>> {
+  using weight_format = matrix_format<loop_of<Format>, false>;
+
+  CONVKIT_COLD static constexpr schedule make_schedule(const geometry& layer,
+                                                       const option_fields& options) {
+    schedule s{{}, longest_lines(layer)};
+    const geometry g = reshaped(layer, s.view);
+    const wide weight_bytes =
+        capped_product(weight_format::sizes(g).weights, bytes_of<typename loop::weight>);
+    const isize most = most_rows(g, weight_bytes, options);
+    const isize line = line_length(g);
+    s.rows =
+        lesser(most < tile ? most : round_up(even_share(line, most / tile * tile), tile), line);
+    s.blocks = count_blocks(g, s);
+    s.shares = shares_for(s.blocks, panels<loop>(g).count(), options);
+    s.workspace = capped_product(elements(g, s), bytes_of<wide_input>) + spare(g);
+    s.cycles = with_weight_traffic(cycles(g, s), weight_bytes, s.blocks);
+    return s;
+  }
+
+  CONVKIT_INLINE static void run(const geometry& g, const schedule& s, const operands<Format>& with,
+                                 range parts) {
+    panels<loop> all(g);  // Not const, or GCC would not fold a fixed layer's sizes.
+    const isize line = line_length(g);
+    const isize per_line = divide_up(line, s.rows);
+    const auto length = static_cast<isize>(weight_format::filter_length(g));
+    if (g.is_envelope) parts.last = lesser(parts.last, count_blocks(g, s) * s.shares);
+    for (isize part = parts.first; part < parts.last; ++part) {
+      const isize index = part / s.shares;
+      const range pixels = piece(index % per_line, s.rows, line);
+      const isize row = (index / per_line * line + pixels.first) / g.x.output;
+      const position first{row / g.y.output, row % g.y.output, pixels.first % g.x.output};
+      const range mine = share(part % s.shares, s.shares, all.count());
+      for (isize i = mine.first, group = -1; i < mine.last; ++i) {
+        const panel filters = all[i];
+        if (group != filters.group) gather(g, s, with, first, pixels.size(), filters.group);
+        group = filters.group;
+        const gemm_job<loop> job{with.template scratch<wide_input>(),
+                                 length,
+                                 with.template weights<weight_format>() + filters.slot * length,
+                                 with.start + filters.slot,
+                                 length,
+                                 once,
+                                 once};
+        const place to{g.output_at(g.slice_at(first.slice), first.y, first.x, filters.filter),
+                       g.out.pixel, g.out.channel, filters.slot};
+        multiply_out(
+            g, with, job, 1, [](gemm_job<loop>& /*job*/, isize /*tap*/) {}, filters, to,
+            pixels.size());
+      }
+    }
+  }
+
+ private:
+  using input = typename Format::input;
+  using widener = gathered_loop<input, typename Format::weight, typename Format::sum>;
+  using loop = typename widener::type;
+  using wide_input = typename loop::input;
+  static constexpr bool widens = !std::is_same_v<input, wide_input>;
+  static constexpr isize tile = loop::max_rows(loop::max_vectors);
+
+  struct position {
+    isize slice, y, x;
+  };
+
+  // How many outputs follow each other at one pitch: a row, an image or the batch.
+  static constexpr isize line_length(const geometry& g) {
+    if (g.is_envelope || g.out.row != g.x.output * g.out.pixel) return g.x.output;
+    const isize per_image = g.z.output * g.y.output;
+    const bool slices_follow = g.z.output == 1 || g.out.slice == g.y.output * g.out.row;
+    if (!slices_follow) return g.y.output * g.x.output;
+    return g.out.image == per_image * g.out.row ? g.pixels() : per_image * g.x.output;
+  }
+
+  static constexpr isize count_blocks(const geometry& g, const schedule& s) {
+    return g.pixels() / line_length(g) * divide_up(line_length(g), s.rows);
+  }
+
+  // In bytes.
+  static constexpr wide spare(const geometry& g) {
+    return widener::spare_rows * weight_format::filter_length(g);
+  }
+
+  // Widening works on whole vectors.
+  static constexpr wide elements(const geometry& g, const schedule& s) {
+    return round_up(capped_product(s.rows, weight_format::filter_length(g)),
+                    widens ? Format::lanes : 1);
+  }
+
+  // As many as the preferred workspace holds, or else enough to keep the kernel efficient.
+  static constexpr isize most_rows(const geometry& g, wide weight_bytes,
+                                   const option_fields& options) {
+    const wide row_bytes = capped_product(weight_format::filter_length(g), bytes_of<wide_input>);
+    const wide overhead = (widens ? bytes_of<vec<float>> : 0) + spare(g);
+    const wide plenty =
+        (weight_bytes <= machine::l1_bytes ? machine::l1_bytes : machine::l2_bytes) / 2;
+    const wide preferred = (preferred_workspace(options, plenty) - overhead) / row_bytes;
+    const wide least =
+        lesser((usable_workspace(options) - overhead) / row_bytes, has_caches ? 24 : tile);
+    return static_cast<isize>(clamped(greater(preferred, least), 1, 480));
+  }
+
+  static constexpr float cycles(const geometry& g, const schedule& s) {
+    const auto length = static_cast<isize>(lesser(weight_format::filter_length(g), max_elements));
+    const float multiplying = line_cycles<loop>(s.rows, g.filters, 1, length) / times(s.rows);
+    const isize copies = g.has_dense_taps() ? g.z.kernel * g.y.kernel : g.taps();
+    const float window = times(g.taps(), g.channels);
+    const float vectors = window * bytes_of<wide_input> / bytes_of<vec<float>>;
+    const float moving = g.in.channel == 1 ? times(copies, 3) : interleave_cycles<input>(window);
+    const float calls = times(copies + 3, machine::call_cycles) / times(lesser(s.rows, g.x.output));
+    const float gathering = moving + calls + times(vectors, widens ? 3 : 2, machine::copy_cycles);
+    return times(g.pixels(), g.groups, multiplying + gathering) + output_cycles<Format>(g);
+  }
+
+  CONVKIT_INLINE static void gather(const geometry& g, const schedule& s,
+                                    const operands<Format>& with, position at, isize count,
+                                    isize group) {
+    const auto step = static_cast<isize>(weight_format::filter_length(g));
+    // Inputs that are to be widened start in the upper half, which they overwrite as it is read.
+    input* const windows =
+        with.template scratch<input>() + (widens ? elements(g, s) + spare(g) : 0);
+    for (isize done = 0; done < count;) {
+      const range xs{at.x, at.x + lesser(count - done, g.x.output - at.x)};
+      gather_line(g, with, at, xs, group, {windows + done * step, step, 1});
+      done += xs.size();
+      at = at.y + 1 < g.y.output ? position{at.slice, at.y + 1, 0} : position{at.slice + 1, 0, 0};
+    }
+    if constexpr (widens) widener::widen(windows, with.template scratch<wide_input>(), count, step);
+  }
+
+  CONVKIT_INLINE static void gather_line(const geometry& g, const operands<Format>& with,
+                                         position at, range xs, isize group, matrix<input> to) {
+    const slice_index slice = g.slice_at(at.slice);
+    const range kzs = g.z.is_padded() ? g.z.taps_inside(slice.z) : range{0, g.z.kernel};
+    const bool is_whole = to.row_step == g.taps() * g.channels && kzs.size() == g.z.kernel &&
+                          g.y.interior().contains(at.y) &&
+                          within(xs, g.x.interior()).size() == xs.size();
+    if (!is_whole) fill_padding(to.data, xs.size() * to.row_step, with.padding);
+    for (isize kz = kzs.first; kz < kzs.last; ++kz) {
+      image<input> source = with.input_image(g, slice, kz);
+      source.origin += group * g.channels * g.in.channel;
+      const matrix<input> part{to.data + kz * g.slice_taps() * g.channels, to.row_step, 1};
+      if (g.repeats_input()) {
+        gather_repeating(g, source, at.y, xs, part);
+      } else {
+        gather_windows(g, source, at.y, xs, part);
+      }
+    }
+  }
+};
+
+CONVKIT_END_DETAIL

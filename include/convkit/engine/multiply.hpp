@@ -1,0 +1,106 @@
+// Takes one line of a matrix job to the output, for direct and im2col. A sum is made in several
+// passes where it spans depth taps, or is too long for its type.
+#pragma once
+
+#include <cstdint>
+
+#include "../kernel/gemm/tiles.hpp"
+#include "../pack/panels.hpp"
+#include "engine.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+// Longer float sums would break the error bound, which grows only with the channels.
+constexpr wide longest_real_sum(const geometry& g) { return 9 * wide{greater(g.channels, 512)}; }
+
+// So many 16x8 products fit 32 bits. An input offset leaves half for the terms of skipped taps.
+template <class Loop>
+inline constexpr isize longest_wide_pass = Loop::input_offset == 0 ? 496 : 256;
+
+// How a job's three loops are cut into passes.
+struct pass_cut {
+  isize outer, inner, length;  // The most of each that a pass takes.
+  isize outers, inners, lengths;
+
+  template <class Loop>
+  static pass_cut of(const gemm_job<Loop>& job, isize most) {
+    const isize length =
+        job.length <= most ? greater(job.length, 1) : round_up(even_share(job.length, most), 16);
+    const isize inner = clamped(most / length, 1, job.inner.count);
+    const isize outer = clamped(most / (length * inner), 1, job.outer.count);
+    return {outer,
+            inner,
+            length,
+            divide_up(job.outer.count, outer),
+            divide_up(job.inner.count, inner),
+            divide_up(greater(job.length, 1), length)};
+  }
+
+  [[nodiscard]] isize count() const { return outers * inners * lengths; }
+
+  // `width` filters have their weights side by side.
+  template <class Loop>
+  void narrow(gemm_job<Loop>& job, isize pass, isize width) const {
+    const range k = piece(pass % lengths, length, job.length);
+    const range j = piece(pass / lengths % inners, inner, job.inner.count);
+    const range i = piece(pass / lengths / inners, outer, job.outer.count);
+    job.inputs += i.first * job.outer.input_step + j.first * job.inner.input_step + k.first;
+    job.weights +=
+        i.first * job.outer.weight_step + j.first * job.inner.weight_step + k.first * width;
+    job.outer.count = i.size();
+    job.inner.count = j.size();
+    job.length = k.size();
+  }
+};
+
+// Subtracts each filter's zero point times the sum of each row's inputs, less the padding's.
+template <class Loop>
+CONVKIT_NOINLINE void subtract_zero_points(const gemm_job<Loop> job, matrix<std::int32_t> sums,
+                                           isize rows, const std::int8_t* zero_points,
+                                           std::int32_t padding) {
+  using vector = vec<std::int32_t>;
+  const auto of_padding =
+      static_cast<std::int32_t>(job.outer.count * job.inner.count * job.length) * padding;
+  for (isize r = 0; r < rows; ++r) {
+    const vector factor = vector::broadcast(of_padding - input_sum(job, r, rows));
+    for (isize c = 0; c < sums.row_step; c += vector::lanes)
+      multiply_add(vector::load(sums.at(r, c)), vector::load(zero_points + c), factor)
+          .store(sums.at(r, c));
+  }
+}
+
+// The job stands for the first of `depth_taps` taps, and move(job, i) makes it that of tap i.
+template <class Loop, class Format, class Move>
+CONVKIT_INLINE void multiply_out(const geometry& g, const operands<Format>& with,
+                                 const gemm_job<Loop>& job, isize depth_taps, Move move,
+                                 const panel& filters, place to, isize rows) {
+  wide most = size_ceiling;
+  if (Format::sums_floats) most = longest_real_sum(g);
+  if (with.output.is_wide()) most = longest_wide_pass<Loop>;
+  const bool is_cut =
+      (Format::sums_floats || Format::has_wide_totals) && wide{g.taps()} * g.channels > most;
+  const pass_cut cut = is_cut ? pass_cut::of(job, static_cast<isize>(most)) : pass_cut{};
+  const isize cuts = is_cut ? cut.count() : 1;
+  const bool corrects = with.template lacks_zero_points<typename Loop::weight>();
+
+  with.output.write(
+      to, {rows, filters.filters, Loop::max_rows(Loop::max_vectors), depth_taps * cuts},
+      depth_taps * cuts == 1 && !corrects && with.output.is_direct(g.out.channel),
+      [&](const auto& store, isize first, isize count, isize pass) CONVKIT_INLINE_LAMBDA {
+        gemm_job<Loop> part = job;
+        part.inputs += first * job.row_step;
+        if (pass > 0) {
+          part.start = zero_start<typename Loop::sum, Loop::max_vectors * Format::lanes>;
+          move(part, pass / cuts);
+        }
+        if (is_cut) cut.narrow(part, pass % cuts, filters.width / Loop::ways);
+        multiply_line(part, store, count);
+        if constexpr (Format::has_zero_point && sizeof(typename Loop::weight) == 1) {
+          if (corrects)
+            subtract_zero_points(part, store.raw_sums(), count,
+                                 with.weight_zero_points + filters.slot, with.padding);
+        }
+      });
+}
+
+CONVKIT_END_DETAIL

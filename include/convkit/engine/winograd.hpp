@@ -1,0 +1,309 @@
+// Fused Winograd. A block of tiles is transformed once; then, a panel of filters at a time, it is
+// multiplied and transformed back while it is still in cache. Depth taps count as further channels.
+//
+// Where a block of all the channels would be too few tiles to pay for reading the weights, the
+// workspace holds a slab of the channels instead, and the running products of several panels.
+//
+//   for each block, set of panels and slab:
+//     transform the inputs;  for each panel:  multiply at each point, and at last transform back
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "../kernel/gemm/tiles.hpp"
+#include "cost.hpp"
+#include "winograd_error.hpp"
+#include "winograd_grid.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+// The most channels that a slab holds.
+inline constexpr isize slab_channels = 128;
+
+constexpr status check_tiling(const geometry& g, const tile_shape& shape) {
+  if (g.y.kernel != shape.y.kernel || g.x.kernel != shape.x.kernel || g.kernel_varies) {
+    return unsupported("the kernel size differs from the Winograd policy's");
+  }
+  if (g.y.stride != shape.y.stride || g.x.stride != shape.x.stride) {
+    return unsupported("the Winograd policy needs a stride of 1");
+  }
+  if ((g.y.stride > 1 && g.y.dilation > 1) || (g.x.stride > 1 && g.x.dilation > 1)) {
+    return unsupported("Winograd does not take a layer that is both strided and dilated");
+  }
+  if (g.z.kernel > 8) return unsupported("Winograd takes a kernel depth of at most 8");
+  // Tiles overhang the windows that the layer itself was checked for.
+  const auto fits = [](const axis& a, isize in, isize out) {
+    const wide reach = wide{a.output} * a.stride + wide{2} * max_points * a.dilation;
+    return capped_product(reach, greater(in, out)) <= 2 * max_elements;
+  };
+  const bool all_fit = fits(g.y, g.in.row, g.out.row) && fits(g.x, g.in.pixel, g.out.pixel);
+  return all_fit ? status{} : size_overflow;
+}
+
+// Multiplies `tiles` rows by one panel at one point, into raw sums.
+template <class Loop>
+CONVKIT_INLINE void multiply_point(gemm_job<Loop> job, typename Loop::sum* to, isize row_step,
+                                   isize width, isize tiles, bool adds = false) {
+  using sum = typename Loop::sum;
+  job.start = zero_start<sum, Loop::max_vectors * vec<sum>::lanes>;
+  auto store = clamp_store<sum, sum>::raw(to, row_step, width);
+  store.adds = adds;
+  multiply_line(job, store, tiles);
+}
+
+// All tile shapes share it.
+template <class Format>
+struct winograd_engine {
+  using format = Format;
+  using operand = typename transforms<Format>::operand;
+  using loop = inner_loop<operand, operand, typename Format::sum>;
+  using weight_format = winograd_format<loop>;
+
+  tile_shape shape;
+  transforms<Format> kernels;
+
+  [[nodiscard]] constexpr weight_format weights() const { return {{}, shape}; }
+
+  [[nodiscard]] CONVKIT_COLD constexpr schedule make_schedule(const geometry& g,
+                                                              const option_fields& options) const {
+    const status fit = check(g, options);
+    if (!fit.ok()) return refusal(fit);
+    schedule best = best_block(g, options, 0, 1);
+    const isize count = panels<loop>(g).per_group();
+    const bool has_slabs = has_caches && can_add<clamp_store<sum, sum>> && shape.subkernels() == 1;
+    for (isize slab = slab_channels; has_slabs && slab * g.z.kernel >= slab_channels / 2;
+         slab /= 2) {
+      for (isize passes = 1; slab < g.channels && slab >= 32 && passes <= lesser(count, 4);
+           passes *= 2) {
+        const schedule s = best_block(g, options, slab, divide_up(count, passes));
+        const bool fits = s.workspace <= usable_workspace(options);
+        if (fits && (best.workspace > usable_workspace(options) || s.cycles < 0.98F * best.cycles))
+          best = s;
+      }
+    }
+    best.shares = shares_for(best.blocks, panels<loop>(g).count(), options);
+    return best;
+  }
+
+  void run(const geometry& g, const schedule& s, const operands<Format>& with, range parts) const {
+    const grid tiles(g, shape);
+    const panels<loop> all(g);
+    block_task task{g, s, with, tiles, lay_out(g, s), {}, -1};
+    for (isize part = parts.first; part < parts.last; ++part) {
+      task.rows = piece(part / s.shares, s.rows, static_cast<isize>(tiles.tiles()));
+      if (task.rows.size() <= 0) break;
+      task.transformed = -1;
+      const range mine = share(part % s.shares, s.shares, all.count());
+      for (range set{0, mine.first}; set.last < mine.last;) {
+        const isize group_end = (all[set.last].group + 1) * all.per_group();
+        set = {set.last, lesser(set.last + s.panels, lesser(mine.last, group_end))};
+        for (isize c = 0; c < g.channels; c += held(g, s))
+          run_slab(task, all, set, {c, lesser(c + held(g, s), g.channels)});
+      }
+    }
+  }
+
+ private:
+  using sum = typename Format::sum;
+  using grid = tile_grid<Format>;
+
+  // The workspace: transformed inputs, then products, then the grid's scratch. Steps are in
+  // elements and offsets in bytes.
+  struct layout {
+    wide row_step, input_step, product_step, products, scratch, end;
+  };
+
+  struct block_task {
+    const geometry& g;
+    const schedule& s;
+    const operands<Format>& with;
+    const grid& tiles;
+    layout at;
+    range rows;
+    isize transformed;  // The first channel of the slab that the workspace holds.
+  };
+
+  [[nodiscard]] constexpr status check(const geometry& g, const option_fields& options) const {
+    const status fit = check_tiling(g, shape);
+    if (!fit.ok()) return fit;
+    if (options.plain_sums) return unsupported("Winograd does not make plain_sums");
+    constexpr int largest = std::is_unsigned_v<typename Format::input> ? 255 : 128;
+    if (Format::is_integer && !winograd_sums_fit(g, largest, largest))
+      return {status_code::accumulator_overflow,
+              "integer Winograd's sums could overflow with this many channels"};
+    return grid(g, shape).tiles() > max_elements ? size_overflow : status{};
+  }
+
+  // An odd number of cache lines, so that the points of a tile fall into different sets.
+  template <class T>
+  static constexpr wide spread(wide count) {
+    const wide lines = divide_up(count * bytes_of<T>, alignment);
+    return (has_caches ? lines | 1 : lines) * alignment / bytes_of<T>;
+  }
+
+  static constexpr isize held(const geometry& g, const schedule& s) {
+    return s.slab > 0 ? s.slab : g.channels;
+  }
+
+  [[nodiscard]] constexpr layout lay_out(const geometry& g, const schedule& s) const {
+    const grid tiles(g, shape);
+    layout at{};
+    at.row_step = g.z.kernel * tiles.tap_length(held(g, s));
+    at.input_step = spread<operand>(s.rows * at.row_step);
+    at.product_step = spread<sum>(wide{s.rows} * panels<loop>(g).max_width());
+    at.products = shape.points() * at.input_step * bytes_of<operand>;
+    at.scratch = at.products + s.panels * at.product_step * shape.points() * bytes_of<sum>;
+    at.end = at.scratch + tiles.scratch_bytes(s.rows, held(g, s));
+    return at;
+  }
+
+  // The cheapest that fits, or else the smallest. A larger one must earn its memory.
+  [[nodiscard]] CONVKIT_COLD constexpr schedule best_block(const geometry& g,
+                                                           const option_fields& options, isize slab,
+                                                           isize panel_count) const {
+    const auto tiles = static_cast<isize>(grid(g, shape).tiles());
+    const isize tile =
+        loop::max_rows(static_cast<int>(panels<loop>(g).max_width() / Format::lanes));
+    const isize largest = !has_caches && !options.workspace_given ? tile : 12 * tile;
+    schedule s{};
+    s.panels = panel_count;
+    s.slab = slab;
+    s.run = Format::is_integer ? g.channels
+                               : greater(run_length(shape, g, options.fast_math) / g.z.kernel, 1);
+    schedule best{};
+    for (isize most = 1; most <= largest; most += most < 2 * tile ? 1 : tile) {
+      // Whole register tiles, unless fewer blocks do.
+      s.rows = tiles < most + tile && most >= 2 * tile ? tiles : lesser(tiles, most);
+      s.blocks = divide_up(tiles, s.rows);
+      s.workspace = lay_out(g, s).end;
+      if (most > 1 && s.workspace > usable_workspace(options)) continue;
+      s.cycles = cycles(g, s);
+      if (most == 1 || s.cycles < 0.995F * best.cycles) best = s;
+      if (s.blocks == 1) break;
+    }
+    return best;
+  }
+
+  // One slab of a group's channels, by a set of its panels.
+  CONVKIT_INLINE void run_slab(block_task& task, const panels<loop>& all, range set,
+                               range slab) const {
+    const operands<Format>& with = task.with;
+    const point_matrices<operand> inputs{with.template scratch<operand>(),
+                                         static_cast<isize>(task.at.input_step),
+                                         static_cast<isize>(task.at.row_step)};
+    const isize first = all[set.first].group * task.g.channels + slab.first;
+    if (task.transformed != first) {
+      auto* const scratch = with.template scratch<typename Format::input>(task.at.scratch);
+      task.tiles.transform_inputs(kernels,
+                                  {with.input, with.padding, {first, first + slab.size()}, scratch},
+                                  task.rows, inputs);
+      task.transformed = first;
+    }
+    const auto step = static_cast<isize>(task.at.product_step);
+    for (isize i = set.first; i < set.last; ++i) {
+      const panel filters = all[i];
+      sum* const products =
+          with.template scratch<sum>(task.at.products) + (i - set.first) * shape.points() * step;
+      multiply(task, inputs, filters, slab, {products, step, filters.width});
+      if (slab.last < task.g.channels) continue;
+      task.tiles.transform_outputs(kernels,
+                                   {{products, step, filters.width},
+                                    {products, step, filters.width},
+                                    with.start + filters.slot,
+                                    filters},
+                                   task.rows, with.output);
+    }
+  }
+
+  void multiply(const block_task& task, point_matrices<operand> inputs, const panel& filters,
+                range slab, point_matrices<sum> to) const {
+    using weight = typename loop::weight;
+    const geometry& g = task.g;
+    const auto tap_length = static_cast<isize>(weights().tap_length(g));
+    const isize point_length = g.z.kernel * tap_length;
+    const isize depth = shape.subkernels() * slab.size();
+    const isize run = depth <= task.s.run ? depth : even_share(depth, task.s.run);
+    const bool is_cached =
+        wide{shape.points()} * point_length * g.filters * bytes_of<weight> <= machine::l2_bytes;
+    const bool is_sequential = slab.size() == g.channels && g.z.kernel == 1;
+    const weight* const first =
+        task.with.template weights<weight_format>() +
+        (filters.slot * shape.points() * point_length + slab.first * filters.width);
+    gemm_job<loop> job{};
+    job.row_step = inputs.row_step;
+    job.outer = {g.z.kernel, static_cast<isize>(task.tiles.tap_length(slab.size())),
+                 tap_length * filters.width};
+    job.inner = once;
+    job.ahead =
+        is_cached ? 0 : (is_sequential ? run : point_length) * filters.width * bytes_of<weight>;
+    for (isize point = 0; point < shape.points(); ++point) {
+      for (isize k = 0; k < depth; k += run) {
+        job.inputs = inputs.data + point * inputs.point_step + k;
+        job.weights = first + (point * point_length + k) * filters.width;
+        job.length = lesser(run, depth - k);
+        multiply_point(job, to.data + point * to.point_step, to.row_step, filters.width,
+                       task.rows.size(), slab.first + k > 0);
+      }
+    }
+  }
+
+  // Of one tile.
+  [[nodiscard]] constexpr float transform_cycles(const geometry& g, isize input_passes) const {
+    const auto pass = [](isize lines, const tile_side& side, isize stored) {
+      return side.points == 1
+                 ? 0
+                 : times(lines, times(side.points, 1 + 0.2F * times(side.points)) + times(stored));
+    };
+    const tile_side& y = shape.y;
+    const tile_side& x = shape.x;
+    const float inward = pass(x.points, y, y.points) + pass(y.points, x, x.points);
+    const float outward = pass(x.points, y, y.tile) + pass(y.tile, x, x.tile);
+    const float vectors =
+        times(divide_up(g.channels, Format::lanes), g.channels < Format::lanes ? 2 : 1);
+    const float staged = g.is_planar() ? times(y.points, x.tile + 1, g.channels) : 0;
+    const float reading = vectors * inward * machine::vector_cycles +
+                          interleave_cycles<typename Format::input>(staged) +
+                          times(10, y.points + x.points) + 2 * machine::call_cycles;
+    return times(input_passes, g.z.kernel, shape.subkernels(), reading) +
+           times(divide_up(g.filters, Format::lanes), outward, machine::vector_cycles) +
+           times(panels<loop>(g).per_group(), machine::call_cycles);
+  }
+
+  [[nodiscard]] constexpr float cycles(const geometry& g, const schedule& s) const {
+    const auto tiles = static_cast<isize>(grid(g, shape).tiles());
+    const isize slabs = divide_up(g.channels, held(g, s));
+    const isize input_passes = slabs == 1 ? 1 : divide_up(panels<loop>(g).per_group(), s.panels);
+    const auto multiplying = [&](isize rows) {
+      const isize depth = shape.subkernels() * divide_up(g.channels, slabs);
+      // Runs of nearly the longest kind cost nothing that shows.
+      const isize runs = 2 * s.run * g.z.kernel > longest_run ? 1 : divide_up(depth, s.run);
+      return times(shape.points(), slabs, runs,
+                   line_cycles<loop>(rows, g.filters, g.z.kernel, divide_up(depth, runs)));
+    };
+    const float blocks =
+        times(s.blocks - 1, multiplying(s.rows)) + multiplying(tiles - (s.blocks - 1) * s.rows);
+    float compute = times(g.groups, blocks + times(tiles, transform_cycles(g, input_passes))) +
+                    output_cycles<Format>(g);
+    if constexpr (has_caches) {
+      // A block that crowds the second level of cache loses lines, which wide vectors feel most.
+      const float crowding = lesser(times(s.workspace) / times(machine::l2_bytes), 1e3F);
+      compute *= 1 + times(0.006F, Format::lanes, crowding, crowding);
+    }
+    return with_weight_traffic(
+        compute, capped_product(weights().sizes(g).weights, bytes_of<typename loop::weight>),
+        s.blocks);
+  }
+};
+
+template <class Format, class Y, class X>
+struct winograd_tile {
+  using engine = winograd_engine<Format>;
+
+  static constexpr engine for_planning() { return {{Y::side, X::side}, {}}; }
+  static constexpr engine for_running() {
+    return {{Y::side, X::side}, transforms_for<Format, Y, X>()};
+  }
+};
+
+CONVKIT_END_DETAIL

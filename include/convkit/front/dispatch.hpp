@@ -1,0 +1,85 @@
+// How a plan made at run time reaches the algorithm that it chose.
+#pragma once
+
+#include "pack_call.hpp"
+#include "run_call.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+// An algorithm as the loop over sublayers sees it, so that one loop serves a whole number format.
+template <class Format>
+struct erased_algorithm {
+  const void* engine;
+  void (*run)(const void* engine, const geometry&, const schedule&, const operands<Format>&, range);
+  void (*repack)(const sublayer&, const repack_job&);
+  isize weight_bytes;
+};
+
+template <class Engine>
+void run_erased(const void* engine, const geometry& g, const schedule& s,
+                const operands<typename Engine::format>& with, range parts) {
+  static_cast<const Engine*>(engine)->run(g, s, with, parts);
+}
+
+template <class Format, class WeightFormat>
+void repack_erased(const sublayer& s, const repack_job& job) {
+  repack<Format, WeightFormat>(s, job);
+}
+
+template <class Maker, class Engine = typename Maker::engine>
+struct runnable {
+  using format = typename Engine::format;
+  using weight_format = typename Engine::weight_format;
+
+  static constexpr Engine engine = Maker::for_running();
+  static constexpr erased_algorithm<format> erased{&engine, run_erased<Engine>,
+                                                   repack_erased<format, weight_format>,
+                                                   bytes_of<typename weight_format::weight>};
+};
+
+template <class Format>
+CONVKIT_NOINLINE void run_in_sublayers(const erased_algorithm<Format>& chosen, const plan& p,
+                                       const run_call& call, range parts, isize worker) {
+  const auto run = [&](const geometry& g, const schedule& s, const operands<Format>& with,
+                       range mine) { chosen.run(chosen.engine, g, s, with, mine); };
+  run_sublayers<Format, features<>>(p, call, parts, worker, chosen.weight_bytes, run,
+                                    chosen.repack);
+}
+
+template <class Format>
+void run_algorithm(const void* erased, const plan& p, const run_call& call, range parts,
+                   isize worker) {
+  const auto& chosen = *static_cast<const erased_algorithm<Format>*>(erased);
+  if (p.is_whole()) {
+    chosen.run(chosen.engine, p.view, p.chosen.steps,
+               operands_for<Format, features<>>(p, call, worker, {}, 0), parts);
+  } else {
+    run_in_sublayers(chosen, p, call, parts, worker);
+  }
+}
+
+template <class List>
+struct dispatcher;
+
+template <class... Algorithms>
+struct dispatcher<algorithms<Algorithms...>> {
+  template <class Packer>
+  static status pack(const Packer& source, const plan& p, packed_weights packed) {
+    using packer_call = status (*)(const Packer&, const plan&, packed_weights);
+    static constexpr packer_call all[] = {pack_for<typename Algorithms::maker, Packer>..., nullptr};
+    return all[p.chosen.index](source, p, packed);
+  }
+
+  static void run(const plan& p, const run_call& call, range parts, isize worker) {
+    struct entry {
+      void (*run)(const void*, const plan&, const run_call&, range, isize);
+      const void* erased;
+    };
+    static constexpr entry all[] = {{run_algorithm<typename Algorithms::engine::format>,
+                                     &runnable<typename Algorithms::maker>::erased}...,
+                                    {}};
+    all[p.chosen.index].run(all[p.chosen.index].erased, p, call, parts, worker);
+  }
+};
+
+CONVKIT_END_DETAIL

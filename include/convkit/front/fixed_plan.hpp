@@ -1,0 +1,129 @@
+// A plan made in the compiler, and the one engine that runs it with its sizes folded to constants.
+//
+// C++17 takes a layer as a template argument only by its address. So it is spelled out as integers
+// here, and equal layers share their code.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "../policy/reference.hpp"
+#include "run_call.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+struct plan_request {
+  layer_fields layer;
+  option_fields options;
+
+  // Calls visit(field) for every field.
+  template <class Visit>
+  constexpr void each_field(Visit visit) {
+    const auto each = [&](auto&... fields) { (visit(fields), ...); };
+    each(layer.batch, layer.channels, layer.filters, layer.groups);
+    for (axis_fields* a : {&layer.z, &layer.y, &layer.x})
+      each(a->input, a->kernel, a->stride, a->dilation, a->pad_before, a->pad_after,
+           a->output_padding);
+    for (pitch_fields* p : {&layer.input_pitch, &layer.output_pitch})
+      each(p->row, p->pixel, p->plane, p->image);
+    each(layer.padding, layer.pad_mode, layer.rounds_up, layer.is_transposed, layer.layout,
+         layer.weight_layout);
+    each(layer.activation.kind, layer.activation.a, layer.activation.b);
+    each(options.workers, options.max_workspace, options.max_packed, options.workspace_given,
+         options.packed_given);
+    each(options.fast_math, options.plain_sums, options.weights_in_place);
+  }
+};
+
+inline constexpr int key_length = [] {
+  int count = 0;
+  plan_request{}.each_field([&](auto& /*field*/) { ++count; });
+  return count;
+}();
+
+struct plan_key {
+  wide words[key_length];
+
+  static constexpr plan_key of(plan_request request) {
+    plan_key key{};
+    wide* word = key.words;
+    request.each_field([&](auto field) {
+      if constexpr (std::is_same_v<decltype(field), float>) {
+        *word++ = bits_of(field);
+      } else {
+        *word++ = static_cast<wide>(field);
+      }
+    });
+    return key;
+  }
+
+  [[nodiscard]] constexpr plan_request request() const {
+    plan_request result{};
+    const wide* word = words;
+    result.each_field([&](auto& field) {
+      using type = std::remove_reference_t<decltype(field)>;
+      if constexpr (std::is_same_v<type, float>) {
+        field = float_from_bits(static_cast<std::uint32_t>(*word++));
+      } else {
+        field = static_cast<type>(*word++);
+      }
+    });
+    return result;
+  }
+};
+
+template <class T, class Policy, class Out, wide... Key>
+struct fixed_plan {
+  // Small code leaves out the rare terms of an int8 layer's weight zero points.
+  static constexpr bool takes_zero_points = !machine::small_code || std::is_unsigned_v<T>;
+
+  static constexpr plan value = [] {
+    const plan_request request = plan_key{{Key...}}.request();
+    plan p = make_plan<T, Policy, Out>(request.layer, request.options);
+    p.needs.takes_zero_points = takes_zero_points;
+    return p;
+  }();
+  // Apart, so that a program that only runs the layer keeps no more of the plan.
+  static constexpr run_needs needs = value.needs;
+
+  // The extra algorithm keeps a bad policy to its one static_assert.
+  using maker =
+      typename algorithm_at<value.chosen.index,
+                            joined<typename all_algorithms<T, Policy, Out>::type,
+                                   reference::algorithms<format_of<float, float>>>>::type::maker;
+  using format = typename maker::engine::format;
+  using weight_format = typename maker::engine::weight_format;
+
+  template <bool Residual>
+  CONVKIT_FOLDED static void compute(const run_call& call, range parts, isize worker) {
+    using wanted = features<Residual, takes_zero_points>;
+    static constexpr auto engine = maker::for_running();
+    if (value.parts() == 1) parts = {0, 1};
+    if constexpr (value.is_whole()) {
+      engine.run(value.view, value.chosen.steps,
+                 operands_for<format, wanted>(value, call, worker, {}, 0), parts);
+    } else {
+      run_sublayers<format, wanted>(
+          value, call, parts, worker, bytes_of<typename weight_format::weight>,
+          [](const geometry& g, const schedule& s, const operands<format>& with, range mine)
+              CONVKIT_INLINE_LAMBDA { engine.run(g, s, with, mine); },
+          [](const sublayer& s, const repack_job& job)
+              CONVKIT_INLINE_LAMBDA { repack<format, weight_format>(s, job); });
+    }
+  }
+};
+
+template <const layer& Layer, const options& Options>
+inline constexpr plan_key key_of = plan_key::of({access::fields(Layer), access::fields(Options)});
+
+template <class T, const layer& Layer, class Policy, class Out, const options& Options,
+          int... Indices>
+fixed_plan<T, Policy, Out, key_of<Layer, Options>.words[Indices]...>* spell_out(
+    std::integer_sequence<int, Indices...> /*all*/);
+
+template <class T, const layer& Layer, class Policy, class Out, const options& Options>
+using fixed_plan_of = std::remove_pointer_t<decltype(spell_out<T, Layer, Policy, Out, Options>(
+    std::make_integer_sequence<int, key_length>{}))>;
+
+CONVKIT_END_DETAIL

@@ -1,0 +1,118 @@
+// One call of `pack`: its checks, and the way to the packer.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "buffers.hpp"
+#include "plan.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+template <class T>
+using weight_span = either_span<typename number<T>::weight, typename number<T>::other_weight>;
+
+// As parameters, they are plain spans for the types that take only one kind.
+template <class First, class Second>
+using array_argument = std::conditional_t<std::is_same_v<First, Second>, span<const First>,
+                                          either_span<First, Second>>;
+template <class T>
+using weights_argument =
+    array_argument<typename number<T>::weight, typename number<T>::other_weight>;
+template <class T>
+using bias_argument = array_argument<typename number<T>::bias, typename number<T>::other_bias>;
+
+template <class T, bool Given>
+constexpr void check_quantization() {
+  static_assert(Given || !is_quantized<T>,
+                "convkit: packing quantised weights needs a quantization");
+  static_assert(!Given || is_quantized<T>, "convkit: only quantised weights take a quantization");
+}
+
+template <class T, class Out>
+struct pack_call {
+  weight_span<T> weights;
+  bias_span<T> bias;
+  const quantization_fields& scales;
+
+  // Checks all but the packed buffer, and then calls use(packer), which may still refuse.
+  template <class Use>
+  [[nodiscard]] constexpr status with_packer(const plan& p, Use use) const {
+    const status buffers =
+        first_refusal(p.verdict(), check_buffer(weights, p.layer.weight_count(), about_weights),
+                      check_buffer(bias, bias_count(p), about_bias));
+    if (!buffers.ok()) return buffers;
+    const auto survey = [&](auto source) {
+      const status result = source.survey();
+      return result.ok() ? use(source) : result;
+    };
+    using first = typename number<T>::weight;
+    using second = typename number<T>::other_weight;
+    if constexpr (!std::is_same_v<first, second>) {
+      if (weights.holds_second())
+        return survey(packer<T, Out, second>(p.layer, weights.second.data(), bias, scales));
+    }
+    return survey(packer<T, Out, first>(p.layer, weights.first.data(), bias, scales));
+  }
+
+  [[nodiscard]] status check_target(const plan& p, packed_weights packed) const {
+    const status result = check_buffer(packed, static_cast<wide>(p.needs.packed), about_packed);
+    if (!result.ok()) return result;
+    const auto whole = [](auto values) {
+      return region_of(values, static_cast<wide>(values.size()));
+    };
+    const region sources[] = {
+        {weights.data(),
+         static_cast<std::size_t>(p.layer.weight_count()) * weights.element_bytes()},
+        {bias.data(), static_cast<std::size_t>(bias_count(p)) * bias.element_bytes()},
+        {scales.table.data(), scales.table.size()},
+        whole(scales.scales.array),
+        whole(scales.weight_zero_points.array),
+        whole(scales.multipliers.array),
+        whole(scales.shifts.array)};
+    for (const region& source : sources) {
+      if (source.overlaps({packed.data(), p.needs.packed}))
+        return overlap("the packed weights overlap the weights, bias or scales");
+    }
+    return {};
+  }
+
+ private:
+  [[nodiscard]] constexpr isize bias_count(const plan& p) const {
+    return bias.size() == 0 ? 0 : p.layer.all_filters();
+  }
+};
+
+// Whether a format and a plan can take weights that need nine bits once their zero points are gone.
+template <class WeightFormat, class Packer>
+constexpr status check_zero_points(const Packer& source, const plan& p) {
+  if (!source.has_wide_weights()) return {};
+  if (!WeightFormat::takes_wide_weights(p.layer))
+    return {status_code::accumulator_overflow,
+            "integer Winograd's sums could overflow with these weight zero points"};
+  return p.needs.takes_zero_points || sizeof(typename WeightFormat::weight) > 1 ? status{}
+                                                                                : lacks_zero_points;
+}
+
+// The zeros are the padding of every section.
+template <class Sum, class WeightFormat, class Packer>
+CONVKIT_NOINLINE status pack_into(const WeightFormat& order, const Packer& source, const plan& p,
+                                  packed_weights packed) {
+  const status result = check_zero_points<WeightFormat>(source, p);
+  if (!result.ok()) return result;
+  __builtin_memset(packed.data(), 0, p.needs.packed);
+  auto* const bytes = static_cast<unsigned char*>(packed.data());
+  *bytes = static_cast<unsigned char>(aligned(bytes) - bytes);
+  source.fill(order, p.chosen.layout, p.needs.tag,
+              p.chosen.layout.in<Sum, typename WeightFormat::weight>(packed.data()));
+  return {};
+}
+
+template <class Maker, class Packer>
+status pack_for(const Packer& source, const plan& p, packed_weights packed) {
+  return pack_into<typename Maker::engine::format::sum>(planner<Maker>.weights(), source, p,
+                                                        packed);
+}
+
+CONVKIT_END_DETAIL

@@ -1,0 +1,45 @@
+// The job of a depthwise kernel: one line of outputs, with channels across the lanes.
+#pragma once
+
+#include "../epilogue/store.hpp"
+#include "../gemm/job.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+// Where a line's inputs lie. Input j exists if first + j * spacing is in [0, size).
+struct line_inputs {
+  isize origin, step;  // In elements. The origin may lie outside the tensor.
+  isize first, spacing, size;
+};
+
+// A kernel is compiled for a window of Taps taps at a Stride. For output i and channel c it
+// computes
+//   start[c] + sum over a < across.count, s < along.count, k < Taps of
+//     tensor[inputs.origin + (i * Stride + k) * inputs.step + a * across.input_step + s *
+//     along.input_step + c]
+//       * weights[k * weight_step + a * across.weight_step + s * along.weight_step + c].
+// The kernel handles the edges: an input that does not exist is never read, and counts as
+// `padding`. Outputs are the store's rows, and channels its columns. `start` and the weights hold
+// whole chunks.
+template <class Format>
+struct depthwise_job {
+  using weight = typename lanewise_of<Format>::weight;
+
+  const typename Format::input* tensor;
+  line_inputs inputs;
+  const weight* weights;
+  isize weight_step;
+
+  tap_loop across;      // Repeats the window across the line.
+  range across_inside;  // The repeats that exist.
+  tap_loop along;       // Repeats a window of one tap along the line,
+  isize dilation;       // this many coordinates at a time.
+
+  const typename Format::sum* start;
+  isize channels;
+  typename Format::input padding;
+  // If not zero, the next line across is computed too, and stored this far after the first.
+  isize pair_offset;
+};
+
+CONVKIT_END_DETAIL

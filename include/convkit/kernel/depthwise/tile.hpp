@@ -1,0 +1,267 @@
+// The depthwise kernel: a few outputs along a line, with channels across the lanes. Each input is
+// loaded once for all the outputs whose window holds it.
+//
+// It does any `depthwise_job` whose window is Taps long. Tiles and chunks of channels overlap at
+// the end rather than fall short, so some outputs are written twice, with the same value.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "../copy.hpp"
+#include "job.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+// Which inputs a tile must test: those at its ends, all, or all and with fewer channels than lanes.
+enum class tile_checks { ends, all, narrow };
+
+template <class Format, int Taps, int Stride>
+class depthwise_tile {
+  using input = typename Format::input;
+  using sum = typename Format::sum;
+  using job = depthwise_job<Format>;
+  using store = store_of<Format>;
+  using plain = lanewise_of<Format>;
+  using lanes =
+      std::conditional_t<(Taps > 1), window_lanewise<input, typename Format::weight, sum>, plain>;
+  static constexpr int vectors = lanes::vectors;
+  static constexpr isize width = Format::lanes * vectors;
+
+ public:
+  static constexpr int outputs = (7 + Taps) * vectors + 3 * lanes::depth <= registers<sum> ? 7
+                                 : registers<sum> > 8 || Format::lanes == 1                ? 4
+                                                                                           : 3;
+  // Two lines share their inputs too, where the registers hold both their sums and their weights.
+  static constexpr bool takes_pairs = Taps >= 3 && Stride == 1 && !Format::is_integer &&
+                                      2 * (7 + Taps) + 2 <= registers<sum> && !machine::small_code;
+
+  // Computes outputs [first, first + count) of the line into the store's rows from zero.
+  CONVKIT_INLINE static void run(const job& line, const store& target, isize first, isize count) {
+    const isize reach =
+        (span - 1 - rim) * line.inputs.spacing + (line.along.count - 1) * line.dilation;
+    for (isize done = 0; done < count; done += outputs) {
+      const isize row =
+          clamped(count - outputs, 0, done);  // The last tile overlaps the one before.
+      const isize at = (first + row) * Stride;
+      const isize coordinate = line.inputs.first + at * line.inputs.spacing;
+      const bool has_middle =
+          coordinate + rim * line.inputs.spacing >= 0 && coordinate + reach < line.inputs.size;
+      if (width > 1 && line.channels < width) {
+        tile<tile_checks::narrow, 1>(line, target, at, row, count - row);
+      } else if (takes_pairs && line.pair_offset != 0) {
+        whole_tile<pair>(line, target, at, row, count - row, has_middle);
+      } else {
+        whole_tile<1>(line, target, at, row, count - row, has_middle);
+      }
+    }
+  }
+
+  CONVKIT_NOINLINE static void kernel(const job& line, const store& target, isize first,
+                                      isize count) {
+    run(line, target, first, count);
+  }
+
+ private:
+  static constexpr int pair = takes_pairs ? 2 : 1;
+  static constexpr int span = (outputs - 1) * Stride + Taps;
+  static constexpr int rim = Taps / 2;
+  static_assert(span <= 64);
+  using mask = std::conditional_t<(span > 32), std::uint64_t, std::uint32_t>;
+  using chunk = typename lanes::chunk;
+  using operand = decltype(lanes::stack(std::declval<chunk (&)[lanes::depth]>()));
+  using sums = vec<sum>[outputs][vectors];
+
+  CONVKIT_INLINE static mask inputs_inside(const job& line, isize coordinate) {
+    const range inside = steps_inside(coordinate, line.inputs.spacing, span, line.inputs.size);
+    return inside.size() == 0 ? 0
+                              : ~mask{0} >> (bytes_of<mask> * 8 - inside.size()) << inside.first;
+  }
+
+  template <tile_checks Checks>
+  CONVKIT_INLINE static chunk load(const input* from, [[maybe_unused]] isize channels) {
+    if constexpr (Checks != tile_checks::narrow) {
+      return lanes::load_input(from);
+    } else if constexpr (Format::is_integer) {
+      input elements[width]{};
+      copy_block(matrix<const input>{from, 0, 1}, matrix<input>{elements, 0, 1}, 1, channels);
+      return lanes::load_input(elements);
+    } else {
+      return load_lanes(as<sum>{}, from, {0, channels});
+    }
+  }
+
+  template <tile_checks Checks>
+  CONVKIT_INLINE static void load_across(chunk (&taps)[lanes::depth], const job& line,
+                                         const input* from, isize count, bool exists) {
+    if (exists) {
+      CONVKIT_UNROLL
+      for (int r = 0; r < lanes::depth; ++r) {
+        taps[r] = load<Checks>(r == 0 ? from : from + lesser(count - 1, r) * line.across.input_step,
+                               line.channels);
+      }
+    } else {
+      CONVKIT_UNROLL
+      for (int r = 0; r < lanes::depth; ++r)
+        taps[r] = lanes::broadcast(Format::has_zero_point ? line.padding : input{});
+    }
+  }
+
+  // Of `count` taps across the line. A deeper operand has zeros for the rest.
+  CONVKIT_INLINE static void load_weights(operand (&weights)[Taps], const job& line,
+                                          const typename job::weight* w, isize count) {
+    CONVKIT_UNROLL
+    for (int k = 0; k < Taps; ++k) {
+      chunk taps[lanes::depth]{};
+      CONVKIT_UNROLL
+      for (int r = 0; r < lanes::depth; ++r) {
+        if (r == 0 || r < count)
+          taps[r] = lanes::load_weights(w + k * line.weight_step + r * line.across.weight_step);
+      }
+      weights[k] = lanes::stack(taps);
+    }
+  }
+
+  // Calls use(j, operand) for the inputs of `count` taps across. Each is loaded one turn before its
+  // use, which in-order cores need.
+  template <tile_checks Checks, class Use>
+  CONVKIT_INLINE static void visit_inputs(const job& line, isize offset, isize count, mask inside,
+                                          Use use) {
+    constexpr int lead = registers<sum> > 8 ? 1 : 0;
+    const input* from = displaced(line.tensor, offset);
+    chunk taps[span][lanes::depth];
+    CONVKIT_UNROLL
+    for (int j = 0; j < span + lead; ++j) {
+      if (j < span) {
+        const bool is_sure = Checks == tile_checks::ends && j >= rim && j < span - rim;
+        const bool exists = is_sure || __builtin_expect((inside >> j & 1U) != 0, 1);
+        if (j > 0) from = displaced(from, line.inputs.step);
+        if (!machine::small_code) from = opaque(from);
+        load_across<Checks>(taps[j], line, from, count, exists);
+      }
+      if (j >= lead) use(j - lead, lanes::stack(taps[j - lead]));
+    }
+  }
+
+  CONVKIT_INLINE static void add(sums& totals, const operand (&weights)[Taps], int j, operand x) {
+    CONVKIT_UNROLL
+    for (int k = 0; k < Taps; ++k) {
+      if (j >= k && (j - k) % Stride == 0 && (j - k) / Stride < outputs) {
+        lanes::multiply(totals[(j - k) / Stride], weights[k], x);
+      }
+    }
+  }
+
+  // Taps across the line that lie in the padding add the same to every output.
+  CONVKIT_INLINE static void start(sums& totals, const job& line, isize c) {
+    vec<sum> first[vectors];
+    CONVKIT_UNROLL
+    for (isize i = 0; i < vectors; ++i)
+      first[i] = vec<sum>::load(line.start + c + i * Format::lanes);
+    if constexpr (Format::has_zero_point) {
+      const bool lacks_taps = __builtin_expect(line.across_inside.size() < line.across.count, 0);
+      for (isize r = 0; lacks_taps && r < line.across.count; ++r) {
+        for (isize k = 0; !line.across_inside.contains(r) && k < Taps * line.along.count; ++k) {
+          const auto* const w =
+              line.weights + (c + r * line.across.weight_step + k * line.weight_step);
+          plain::multiply(first, plain::load_weights(w), plain::broadcast(line.padding));
+        }
+      }
+    }
+    repeat<outputs * vectors>([&](int i) CONVKIT_INLINE_LAMBDA {
+      totals[i / vectors][i % vectors] = first[i % vectors];
+    });
+  }
+
+  template <tile_checks Checks>
+  CONVKIT_INLINE static void add_line(sums& totals, const job& line, isize offset, isize c,
+                                      isize coordinate, mask inside) {
+    for (isize s = 0; s < (Taps > 1 ? 1 : line.along.count); ++s) {
+      if (Taps == 1 && Checks != tile_checks::ends)
+        inside = inputs_inside(line, coordinate + s * line.dilation);
+      for (isize r = line.across_inside.first; r < line.across_inside.last; r += lanes::depth) {
+        const isize count = line.across_inside.last - r;
+        operand weights[Taps];
+        load_weights(weights, line,
+                     line.weights + (c + s * line.along.weight_step + r * line.across.weight_step),
+                     count);
+        visit_inputs<Checks>(
+            line, offset + s * line.along.input_step + r * line.across.input_step, count, inside,
+            [&](int j, operand x) CONVKIT_INLINE_LAMBDA { add(totals, weights, j, x); });
+      }
+    }
+  }
+
+  template <tile_checks Checks>
+  CONVKIT_INLINE static void add_pair(sums (&totals)[2], const job& line, isize offset, isize c,
+                                      mask inside) {
+    operand weights[Taps][Taps];
+    CONVKIT_UNROLL
+    for (int r = 0; r <= Taps; ++r) {
+      if (r < Taps)
+        load_weights(weights[r], line, line.weights + (c + r * line.across.weight_step), 1);
+      if (__builtin_expect(!line.across_inside.contains(r), 0)) continue;
+      visit_inputs<Checks>(line, offset + r * line.across.input_step, 1, inside,
+                           [&](int j, operand x) CONVKIT_INLINE_LAMBDA {
+                             if (r < Taps) add(totals[0], weights[r], j, x);
+                             if (r > 0) add(totals[1], weights[r - 1], j, x);
+                           });
+    }
+  }
+
+  template <int Lines>
+  CONVKIT_INLINE static void whole_tile(const job& line, const store& target, isize at, isize row,
+                                        isize rows, bool has_middle) {
+    if (has_middle && rows >= outputs) {
+      tile<tile_checks::ends, Lines>(line, target, at, row, outputs);
+    } else {
+      tile<tile_checks::all, Lines>(line, target, at, row, rows);
+    }
+  }
+
+  template <tile_checks Checks, int Lines>
+  CONVKIT_INLINE static void tile(const job& line, const store& target, isize at, isize row,
+                                  isize rows) {
+    if constexpr (machine::small_code) {
+      compute_tile<Checks, Lines>(line, target, at, row, rows);
+    } else {
+      tile_kernel<Checks, Lines>(line, target, at, row, rows);
+    }
+  }
+
+  template <tile_checks Checks, int Lines>
+  CONVKIT_NOINLINE static void tile_kernel(const job& line, const store& target, isize at,
+                                           isize row, isize rows) {
+    compute_tile<Checks, Lines>(line, target, at, row, rows);
+  }
+
+  template <tile_checks Checks, int Lines>
+  CONVKIT_INLINE static void compute_tile(const job& shared, const store& target, isize at,
+                                          isize row, isize rows) {
+    const job line = shared;  // Copies, which no store to the output can alias.
+    store to = target;
+    if (Checks != tile_checks::narrow) to.width = width;
+    if (Checks == tile_checks::ends) rows = outputs;
+    const isize coordinate = line.inputs.first + at * line.inputs.spacing;
+    const mask inside = Taps > 1 ? inputs_inside(line, coordinate) : 0;
+    // The last vector overlaps the one before it.
+    const isize last = Checks == tile_checks::narrow ? 0 : line.channels - width;
+    for (isize c = 0;; c = lesser(c + width, last)) {
+      const isize offset = line.inputs.origin + at * line.inputs.step + c;
+      sums totals[Lines];
+      CONVKIT_UNROLL
+      for (int i = 0; i < Lines; ++i) start(totals[i], line, c);
+      if constexpr (Lines == 1) {
+        add_line<Checks>(totals[0], line, offset, c, coordinate, inside);
+      } else {
+        add_pair<Checks>(totals, line, offset, c, inside);
+        to.write(totals[1], row, c + line.pair_offset, rows);
+      }
+      to.write(totals[0], row, c, rows);
+      if (c == last) break;
+    }
+  }
+};
+
+CONVKIT_END_DETAIL

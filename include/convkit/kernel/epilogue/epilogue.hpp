@@ -1,0 +1,205 @@
+// The one way to the output. It gives a kernel either the output itself to store into, or a small
+// block on the stack that it then finishes.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "requantize.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+// Where a block of results goes. Its columns are filters from `slot` on, except in planar kernels.
+struct place {
+  isize offset, row_step, column_step;
+  isize slot;
+};
+
+// What an engine asks to have written.
+struct block_shape {
+  isize rows, columns;
+  isize granule;     // The rows come in pieces that start at multiples of this, if it fits.
+  isize passes = 1;  // How many partial sums make up each result.
+};
+
+template <class Format>
+struct epilogue {
+  using sum = typename Format::sum;
+  using store = store_of<Format>;
+  using raw = raw_sum<sum>;
+  using total = std::conditional_t<Format::has_wide_totals, wide, raw>;
+
+  // At least a Winograd tile of the widest panel, and two rows of it in each half.
+  static constexpr isize capacity =
+      greater(machine::stack_block_bytes * (machine::small_code && !Format::is_integer ? 2 : 1) /
+                  bytes_of<total>,
+              (Format::is_integer ? 4 : 10) * (registers<sum> >= 32 ? 4 : 2) * Format::lanes);
+
+  typename Format::output* output;
+  const typename Format::output* residual;  // Null, or laid out like the output.
+  activation_fields function;
+  activator activate;  // Of real and 16-bit values. Null for none.
+  integer_stage stage;
+  const rare_stage* rare;
+  filter_parameters filters;
+  const std::uint8_t* table;
+
+  [[nodiscard]] CONVKIT_INLINE bool is_wide() const {
+    return Format::has_wide_totals && filters.wide_start != nullptr;
+  }
+
+  // Whether kernels can store straight into the output, if their sums are whole.
+  [[nodiscard]] CONVKIT_INLINE bool is_direct(isize column_step) const {
+    return Format::scales != scaling::shift && column_step == 1 && residual == nullptr &&
+           (Format::has_table || function.is_clamp()) && !is_wide() &&
+           (!Format::requantizes || machine::small_code || stage.vectorised);
+  }
+
+  // Has compute(store, first, count, pass) produce each pass of all the rows. Only one of the
+  // passes may hold the start of the sums.
+  template <class Compute>
+  CONVKIT_INLINE void write(place to, block_shape shape, bool direct, Compute compute) const {
+    raw sums[capacity + Format::lanes];  // A kernel may be a vector wider than its block.
+    [[maybe_unused]] wide wide_totals[Format::has_wide_totals ? capacity : 1];
+    const bool adds_up = shape.passes > 1 || is_wide();
+    const isize room = adds_up && !Format::has_wide_totals ? capacity / 2 : capacity;
+    const isize step = round_up(shape.columns, Format::lanes);
+    const isize batch = direct ? shape.rows : rows_per_block(room, step, shape.granule);
+    const store target =
+        direct ? direct_store(to, shape.columns) : store::raw(sums, step, shape.columns);
+    total* totals = nullptr;
+    if constexpr (Format::has_wide_totals) {
+      totals = wide_totals;
+    } else {
+      totals = adds_up ? sums + room : sums;
+    }
+
+    for (isize first = 0; first < shape.rows; first += batch) {
+      const isize count = lesser(batch, shape.rows - first);
+      for (isize pass = 0; pass < shape.passes; ++pass) {
+        compute(target, first, count, pass);
+        if (adds_up) add_pass(totals, sums, count * step, pass == 0);
+      }
+      if (direct) break;
+      finish(adds_up ? totals : nullptr, {sums, step, 1}, count, shape.columns,
+             {to.offset + first * to.row_step, to.row_step, to.column_step, to.slot});
+    }
+    look_up(to, shape.rows, shape.columns);
+  }
+
+  // Writes one result, from its whole sum.
+  CONVKIT_INLINE void write_one(place to, total value) const {
+    total totals[greater(Format::lanes, vec<float>::lanes)]{value};
+    raw sums[greater(Format::lanes, vec<float>::lanes)]{};
+    finish(totals, {sums, Format::lanes, 1}, 1, 1, to);
+    look_up(to, 1, 1);
+  }
+
+ private:
+  using output_type = typename Format::output;
+
+  // Prefers a count that also transposes in whole vectors.
+  CONVKIT_INLINE static isize rows_per_block(isize room, isize step, isize granule) {
+    const isize rows = quotient(room, step);
+    const isize multiple =
+        rows >= granule * vec<float>::lanes ? granule * vec<float>::lanes : granule;
+    return rows < granule ? rows : quotient(rows, multiple) * multiple;
+  }
+
+  CONVKIT_NOINLINE static void add_pass(total* totals, const raw* sums, isize count,
+                                        bool is_first) {
+    if (is_first) __builtin_memset(totals, 0, static_cast<std::size_t>(count) * sizeof(total));
+    for (isize at = 0; at < count; at += vec<raw>::lanes) {
+      if constexpr (Format::has_wide_totals) {
+        for (isize i = 0; i < Format::lanes; ++i) totals[at + i] += sums[at + i];
+      } else {
+        (vec<raw>::load(totals + at) + vec<raw>::load(sums + at)).store(totals + at);
+      }
+    }
+  }
+
+  [[nodiscard]] CONVKIT_INLINE store direct_store([[maybe_unused]] place to,
+                                                  [[maybe_unused]] isize columns) const {
+    if constexpr (Format::scales == scaling::shift) {
+      return {};
+    } else if constexpr (Format::requantizes) {
+      return {output + to.offset,
+              nullptr,
+              to.row_step,
+              columns,
+              filters.multipliers + to.slot,
+              filters.shifts + to.slot,
+              stage.range,
+              stage.ties_away,
+              stage.vectorised};
+    } else {
+      const bounds<sum> limits{static_cast<sum>(function.a), static_cast<sum>(function.b),
+                               function.has_low(), function.has_high()};
+      return {output + to.offset, nullptr, to.row_step, columns, limits};
+    }
+  }
+
+  // The sums are in `totals` if that is not null, and otherwise in `sums`.
+  CONVKIT_INLINE void finish(total* totals, matrix<raw> sums, isize rows, isize columns,
+                             place to) const {
+    if constexpr (!Format::has_wide_totals) sums.data = totals != nullptr ? totals : sums.data;
+    const unfinished<raw, output_type> block{sums,
+                                             {output + to.offset, to.row_step, to.column_step},
+                                             residual == nullptr ? nullptr : residual + to.offset,
+                                             rows,
+                                             columns};
+    if constexpr (Format::requantizes) {
+      rescale(totals, block, to.slot);
+      finish_steps(block);
+    } else if constexpr (Format::is_integer) {
+      finish_shifted(block, stage.range, *rare, function);
+    } else {
+      finish_reals(block, activate, function.a, function.b);
+    }
+  }
+
+  template <class Block>
+  CONVKIT_INLINE void rescale([[maybe_unused]] const total* totals, const Block& block,
+                              isize slot) const {
+    filter_parameters mine{filters.multipliers + slot, filters.shifts + slot, nullptr};
+    if constexpr (Format::has_wide_totals) {
+      if (is_wide()) {
+        mine.wide_start = filters.wide_start + slot;
+        rescale_totals(totals, block.sums, block.rows, stage.ties_away, mine);
+        return;
+      }
+      for (isize i = 0; totals != nullptr && i < block.rows * block.sums.row_step; ++i)
+        block.sums.data[i] = static_cast<raw>(totals[i]);
+    }
+    const integer_stage copy = stage;  // So that the epilogue's own address stays private.
+    rescale_block<output_type>(block.sums, block.rows, copy, mine);
+  }
+
+  template <class Block>
+  CONVKIT_INLINE void finish_steps(const Block& block) const {
+    integer_range range = stage.range;
+    if (residual != nullptr && rare->has_residual) {
+      add_quantized(block, range, rare->residual);
+      range = rare->residual.range;
+    } else if (residual != nullptr) {
+      add_plain(block);
+    }
+    if constexpr (!Format::has_table) {
+      if (!function.is_clamp())
+        activate_steps(block.sums.data, block.rows * block.sums.row_step, *rare, activate,
+                       function);
+    }
+    store_block(block, range);
+  }
+
+  CONVKIT_INLINE void look_up([[maybe_unused]] place to, [[maybe_unused]] isize rows,
+                              [[maybe_unused]] isize columns) const {
+    if constexpr (Format::has_table) {
+      if (__builtin_expect(!stage.has_table, 1)) return;
+      auto* const first = reinterpret_cast<std::uint8_t*>(output + to.offset);
+      look_up_block({first, to.row_step, to.column_step}, rows, columns, table);
+    }
+  }
+};
+
+CONVKIT_END_DETAIL

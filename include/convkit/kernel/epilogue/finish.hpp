@@ -1,0 +1,79 @@
+// Takes a block of raw sums to the output, for what a tile's own store does not do: the residual,
+// activations beyond a clamp, and channels that are not adjacent. This file has what is not
+// requantised.
+#pragma once
+
+#include <cstdint>
+
+#include "../copy.hpp"
+#include "activate.hpp"
+#include "stage.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+// The rows of `sums` follow each other, with room for whole vectors. They are overwritten.
+template <class Sum, class Output>
+struct unfinished {
+  matrix<Sum> sums;
+  matrix<Output> output;
+  const Output* residual;  // Null, or laid out like the output.
+  isize rows, columns;
+
+  // The residuals of one vector of columns, and zeros beyond the last.
+  [[nodiscard]] CONVKIT_INLINE vec<Sum> residuals(isize row, isize column) const {
+    const Output* const from = residual + (row * output.row_step + column * output.column_step);
+    if (output.column_step == 1) return load_up_to(as<Sum>{}, from, columns - column);
+    return gather_lanes(as<Sum>{}, from, output.column_step, {0, columns - column});
+  }
+};
+
+template <class Output>
+CONVKIT_NOINLINE void finish_reals(const unfinished<float, Output>& job, activator activate,
+                                   float a, float b) {
+  const unfinished<float, Output> block = job;
+  for (isize r = 0; block.residual != nullptr && r < block.rows; ++r) {
+    for (isize c = 0; c < block.columns; c += vec<float>::lanes) {
+      (vec<float>::load(block.sums.at(r, c)) + block.residuals(r, c)).store(block.sums.at(r, c));
+    }
+  }
+  if (activate != nullptr) activate(block.sums.data, block.rows * block.sums.row_step, a, b);
+  copy_block(matrix<const float>{block.sums.data, block.sums.row_step, 1}, block.output, block.rows,
+             block.columns);
+}
+
+// Rounds ties up. Only 32-bit sums are ever shifted left.
+constexpr wide shift_rounding(wide sum, int right_shift) {
+  if (right_shift <= 0) return sum * (wide{1} << -right_shift);
+  return ((sum >> (right_shift - 1)) + 1) >> 1;
+}
+
+// The activation of a fixed-point number, rounded with ties up and saturated to `limit`.
+constexpr std::int32_t activate_fixed(const activation_fields& function, std::int32_t raw,
+                                      int fraction, std::int32_t limit) {
+  const double one = 1 << fraction;
+  const double scaled = clamped(evaluate(function, raw / one) * one, -limit - 1, limit);
+  return static_cast<std::int32_t>(scaled + limit + 1.5) - limit - 1;
+}
+
+// For raw sums, and 16-bit fixed point.
+template <class Sum, class Output>
+CONVKIT_COMPACT void finish_shifted(const unfinished<Sum, Output>& job, integer_range bounds,
+                                    [[maybe_unused]] const rare_stage& rare,
+                                    [[maybe_unused]] const activation_fields& function) {
+  const unfinished<Sum, Output> block = job;
+  for (isize r = 0; r < block.rows; ++r) {
+    for (isize c = 0; c < block.columns; ++c) {
+      Output* const target = block.output.at(r, c);
+      wide total = *block.sums.at(r, c);
+      if constexpr (sizeof(Output) == 2) total = shift_rounding(total, rare.right_shift);
+      if (block.residual != nullptr) total += block.residual[target - block.output.data];
+      auto value = static_cast<std::int32_t>(clamped(total, bounds.low, bounds.high));
+      if constexpr (sizeof(Output) == 2) {
+        if (!function.is_clamp()) value = activate_fixed(function, value, rare.fraction, 32767);
+      }
+      *target = static_cast<Output>(value);
+    }
+  }
+}
+
+CONVKIT_END_DETAIL

@@ -1,0 +1,59 @@
+// What `pack` works out about integer outputs, for the epilogue to follow.
+#pragma once
+
+#include <cstdint>
+
+#include "rescale.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+// A sum is rescaled, gains the zero point and is clamped to the range. Then it meets any table.
+struct integer_stage {
+  integer_range range;
+  std::uint8_t padding;  // The bits of the input's zero point.
+  bool ties_away;
+  bool vectorised;  // Whether `rescaler` takes every shift.
+  bool has_table;
+};
+
+// A multiplier and a right shift.
+struct scale_factor {
+  std::int32_t multiplier, shift;
+};
+
+// A term is shifted left by `widening` bits, and then rescaled.
+struct residual_term {
+  std::int32_t widening;
+  scale_factor factor;
+};
+
+// TensorFlow Lite's ADD: both terms are brought to one scale, and their total to the output's.
+struct residual_stage {
+  residual_term of_sum, of_residual;
+  scale_factor of_total;
+  std::int32_t zero_point;  // The residual's.
+  integer_range range;      // The output's.
+};
+
+// What few layers have, so that the rest need not load it.
+struct rare_stage {
+  bool has_residual;
+  bool has_weight_zero_points;  // Whether the kernels' sums still lack their terms.
+  bool has_offset_weights;      // Whether the kernels' weights differ from the caller's.
+  bool has_unsigned_weights;
+  bool is_wide;             // Whether a 16x8 sum could overflow 32 bits.
+  std::int8_t right_shift;  // Of fixed point,
+  std::int8_t fraction;     // and its outputs' fractional bits.
+  float from_scale;         // Of the 16-bit values that enter an activation,
+  float to_scale;           // and of those that leave it.
+  residual_stage residual;
+};
+
+// The arrays of parameters. A filter's slot is its index in them.
+struct filter_parameters {
+  const std::int32_t* multipliers;
+  const std::int32_t* shifts;
+  const wide* wide_start;  // Null, unless sums add up in 64 bits and start here.
+};
+
+CONVKIT_END_DETAIL

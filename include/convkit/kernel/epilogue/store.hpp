@@ -1,0 +1,234 @@
+// How a register tile leaves the registers: clamped or requantised into the output, or as raw sums
+// for the epilogue to finish.
+//
+// write(tile, row, column, rows) puts the first `rows` rows of a tile at that row and column. Rows
+// are `step` elements apart and `width` columns wide, so only a tile's last vector may be partial.
+// A store overwrites, unless it says that it adds. Raw sums are stored as whole vectors, so their
+// rows must have room for that.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "../arithmetic.hpp"
+#include "../copy.hpp"
+#include "../number_format.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+template <class Sum, class Stored, int Rows, int Vectors>
+CONVKIT_INLINE void store_rows(const vec<Sum> (&tile)[Rows][Vectors], Stored* to, isize step,
+                               isize rows, isize width) {
+  constexpr isize last = (Vectors - 1) * vec<Sum>::lanes;
+  const auto store = [&](auto store_last) CONVKIT_INLINE_LAMBDA {
+    repeat<Rows>([&](int r) CONVKIT_INLINE_LAMBDA {
+      if (r > 0 && r >= rows) return;
+      if (r > 0) to = opaque(to + step);
+      repeat<Vectors - 1>(
+          [&](int v) CONVKIT_INLINE_LAMBDA { tile[r][v].store(to + v * vec<Sum>::lanes); });
+      store_last(tile[r][Vectors - 1]);
+    });
+  };
+  if (vec<Sum>::lanes == 1 || width == last + vec<Sum>::lanes) {
+    store([&](vec<Sum> x) CONVKIT_INLINE_LAMBDA { x.store(to + last); });
+  } else {
+    store([&](vec<Sum> x) CONVKIT_INLINE_LAMBDA { store_first(x, to + last, width - last); });
+  }
+}
+
+// For outputs that only the epilogue can finish.
+template <class Sum>
+struct raw_store {
+  raw_sum<Sum>* sums;
+  isize step, width;
+
+  CONVKIT_INLINE static raw_store raw(raw_sum<Sum>* to, isize row_step, isize columns) {
+    return {to, row_step, columns};
+  }
+  [[nodiscard]] CONVKIT_INLINE matrix<raw_sum<Sum>> raw_sums() const { return {sums, step, 1}; }
+
+  template <int Rows, int Vectors>
+  CONVKIT_INLINE void write(vec<Sum> (&tile)[Rows][Vectors], isize row, isize column,
+                            isize rows) const {
+    store_rows(tile, sums + row * step + column, step, rows, Vectors * vec<Sum>::lanes);
+  }
+};
+
+template <class Sum>
+struct bounds {
+  Sum low, high;
+  bool has_low, has_high;
+
+  template <int Rows, int Vectors>
+  CONVKIT_INLINE void apply(vec<Sum> (&tile)[Rows][Vectors]) const {
+    if (has_low) {
+      repeat<Rows * Vectors>([&](int i) CONVKIT_INLINE_LAMBDA {
+        vec<Sum>& x = tile[i / Vectors][i % Vectors];
+        x = at_least(x, vec<Sum>::broadcast(low));
+      });
+    }
+    if (has_high) {
+      repeat<Rows * Vectors>([&](int i) CONVKIT_INLINE_LAMBDA {
+        vec<Sum>& x = tile[i / Vectors][i % Vectors];
+        x = at_most(x, vec<Sum>::broadcast(high));
+      });
+    }
+  }
+};
+
+// Writes to `output`, or raw sums to `sums` if that is not null.
+template <class Sum, class Out>
+struct clamp_store {
+  static constexpr bool output_is_raw = std::is_same_v<Out, raw_sum<Sum>>;
+
+  Out* output;
+  raw_sum<Sum>* sums;
+  isize step;
+  isize width;
+  bounds<Sum> limits;
+  bool adds = false;  // To the raw sums that are there, where `can_add` says so.
+
+  CONVKIT_INLINE static clamp_store raw(raw_sum<Sum>* to, isize row_step, isize columns) {
+    const isize whole = round_up(columns, vec<Sum>::lanes);
+    if constexpr (output_is_raw) {
+      return {to, nullptr, row_step, whole, {}};
+    } else {
+      return {nullptr, to, row_step, whole, {}};
+    }
+  }
+  // Of a store that `raw` made, where the output is raw too.
+  [[nodiscard]] CONVKIT_INLINE matrix<Out> raw_sums() const { return {output, step, 1}; }
+
+  template <int Rows, int Vectors>
+  CONVKIT_INLINE void add_earlier(vec<Sum> (&tile)[Rows][Vectors], isize row) const {
+    if (!adds) return;
+    const Sum* from = output + row * step;
+    repeat<Rows * Vectors>([&](int i) CONVKIT_INLINE_LAMBDA {
+      if (i > 0 && i % Vectors == 0) from = opaque(from + step);
+      vec<Sum>& x = tile[i / Vectors][i % Vectors];
+      x = x + vec<Sum>::load(from + i % Vectors * vec<Sum>::lanes);
+    });
+  }
+
+  template <int Rows, int Vectors>
+  CONVKIT_INLINE void write(vec<Sum> (&tile)[Rows][Vectors], isize row, isize column,
+                            isize rows) const {
+    if constexpr (!output_is_raw) {
+      if (sums != nullptr) {
+        raw_store<Sum>{sums, step, width}.write(tile, row, column, rows);
+        return;
+      }
+    }
+    limits.apply(tile);
+    store_rows(tile, output + row * step + column, step, rows, width);
+  }
+};
+
+// Whether the matrix kernel heeds a store's `adds`. Small code sums integers in one run.
+template <class Store>
+inline constexpr bool can_add = false;
+template <>
+inline constexpr bool can_add<clamp_store<float, float>> = true;
+template <>
+inline constexpr bool can_add<clamp_store<std::int32_t, std::int32_t>> = !machine::small_code;
+
+// Besides ties away from zero, each size of output has one quicker rounding.
+template <class Output>
+inline constexpr rounding quick_rounding = sizeof(Output) == 1 ? rounding::ties_up : rounding::once;
+
+// Writes to `output`, or raw sums to `sums` if that is not null.
+template <class Output>
+struct requantize_store {
+  using vector = vec<std::int32_t>;
+
+  Output* output;
+  std::int32_t* sums;
+  isize step;
+  isize width;
+  const std::int32_t* multipliers;
+  const std::int32_t* shifts;
+  integer_range limits;
+  bool ties_away;
+  bool vectorised;  // Whether `rescaler` takes the shifts. Only small code sees it false.
+
+  CONVKIT_INLINE static requantize_store raw(std::int32_t* to, isize row_step, isize columns) {
+    return {nullptr, to, row_step, columns, nullptr, nullptr, {}, false, true};
+  }
+  [[nodiscard]] CONVKIT_INLINE matrix<std::int32_t> raw_sums() const { return {sums, step, 1}; }
+
+  template <int Rows, int Vectors>
+  CONVKIT_INLINE void write(vector (&tile)[Rows][Vectors], isize row, isize column,
+                            isize rows) const {
+    if (sums != nullptr) {
+      raw_store<std::int32_t>{sums, step, width}.write(tile, row, column, rows);
+      return;
+    }
+    if (machine::small_code && __builtin_expect(!vectorised, 0)) {
+      if constexpr (machine::small_code) rescale_by_lane(tile, column);
+    } else if (ties_away) {
+      rescale_tile<rounding::ties_away>(tile, column);
+    } else {
+      rescale_tile<quick_rounding<Output>>(tile, column);
+    }
+    narrow(tile, row, column, rows);
+  }
+
+  template <int Rows, int Vectors>
+  CONVKIT_INLINE void narrow(vector (&tile)[Rows][Vectors], isize row, isize column,
+                             isize rows) const {
+    narrower<vector, sizeof(Output)>::store(
+        tile, limits, output_rows<Output>{output + row * step + column, step, rows, width});
+  }
+
+ private:
+  template <rounding How, int Rows, int Vectors>
+  CONVKIT_INLINE void rescale_tile(vector (&tile)[Rows][Vectors], isize column) const {
+    repeat<Vectors>([&](int v) CONVKIT_INLINE_LAMBDA {
+      const isize first = column + v * vector::lanes;
+      const rescaler<How> scale(multipliers + first, shifts + first);
+      repeat<Rows>([&](int r) CONVKIT_INLINE_LAMBDA { tile[r][v] = scale.apply(tile[r][v]); });
+    });
+  }
+
+  template <int Rows, int Vectors>
+  CONVKIT_INLINE void rescale_by_lane(vector (&tile)[Rows][Vectors], isize column) const {
+    std::int32_t values[Rows * Vectors * vector::lanes];
+    repeat<Rows * Vectors>([&](int i) CONVKIT_INLINE_LAMBDA {
+      tile[i / Vectors][i % Vectors].store(values + i * vector::lanes);
+    });
+    rescale_each<sizeof(Output) == 2>(values, Rows, Vectors * vector::lanes, multipliers + column,
+                                      shifts + column,
+                                      ties_away ? rounding::ties_away : quick_rounding<Output>);
+    repeat<Rows * Vectors>([&](int i) CONVKIT_INLINE_LAMBDA {
+      tile[i / Vectors][i % Vectors] = vector::load(values + i * vector::lanes);
+    });
+  }
+};
+
+// Calls body(write), where write(tile, row) stores one vector into a column of the store.
+template <class Store, class Body>
+CONVKIT_INLINE void with_column(const Store& store, isize column, Body body) {
+  body([&](auto& tile, isize row) CONVKIT_INLINE_LAMBDA { store.write(tile, row, column, 1); });
+}
+
+// The commonest requantisation is worth keeping its parameters in registers.
+template <class Output, class Body>
+CONVKIT_INLINE void with_column(const requantize_store<Output>& store, isize column, Body body) {
+  if (store.sums == nullptr && store.vectorised && !store.ties_away) {
+    const rescaler<quick_rounding<Output>> scale(store.multipliers + column, store.shifts + column);
+    body([&](vec<std::int32_t>(&tile)[1][1], isize row) CONVKIT_INLINE_LAMBDA {
+      tile[0][0] = scale.apply(tile[0][0]);
+      store.narrow(tile, row, column, 1);
+    });
+  } else {
+    body([&](auto& tile, isize row) CONVKIT_INLINE_LAMBDA { store.write(tile, row, column, 1); });
+  }
+}
+
+template <class Format>
+using store_of = std::conditional_t<
+    Format::requantizes, requantize_store<typename Format::output>,
+    std::conditional_t<Format::scales == scaling::shift, raw_store<typename Format::sum>,
+                       clamp_store<typename Format::sum, typename Format::output>>>;
+
+CONVKIT_END_DETAIL

@@ -1,0 +1,198 @@
+// The innermost loop of every matrix product, in its portable form.
+//
+//   tile[r][f] += sum over k < length of (a[r * row_step + k] + input_offset) * W[k][f]
+//
+// A loop is a type with that function, accumulate(tile, a, row_step, w, length, ahead), and the
+// members of `loop_format`. Rows are pixels, and a tile's columns are filters, in whole vectors.
+//
+// W is stored as [step][filter][depth], with zeros filling the last step. The loop reads no input
+// beyond `length`, and may read `weight_slack` bytes beyond its weights. It may prefetch half the
+// cache lines that lie `ahead` bytes after its weights.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "../../simd/vec.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+inline constexpr isize weight_slack = machine::small_code && !machine::in_order ? 0 : 64;
+
+template <class Input, class Weight, class Sum, int Depth = 1>
+struct loop_format {
+  static_assert((Depth & (Depth - 1)) == 0, "a depth is a power of two");
+  using input = Input;
+  using weight = Weight;
+  using sum = Sum;
+
+  // The inputs that one step consumes.
+  static constexpr int depth = Depth;
+  // The lanes that share one filter's step. If several do, `fold` adds them up at the end.
+  static constexpr int ways = 1;
+  static constexpr int input_offset = 0;
+
+  // For the cost model: one step of one vector, and the fewest rows that a tile pays for.
+  static constexpr float cycles = machine::multiply_cycles;
+  static constexpr float least_rows = 0;
+  // Whether loading a vector again is cheaper than copying its register.
+  static constexpr bool loads_are_free = false;
+
+  // The largest register tiles.
+  static constexpr int max_vectors = registers<Sum> >= 32 ? 4 : 2;
+  static constexpr int max_rows(int vectors) {
+    if (registers<Sum> <= 8) return vec<Sum>::lanes > 1 ? 3 : 2;
+    if (machine::small_code) return 4;
+    return vectors == 1 || (vectors == 2 && vec<Sum>::lanes > 8) ? 8 : vec<Sum>::lanes > 4 ? 6 : 4;
+  }
+};
+
+// One step's inputs at the end of a run, with zeros for those that do not exist.
+template <class Input, int Depth>
+struct last_step {
+  Input elements[Depth]{};
+
+  // Where the run has had a whole step, one load that ends with the run does.
+  CONVKIT_INLINE last_step(const Input* from, isize count, bool follows_a_step = false) {
+    if constexpr (sizeof(elements) == 4 && !machine::small_code) {
+      if (follows_a_step) {
+        const auto word = load_word<std::uint32_t>(from + count - Depth);
+        store_word(elements, word >> (32 - count * (32 / Depth)));
+        return;
+      }
+    }
+    CONVKIT_UNROLL
+    for (int i = 0; i < Depth - 1; ++i) {
+      if (i < count) elements[i] = from[i];
+    }
+  }
+};
+
+// Multiplies each weight vector by one step's inputs, repeated across the lanes.
+// `Step` extends a loop_format with load_input, load_weights and multiply.
+template <class Step>
+struct broadcast_loop : Step {
+  using typename Step::input;
+  using typename Step::sum;
+  using typename Step::weight;
+
+  template <int Rows, int Vectors>
+  CONVKIT_INLINE static void accumulate(vec<sum> (&tile)[Rows][Vectors], const input* a,
+                                        isize row_step, const weight* w, isize length,
+                                        [[maybe_unused]] isize ahead) {
+    const bool has_whole_step = length > Step::depth;
+    const input* rows[Rows];
+    CONVKIT_UNROLL
+    for (int r = 0; r < Rows; ++r) rows[r] = a + r * row_step;
+    if constexpr (Vectors == 1 && vec<sum>::lanes > 1 && !machine::small_code) {
+      bursts(tile, rows, w, length);
+    }
+    const isize rest = length & (Step::depth - 1);
+    if constexpr (machine::small_code) {
+      for (isize k = 0; k != length - rest; k += Step::depth) step(tile, rows, k, w, Step::depth);
+    } else {
+      CONVKIT_NO_UNROLL  // A step is long, and unrolling it only adds set-up.
+      for (isize k = 0; k != length - rest; k += Step::depth) {
+        if (sizeof(vec<sum>) * Vectors >= 64) prefetch(w, ahead);
+        if (sizeof(vec<sum>) * Vectors > 128) prefetch(w, ahead + 128);
+        step(tile, rows, k, w, Step::depth);
+      }
+    }
+    if constexpr (Step::depth > 1) {
+      if (rest == 0) return;
+      if (has_whole_step && !machine::small_code) {
+        step<true>(tile, rows, length - rest, w, rest, true);
+      } else {
+        step<true>(tile, rows, length - rest, w, rest);
+      }
+    }
+  }
+
+ private:
+  // Four steps at a time, or a narrow tile would spend as long on addresses as on multiplies.
+  template <int Rows>
+  CONVKIT_INLINE static void bursts(vec<sum> (&tile)[Rows][1], const input* (&rows)[Rows],
+                                    const weight*& w, isize& length) {
+    CONVKIT_NO_UNROLL
+    for (; length >= 4 * Step::depth; length -= 4 * Step::depth) {
+      CONVKIT_UNROLL
+      for (int i = 0; i < 4; ++i) step(tile, rows, i * Step::depth, w, Step::depth);
+      CONVKIT_UNROLL
+      for (int r = 0; r < Rows; ++r) rows[r] = opaque(rows[r] + 4 * Step::depth);
+    }
+  }
+
+  template <bool Last = false, int Rows, int Vectors>
+  CONVKIT_INLINE static void step(vec<sum> (&tile)[Rows][Vectors], const input* const (&rows)[Rows],
+                                  isize k, const weight*& w, isize count,
+                                  bool follows_a_step = false) {
+    decltype(Step::load_weights(w)) weights[Vectors];
+    CONVKIT_UNROLL
+    for (int v = 0; v < Vectors; ++v, w += vec<sum>::lanes * Step::depth)
+      weights[v] = Step::load_weights(w);
+    CONVKIT_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      const auto x =
+          Last ? Step::load_input(
+                     last_step<input, Step::depth>(rows[r] + k, count, follows_a_step).elements)
+               : Step::load_input(rows[r] + k);
+      CONVKIT_UNROLL
+      for (int v = 0; v < Vectors; ++v) tile[r][v] = Step::multiply(tile[r][v], weights[v], x);
+    }
+  }
+};
+
+template <class Input, class Weight, class Sum>
+struct plain_step : loop_format<Input, Weight, Sum> {
+  CONVKIT_INLINE static auto load_input(const Input* from) {
+    // A small core multiplies by a scalar register, and has few vector ones to spare.
+    if constexpr (machine::small_code) {
+      return static_cast<Sum>(*from);
+    } else {
+      return vec<Sum>::broadcast(*from);
+    }
+  }
+  CONVKIT_INLINE static vec<Sum> load_weights(const Weight* from) { return vec<Sum>::load(from); }
+  template <class Factor>
+  CONVKIT_INLINE static vec<Sum> multiply(vec<Sum> total, vec<Sum> weights, Factor x) {
+    return multiply_add(total, weights, x);
+  }
+};
+
+// Narrow real weights are widened when packed, except where memory is scarce.
+template <class Weight, class Sum>
+using plain_weight =
+    std::conditional_t<std::is_same_v<Sum, float> && machine::weights_may_grow, float, Weight>;
+
+// The loop for these types, which may store its weights wider. Targets specialise it.
+template <class Input, class Weight, class Sum>
+struct inner_loop : broadcast_loop<plain_step<Input, plain_weight<Weight, Sum>, Sum>> {};
+
+// A loop for groups whose filters fill at most half a vector. Targets with wide vectors give one.
+template <class Input, class Weight, class Sum>
+struct narrow_loop : identity<void> {};
+
+// The loop for inputs that have been gathered into the workspace. It takes the same weights, and
+// may want its inputs widened once, by `widen(from, to, rows, length)`, rather than at every use.
+// That works in place: `from` lies `rows + spare_rows` narrow rows after `to`.
+template <class Input, class Weight, class Sum>
+struct gathered_loop : identity<inner_loop<Input, Weight, Sum>> {
+  static constexpr int spare_rows = 0;
+};
+
+// Widens by whole vectors, in order.
+template <class Wide, class Sum, class Loop = inner_loop<Wide, Wide, Sum>>
+struct widening : identity<Loop> {
+  static constexpr int spare_rows = 0;
+
+  template <class Input>
+  CONVKIT_INLINE static void widen(const Input* from, Wide* to, isize rows, isize length) {
+    for (isize i = 0; i < rows * length; i += vec<Sum>::lanes)
+      vec<Sum>::load(from + i).store(to + i);
+  }
+};
+
+template <class Format>
+using loop_of = inner_loop<typename Format::input, typename Format::weight, typename Format::sum>;
+
+CONVKIT_END_DETAIL

@@ -1,0 +1,209 @@
+// The matrix kernel that direct, im2col and Winograd share: a line of pixels by a panel of filters.
+//
+// It cuts a `gemm_job` into register tiles, which cover its rows exactly, and gives each tile to a
+// store. The store's width picks the tile's, and the store handles a last vector that is partial.
+#pragma once
+
+#include <utility>
+
+#include "../dsp/line.hpp"
+#include "../helium/line.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+// A tile of one row has too few sums to hide the latency of its multiplies. So a matrix-vector
+// product folds the run into several rows that each take a share of it, and adds them up.
+template <class Loop, int Vectors>
+CONVKIT_INLINE void accumulate_one_row(vec<float> (&tile)[1][Vectors],
+                                       const typename Loop::input* a,
+                                       const typename Loop::weight* w, isize length) {
+  constexpr int ways = registers<float> >= 32 || Vectors == 1 ? 4 : 2;
+  constexpr isize lanes = vec<float>::lanes;
+  vec<float> shares[ways][Vectors];
+  CONVKIT_UNROLL
+  for (int i = 0; i < ways * Vectors; ++i) {
+    shares[i / Vectors][i % Vectors] = i < Vectors ? tile[0][i] : vec<float>::broadcast(0.0F);
+  }
+  for (; length >= ways; length -= ways, a += ways, w += lanes * ways * Vectors) {
+    CONVKIT_UNROLL
+    for (int i = 0; i < ways * Vectors; ++i) {
+      vec<float>& part = shares[i / Vectors][i % Vectors];
+      part = multiply_add(part, vec<float>::load(w + i * lanes),
+                          vec<float>::broadcast(a[i / Vectors]));
+    }
+  }
+  CONVKIT_UNROLL
+  for (int i = 0; i < ways * Vectors; ++i) {
+    const vec<float> part = shares[i / Vectors][i % Vectors];
+    tile[0][i % Vectors] = i < Vectors ? part : tile[0][i % Vectors] + part;
+  }
+  Loop::accumulate(tile, a, 0, w, length, 0);
+}
+
+// The state of the loops around the inner one. It is one struct, so that `set_aside` can move it
+// out of the registers. Alike fields lie apart: compilers would pair them in vector loads, which
+// stall after two stores.
+template <class Loop, class Store>
+struct tile_walk {
+  struct cursor {
+    const typename Loop::input* inputs;
+    isize left;
+    const typename Loop::weight* weights;
+
+    CONVKIT_INLINE void advance(const tap_loop& loop) {
+      inputs += loop.input_step;
+      weights += loop.weight_step;
+    }
+  };
+
+  isize row;
+  const gemm_job<Loop>* job;
+  cursor outer;
+  const Store* store;
+  cursor inner;
+  isize tiles, ahead;
+};
+
+template <class Loop, int Rows, int Vectors>
+CONVKIT_INLINE void start_tile(vec<typename Loop::sum> (&tile)[Rows][Vectors],
+                               const typename Loop::sum* start) {
+  using vector = vec<typename Loop::sum>;
+  CONVKIT_UNROLL
+  for (int r = 0; r < Rows; ++r) {
+    if (Loop::loads_are_free) start = opaque(start);
+    CONVKIT_UNROLL
+    for (isize v = 0; v < Vectors; ++v) {
+      tile[r][v] = Loop::ways > 1 ? vector::broadcast(typename Loop::sum{})
+                                  : vector::load(start + v * vector::lanes);
+    }
+  }
+}
+
+template <class Loop, class Store, int Rows, int Vectors>
+CONVKIT_INLINE void accumulate_run(vec<typename Loop::sum> (&tile)[Rows][Vectors],
+                                   tile_walk<Loop, Store>& at) {
+  const gemm_job<Loop>& job = *at.job;
+  const auto* const a = opaque(at.inner.inputs);
+  const auto* const w = at.inner.weights;
+  [[maybe_unused]] const isize ahead = at.ahead;
+  set_aside(at);
+  if constexpr (Rows == 1 && std::is_same_v<typename Loop::sum, float> && Loop::depth == 1 &&
+                !machine::small_code) {
+    accumulate_one_row<Loop>(tile, a, w, job.length);
+  } else {
+    Loop::accumulate(tile, a, job.row_step, w, job.length, ahead);
+  }
+  set_aside(at);
+}
+
+template <class Loop, class Store, int Rows, int Vectors>
+CONVKIT_INLINE void accumulate_runs(vec<typename Loop::sum> (&tile)[Rows][Vectors],
+                                    tile_walk<Loop, Store>& at) {
+  at.outer = {at.job->inputs + at.row * at.job->row_step, at.job->outer.count, at.job->weights};
+  // Tiles take turns to prefetch the even and the odd lines.
+  at.ahead = at.job->ahead + 64 * (at.row / Rows & 1);
+  for (;; at.outer.advance(at.job->outer)) {
+    at.inner = {at.outer.inputs, at.job->inner.count, at.outer.weights};
+    for (;; at.inner.advance(at.job->inner)) {
+      accumulate_run(tile, at);
+      if (--at.inner.left == 0) break;
+    }
+    if (--at.outer.left == 0) break;
+  }
+}
+
+// A narrow group's runs are so short that the loops over the taps must stay in registers.
+template <class Loop, int Rows>
+CONVKIT_INLINE void accumulate_narrow(vec<typename Loop::sum> (&tile)[Rows][1],
+                                      const gemm_job<Loop> job, isize row) {
+  for (isize i = 0; i < job.outer.count && job.length > 0; ++i) {
+    const auto* const a = job.inputs + (row * job.row_step + i * job.outer.input_step);
+    const auto* const w = job.weights + i * job.outer.weight_step;
+    for (isize j = 0; j < job.inner.count; ++j) {
+      Loop::accumulate(tile, a + j * job.inner.input_step, job.row_step,
+                       w + j * job.inner.weight_step, job.length, 0);
+    }
+  }
+  CONVKIT_UNROLL
+  for (int r = 0; r < Rows; ++r)
+    tile[r][0] = Loop::fold(tile[r][0]) + vec<typename Loop::sum>::load(job.start);
+}
+
+// Computes `tiles` register tiles, from row `first` on.
+template <class Loop, class Store, int Rows, int Vectors>
+CONVKIT_INLINE void multiply_tiles(const gemm_job<Loop>& job, const Store& target, isize first,
+                                   isize tiles) {
+  tile_walk<Loop, Store> at{first, &job, {}, &target, {}, tiles, 0};
+  for (; at.tiles > 0; at.row += Rows, --at.tiles) {
+    if (!machine::small_code) at.job = opaque(at.job);
+    vec<typename Loop::sum> tile[Rows][Vectors];
+    start_tile<Loop>(tile, at.job->start);
+    if constexpr (Loop::ways > 1) {
+      accumulate_narrow(tile, *at.job, at.row);
+    } else {
+      accumulate_runs(tile, at);
+    }
+    const Store& store = machine::small_code ? target : *opaque(at.store);
+    if constexpr (can_add<Store>) store.add_earlier(tile, at.row);
+    store.write(tile, at.row, 0, Rows);
+  }
+}
+
+template <class Loop, class Store, int Rows, int Vectors>
+CONVKIT_NOINLINE void tile_kernel(const gemm_job<Loop>& job, const Store& target, isize first,
+                                  isize tiles) {
+  multiply_tiles<Loop, Store, Rows, Vectors>(job, target, first, tiles);
+}
+
+// Whole tiles and then single rows, inlined, which is all that small code can afford.
+template <class Loop, class Store, int Vectors>
+CONVKIT_INLINE void multiply_in_two_heights(const gemm_job<Loop>& job, const Store& store,
+                                            range rows) {
+  constexpr int most = Loop::max_rows(Vectors);
+  const isize rest = rows.size() % most;
+  multiply_tiles<Loop, Store, most, Vectors>(job, store, rows.first, rows.size() / most);
+  if constexpr (most > 1)
+    multiply_tiles<Loop, Store, 1, Vectors>(job, store, rows.last - rest, rest);
+}
+
+// What a target's line kernel leaves.
+template <class Loop, class Store, int Vectors>
+CONVKIT_COMPACT void multiply_rest(gemm_job<Loop> job, Store store, range rows) {
+  multiply_in_two_heights<Loop, Store, Vectors>(job, store, rows);
+}
+
+// Tiles whose heights differ by at most one.
+template <class Loop, class Store, int Vectors, int... Less>
+CONVKIT_INLINE void multiply_evenly(const gemm_job<Loop>& job, const Store& store, isize rows,
+                                    std::integer_sequence<int, Less...> /*heights*/) {
+  using kernel = void (*)(const gemm_job<Loop>&, const Store&, isize, isize);
+  static constexpr kernel kernels[] = {tile_kernel<Loop, Store, Less + 1, Vectors>...};
+  isize height = sizeof...(Less);
+  const isize tiles = divide_up(rows, height);
+  while ((height - 1) * tiles >= rows) --height;  // Quicker than a division.
+  const isize tall = rows - (height - 1) * tiles;
+  kernels[height - 1](job, store, 0, tall);
+  if (tall < tiles) kernels[height - 2](job, store, tall * height, tiles - tall);
+}
+
+// Multiplies `rows` rows, at least one, by a panel as wide as the store.
+template <class Loop, int Vectors = Loop::max_vectors, class Store>
+CONVKIT_INLINE void multiply_line(const gemm_job<Loop>& job, const Store& store, isize rows) {
+  if constexpr (Vectors > 1) {
+    if (store.width <= (Vectors - 1) * vec<typename Loop::sum>::lanes) {
+      multiply_line<Loop, Vectors - 1>(job, store, rows);
+      return;
+    }
+  }
+  if constexpr (line_kernel<Loop, Store>::exists) {
+    const isize done = line_kernel<Loop, Store>::run(job, store, rows);
+    if (done < rows) multiply_rest<Loop, Store, Vectors>(job, store, {done, rows});
+  } else if constexpr (machine::small_code) {
+    multiply_in_two_heights<Loop, Store, Vectors>(job, store, {0, rows});
+  } else {
+    multiply_evenly<Loop, Store, Vectors>(
+        job, store, rows, std::make_integer_sequence<int, Loop::max_rows(Vectors)>{});
+  }
+}
+
+CONVKIT_END_DETAIL

@@ -1,0 +1,88 @@
+// Helium's multiplies by int8 weights.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "../gemm/inner_loop.hpp"
+
+#ifdef CONVKIT_HELIUM
+
+// The text of one run: from the inputs at `a` and the weights at `w`, into four even registers.
+// It needs the operands `length`, `inputs` and `weights`, the constants `bits` and `is_unsigned`,
+// and a `spare` vector. The loop is tail-predicated, which ends a run without reading past it.
+#define CONVKIT_HELIUM_RUN(a, w, s0, s1, s2, s3, spare) \
+  ".if %c[is_unsigned]\n"                               \
+  "vmov.i8 " spare                                      \
+  ", #128\n"                                            \
+  ".endif\n"                                            \
+  "dlstp.%c[bits] lr, %[length]\n"                      \
+  "9: .if %c[bits] == 16\n"                             \
+  "vldrh.16 %q[inputs], [" a                            \
+  "], #16\n"                                            \
+  ".else\n"                                             \
+  "vldrb.8 %q[inputs], [" a                             \
+  "], #16\n"                                            \
+  ".endif\n"                                            \
+  "vldrb.s%c[bits] %q[weights], [" w                    \
+  "], #512 / %c[bits]\n"                                \
+  ".if %c[is_unsigned]\n"                               \
+  "veor %q[inputs], %q[inputs], " spare                 \
+  "\n"                                                  \
+  ".endif\n"                                            \
+  "vmladava.s%c[bits] " s0                              \
+  ", %q[inputs], %q[weights]\n"                         \
+  "vldrb.s%c[bits] %q[weights], [" w                    \
+  ", #-384 / %c[bits]]\n"                               \
+  "vmladava.s%c[bits] " s1                              \
+  ", %q[inputs], %q[weights]\n"                         \
+  "vldrb.s%c[bits] %q[weights], [" w                    \
+  ", #-256 / %c[bits]]\n"                               \
+  "vmladava.s%c[bits] " s2                              \
+  ", %q[inputs], %q[weights]\n"                         \
+  "vldrb.s%c[bits] %q[weights], [" w                    \
+  ", #-128 / %c[bits]]\n"                               \
+  "vmladava.s%c[bits] " s3                              \
+  ", %q[inputs], %q[weights]\n"                         \
+  "letp lr, 9b\n"
+
+CONVKIT_BEGIN_DETAIL
+
+// vmladava adds a vector of products to a scalar register, so a step is a whole vector of inputs
+// and a tile is one pixel by four filters. Unsigned inputs lose 128.
+template <class Input>
+struct inner_loop<Input, std::int8_t, std::int32_t>
+    : loop_format<Input, std::int8_t, std::int32_t, 16 / sizeof(Input)> {
+  static constexpr int input_offset = std::is_signed_v<Input> ? 0 : -128;
+  static constexpr float cycles = 10;
+  static constexpr int max_vectors = 1;
+  static constexpr int max_rows(int /*vectors*/) { return 1; }
+
+  CONVKIT_INLINE static void accumulate(ints (&tile)[1][1], const Input* a, isize /*row_step*/,
+                                        const std::int8_t* w, isize length, isize /*ahead*/) {
+    int32x4_t inputs;
+    int32x4_t weights;
+    std::int32_t s[4];
+    asm("vmov %[s0], %[s2], %q[sums][2], %q[sums][0]\n"
+        "vmov %[s1], %[s3], %q[sums][3], %q[sums][1]\n"
+        // clang-format off
+        CONVKIT_HELIUM_RUN("%[a]", "%[w]", "%[s0]", "%[s1]", "%[s2]", "%[s3]", "%q[sums]")
+        // clang-format on
+        "vmov %q[sums][2], %q[sums][0], %[s0], %[s2]\n"
+        "vmov %q[sums][3], %q[sums][1], %[s1], %[s3]"
+        : [sums] "+w"(tile[0][0].value), [a] "+&r"(a), [w] "+&r"(w), [inputs] "=&w"(inputs),
+          [weights] "=&w"(weights), [s0] "=&Te"(s[0]), [s1] "=&Te"(s[1]), [s2] "=&Te"(s[2]),
+          [s3] "=&Te"(s[3])
+        : [length] "r"(length), [bits] "i"(8 * sizeof(Input)),
+          [is_unsigned] "i"(int{input_offset != 0})
+        : "lr", "memory");
+  }
+};
+
+template <>
+struct inner_loop<std::int16_t, std::int16_t, std::int32_t>
+    : broadcast_loop<plain_step<std::int16_t, std::int32_t, std::int32_t>> {};
+
+CONVKIT_END_DETAIL
+
+#endif

@@ -1,0 +1,43 @@
+// The number types of one computation, as the kernels see them.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "../simd/vec.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+// How a sum becomes an output.
+enum class scaling {
+  real,        // It is converted.
+  raw,         // It is the output.
+  per_filter,  // By each filter's multiplier and shift.
+  shift,       // By one shift, in 64 bits.
+};
+
+// The type in which sums rest in memory.
+template <class Sum>
+using raw_sum = std::conditional_t<std::is_same_v<Sum, half>, float, Sum>;
+
+// Fixed-point numbers arrive here as the integers that store them. Unsigned weights arrive less
+// their zero point, or less 128.
+template <class Input, class Weight, class Sum, class Output, scaling Scaling>
+struct number_format {
+  using input = Input;
+  using weight = Weight;
+  using sum = Sum;
+  using output = Output;
+  static constexpr scaling scales = Scaling;
+
+  static constexpr isize lanes = vec<Sum>::lanes;
+  static constexpr bool is_integer = Scaling != scaling::real;
+  static constexpr bool requantizes = Scaling == scaling::per_filter;
+  static constexpr bool sums_floats = std::is_same_v<Sum, float>;
+  static constexpr bool has_zero_point = is_integer && sizeof(Input) == 1;
+  static constexpr bool has_table = requantizes && sizeof(Output) == 1;
+  // Whether a whole sum may be too large for `sum`, so that passes add up in 64 bits.
+  static constexpr bool has_wide_totals = requantizes && sizeof(Input) == 2;
+};
+
+CONVKIT_END_DETAIL

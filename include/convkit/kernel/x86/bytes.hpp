@@ -1,0 +1,62 @@
+// Sums and look-ups of bytes with AVX-512. Masks end a run without touching what follows it.
+#pragma once
+
+#include <cstdint>
+
+#include "../bytes.hpp"
+
+#if defined(CONVKIT_X86) && CONVKIT_X86_INTEGER_BYTES == 64
+
+CONVKIT_BEGIN_X86
+
+template <>
+struct byte_sum<std::uint8_t> {
+  __m512i sums{};
+
+  CONVKIT_INLINE void add(const std::uint8_t* from, isize count) {
+    for (; count > 64; count -= 64, from += 64)
+      sums += _mm512_sad_epu8(_mm512_loadu_si512(from), __m512i{});
+    if (count > 0)
+      sums += _mm512_sad_epu8(_mm512_maskz_loadu_epi8(~0ULL >> (64 - count), from), __m512i{});
+  }
+  [[nodiscard]] CONVKIT_INLINE std::int32_t total() const {
+    return static_cast<std::int32_t>(_mm512_reduce_add_epi64(sums));
+  }
+};
+
+// The entries are looked up in pairs, 64 pairs to an instruction.
+template <>
+struct byte_table<ints> {
+  __m512i quarters[4];
+
+  CONVKIT_INLINE explicit byte_table(const std::uint8_t* entries) {
+    __builtin_memcpy(quarters, entries, sizeof quarters);
+  }
+
+  CONVKIT_INLINE void look_up(std::uint8_t* bytes, isize count) const {
+    for (; count > 0; count -= 64, bytes += 64) {
+      const __mmask64 mask = ~0ULL >> (64 - lesser(count, 64));
+      const __m512i indices = _mm512_maskz_loadu_epi8(mask, bytes);
+      const __m512i even = pair_at(indices);
+      const __m512i odd = pair_at(_mm512_srli_epi16(indices, 8));
+      _mm512_mask_storeu_epi8(
+          bytes, mask, _mm512_mask_blend_epi8(0xaaaaaaaaaaaaaaaa, even, _mm512_slli_epi16(odd, 8)));
+    }
+  }
+
+ private:
+  // For the lower byte of each 16-bit lane, its entry in that byte.
+  [[nodiscard]] CONVKIT_INLINE __m512i pair_at(__m512i indices) const {
+    const __m512i pair = _mm512_srli_epi16(indices, 1);
+    const __m512i both =
+        _mm512_mask_blend_epi16(_mm512_test_epi16_mask(indices, _mm512_set1_epi16(128)),
+                                _mm512_permutex2var_epi16(quarters[0], pair, quarters[1]),
+                                _mm512_permutex2var_epi16(quarters[2], pair, quarters[3]));
+    return _mm512_mask_srli_epi16(both, _mm512_test_epi16_mask(indices, _mm512_set1_epi16(1)), both,
+                                  8);
+  }
+};
+
+CONVKIT_END_X86
+
+#endif

@@ -1,0 +1,33 @@
+// x86's depthwise arithmetic for integers.
+#pragma once
+
+#include <cstdint>
+
+#include "../depthwise/lanewise.hpp"
+
+#ifdef CONVKIT_X86
+
+CONVKIT_BEGIN_X86
+
+// A weight's upper half is zero, so the pair multiply gives a single product.
+template <class Input>
+struct lanewise<Input, std::int8_t, std::int32_t> {
+  using weight = std::int32_t;
+  using chunk = ints;
+  static constexpr int vectors = 1;
+  static constexpr int depth = 1;
+
+  static constexpr weight encode(std::int32_t value) { return value & 0xffff; }
+
+  CONVKIT_INLINE static ints broadcast(Input x) { return ints::broadcast(x); }
+  CONVKIT_INLINE static ints load_input(const Input* from) { return ints::load(from); }
+  CONVKIT_INLINE static ints load_weights(const weight* from) { return ints::load(from); }
+  CONVKIT_INLINE static ints stack(const ints (&taps)[depth]) { return taps[0]; }
+  CONVKIT_INLINE static void multiply(ints (&sums)[vectors], ints weights, ints x) {
+    sums[0] = multiply_add_pairs(sums[0], weights, x);
+  }
+};
+
+CONVKIT_END_X86
+
+#endif

@@ -1,0 +1,211 @@
+// Fills the sections of packed weights. It is plain constexpr C++, so it can run in the compiler.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "fixed_scaling.hpp"
+#include "numbers.hpp"
+#include "quantized_scaling.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+// What the kernels' weights lose when their zero points are subtracted later.
+template <class Weight>
+inline constexpr std::int32_t weight_base = std::is_same_v<Weight, std::uint8_t> ? 128 : 0;
+
+template <class T>
+using bias_span = either_span<typename number<T>::bias, typename number<T>::other_bias>;
+
+struct no_scaling {
+  constexpr no_scaling(const resolved_layer& /*layer*/, const quantization_fields& /*none*/,
+                       bool /*has_narrow_bias*/) {}
+};
+
+template <class T, class Out, class Weight>
+class packer {
+  using format = format_of<T, Out>;
+  using scaling_type =
+      std::conditional_t<!format::is_integer, no_scaling,
+                         std::conditional_t<is_quantized<T>, quantized_scaling<T, Weight, Out>,
+                                            fixed_scaling<T, Out>>>;
+
+ public:
+  // The biases may be empty. The sizes of the arrays have been checked.
+  constexpr packer(const resolved_layer& layer, const Weight* weights, bias_span<T> bias,
+                   const quantization_fields& q)
+      : layer_(layer), weights_(weights), bias_(bias), scaling_(layer, q, bias.holds_second()) {}
+
+  // Must come first, and succeed.
+  CONVKIT_COLD constexpr status survey() {
+    if constexpr (format::is_integer) {
+      const status scales = scaling_.check();
+      if (!scales.ok()) return scales;
+      const weight_view view = weights_of(layer_);
+      for (isize f = 0; f < layer_.all_filters(); ++f) {
+        if (!survey_filter(filter_reader<Weight>(layer_, view, weights_, f), f)) {
+          return {status_code::accumulator_overflow,
+                  "a filter's bias plus its largest possible sum overflows the accumulator"};
+        }
+      }
+    }
+    return {};
+  }
+
+  // Whether some weight needs nine bits once its zero point is gone.
+  [[nodiscard]] constexpr bool has_wide_weights() const { return has_wide_weights_; }
+
+  // The sections must hold zeros.
+  template <class WeightFormat, class Sum>
+  CONVKIT_NOINLINE constexpr void fill(
+      const WeightFormat& order, const packed_layout& layout, std::uint32_t tag,
+      const sections<Sum, typename WeightFormat::weight>& to) const {
+    packed_header& header = *to.header;
+    header.tag = tag;
+    if (layout.is_in_place) header.weights = weights_;
+    if constexpr (format::is_integer)
+      describe(header, sizeof(typename WeightFormat::weight) == 1, to.table);
+    // Slots without a filter need a shift that `rescaler` takes.
+    for (isize i = 0; format::requantizes && i < layout.slots(); ++i)
+      to.integers[layout.slots() + i] = 1;
+    for (isize set = 0; set < layout.tap_sets; ++set) {
+      for (isize slice = 0; slice < layout.slices.count; ++slice) {
+        sublayer s = phase_with_set(layer_, set);
+        layout.slices.narrow(s, slice);
+        for (isize f = 0; f < s.g.all_filters(); ++f) {
+          fill_filter(order, layout, s, f, layout.first_slot(s, slice) + order.slot(s.g, f), to);
+        }
+      }
+    }
+  }
+
+ private:
+  // In the units of the sum.
+  [[nodiscard]] constexpr auto bias(isize f) const {
+    const auto i = static_cast<std::size_t>(f);
+    if constexpr (format::is_integer) {
+      if (bias_.size() == 0) return wide{0};
+      // A 16x8 bias beyond this saturates every output anyway.
+      constexpr wide limit = wide{1} << 61;
+      const wide value =
+          bias_.holds_second() ? value_of(bias_.second[i]) : value_of(bias_.first[i]);
+      return clamped(value, -limit, limit) * (1 << number<T>::fraction);
+    } else {
+      return bias_.size() == 0 ? 0 : value_of(bias_.first[i]);
+    }
+  }
+
+  // Returns whether its sums fit. Every partial sum is within the same bound, in any order and with
+  // the zero points folded in.
+  constexpr bool survey_filter(const filter_reader<Weight>& w, isize f) {
+    const std::int32_t zero_point = scaling_.weight_zero_point(f);
+    wide size = 0;
+    for (isize tap = 0; tap < layer_.taps(); ++tap) {
+      const auto values = w.tap(tap);
+      for (isize c = 0; c < layer_.channels; ++c) {
+        const std::int32_t value = values[c] - zero_point;
+        size += value < 0 ? -value : value;
+        if (format::has_zero_point && (value < -128 || value > 127)) has_wide_weights_ = true;
+      }
+    }
+    has_zero_points_ = has_zero_points_ || zero_point != 0;
+    // Zero points that are subtracted later make the two parts of a sum larger than the whole.
+    if (has_zero_points_)
+      size += wide{2} *
+              greater(zero_point - weight_base<Weight>, weight_base<Weight> - zero_point) *
+              layer_.taps() * layer_.channels;
+
+    const std::int32_t input_zero = scaling_.input_zero_point();
+    const wide largest_input = sizeof(T) == 2 ? 32768 + 128
+                               : std::is_unsigned_v<T>
+                                   ? 255
+                                   : greater(127 - input_zero, input_zero + 128);
+    const wide room = (sizeof(typename format::sum) == 4 ? INT32_MAX : INT64_MAX / 2) -
+                      greater(bias(f), -1 - bias(f));
+    const bool fits = capped_product(size, largest_input) <= room;
+    is_wide_ = is_wide_ || !fits;
+    return fits || format::has_wide_totals;
+  }
+
+  constexpr void describe(packed_header& header, bool stores_bytes,
+                          [[maybe_unused]] std::uint8_t* table) const {
+    scaling_.describe(header);
+    header.stage.padding = static_cast<std::uint8_t>(scaling_.input_zero_point());
+    header.stage.vectorised = true;
+    header.rare.has_weight_zero_points = has_wide_weights_ && stores_bytes;
+    header.rare.has_unsigned_weights = weight_base<Weight> != 0;
+    header.rare.has_offset_weights = has_zero_points_ || weight_base<Weight> != 0;
+    header.rare.is_wide = is_wide_;
+    if constexpr (format::has_table) {
+      using output = typename format::output;
+      for (std::int32_t x = lowest_of<output>; header.stage.has_table && x <= highest_of<output>;
+           ++x)
+        table[x & 0xff] = static_cast<std::uint8_t>(scaling_.table_entry(x));
+    }
+  }
+
+  // Filter `f` of a sublayer.
+  template <class WeightFormat, class Sum>
+  constexpr void fill_filter(const WeightFormat& order, const packed_layout& layout,
+                             const sublayer& s, isize f, isize slot,
+                             const sections<Sum, typename WeightFormat::weight>& to) const {
+    const isize index = s.first_filter + f;
+    std::int32_t offset = 0;
+    std::int32_t input_zero = 0;
+    if constexpr (format::is_integer) {
+      offset = to.header->rare.has_weight_zero_points ? weight_base<Weight>
+                                                      : scaling_.weight_zero_point(index);
+      input_zero = scaling_.input_zero_point() + WeightFormat::input_offset;
+    }
+    const filter_reader<Weight> w(s.g, s.weights, weights_, f, offset);
+    if (!layout.is_in_place && !s.is_empty) {
+      const isize unit = packed_layout::first_unit(s);
+      order.pack(s.g, f, w, input_zero, to.weights + unit * layout.unit_weights,
+                 to.integers + layout.first_term<format>(unit));
+    }
+    if constexpr (format::is_integer) {
+      const wide start =
+          bias(index) - (input_zero == 0 || s.is_empty ? 0 : input_zero * sum_of(s.g, w));
+      if (is_wide_) {
+        to.wide_start[slot] = start;
+      } else {
+        to.start[slot] = static_cast<Sum>(start);
+      }
+      fill_parameters(index, slot, layout.slots(), to);
+    } else {
+      to.start[slot] = static_cast<Sum>(bias(index));
+    }
+  }
+
+  static constexpr wide sum_of(const geometry& g, const filter_reader<Weight>& w) {
+    wide total = 0;
+    for (isize tap = 0; tap < g.taps(); ++tap) {
+      const auto values = w.tap(tap);
+      for (isize c = 0; c < g.channels; ++c) total += values[c];
+    }
+    return total;
+  }
+
+  template <class Sections>
+  constexpr void fill_parameters(isize filter, isize slot, [[maybe_unused]] isize slots,
+                                 const Sections& to) const {
+    if (format::has_zero_point)
+      to.zero_points[slot] =
+          static_cast<std::int8_t>(scaling_.weight_zero_point(filter) - weight_base<Weight>);
+    if constexpr (format::requantizes) {
+      const quantized_multiplier scale = scaling_.multiplier(filter);
+      if (scale.multiplier == 0) return;
+      to.integers[slot] = scale.multiplier;
+      to.integers[slots + slot] = -scale.shift;
+      if (scale.shift >= 0) to.header->stage.vectorised = false;
+    }
+  }
+
+  const resolved_layer& layer_;
+  const Weight* weights_;
+  bias_span<T> bias_;
+  scaling_type scaling_;
+  bool has_zero_points_ = false, has_wide_weights_ = false, is_wide_ = false;
+};
+
+CONVKIT_END_DETAIL

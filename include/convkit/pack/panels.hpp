@@ -1,0 +1,61 @@
+// Cuts each group's filters into panels, as wide as a register tile and as equal as possible.
+#pragma once
+
+#include "../core/geometry.hpp"
+#include "../simd/vec.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+struct panel {
+  isize group;
+  isize filter;  // The first one, counted over all groups.
+  isize slot;    // The same, when each group is padded to whole vectors.
+  isize filters;
+  isize width;  // In whole vectors.
+};
+
+template <class Loop>
+class panels {
+  static constexpr isize lanes = vec<typename Loop::sum>::lanes;
+
+ public:
+  CONVKIT_INLINE constexpr explicit panels(const geometry& g)
+      : groups_(g.groups),
+        filters_(g.filters),
+        vectors_(divide_up(g.filters, lanes)),
+        per_group_(divide_up(vectors_, Loop::max_vectors)),
+        widest_(per_group_ >= Loop::max_vectors ? Loop::max_vectors
+                                                : divide_up(vectors_, per_group_)),
+        wide_count_(vectors_ - per_group_ * (widest_ - 1)) {}
+
+  [[nodiscard]] constexpr isize per_group() const { return per_group_; }
+  [[nodiscard]] constexpr isize count() const { return groups_ * per_group_; }
+  [[nodiscard]] constexpr isize max_width() const { return widest_ * lanes; }
+  [[nodiscard]] constexpr wide slots() const { return wide{groups_} * vectors_ * lanes; }
+
+  CONVKIT_INLINE constexpr panel operator[](isize index) const {
+    const isize group = groups_ == 1 ? 0 : index / per_group_;
+    const isize i = index - group * per_group_;
+    const bool all_alike = wide_count_ == per_group_;
+    const isize first = (i * widest_ - (all_alike ? 0 : greater(i - wide_count_, 0))) * lanes;
+    const isize width = (all_alike || i < wide_count_ ? widest_ : widest_ - 1) * lanes;
+    return {group, group * filters_ + first, group * vectors_ * lanes + first,
+            filters_ % lanes == 0 ? width : lesser(width, filters_ - first), width};
+  }
+
+  [[nodiscard]] constexpr panel holding(isize filter) const {
+    const isize vector = filter % filters_ / lanes;
+    const isize beyond = vector - wide_count_ * widest_;
+    return (*this)[filter / filters_ * per_group_ +
+                   (beyond < 0 ? vector / widest_ : wide_count_ + beyond / (widest_ - 1))];
+  }
+
+  [[nodiscard]] constexpr isize slot(isize filter) const {
+    return filter / filters_ * vectors_ * lanes + filter % filters_;
+  }
+
+ private:
+  isize groups_, filters_, vectors_, per_group_, widest_, wide_count_;
+};
+
+CONVKIT_END_DETAIL

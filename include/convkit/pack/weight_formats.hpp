@@ -1,0 +1,270 @@
+// The orders in which engines keep plain, untransformed weights.
+//
+// A weight format is a type with:
+//   weight, input_offset          what it stores, and what its kernels add to every input
+//   id(geometry)                  a fingerprint of all that sets it apart
+//   sizes(geometry)               how many slots, tap terms and weights it stores
+//   slot(geometry, filter)        the filter's index in the arrays of parameters
+//   pack(geometry, index, filter, zero_point, weights, tap_terms)      one filter, into zeros
+// and what `format_defaults` has. The formats here also give locate(geometry, filter), for engines
+// that pick out single weights.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "../kernel/arithmetic.hpp"
+#include "../kernel/copy.hpp"
+#include "fingerprint.hpp"
+#include "panels.hpp"
+#include "weight_view.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+struct format_sizes {
+  wide slots, tap_terms, weights;
+};
+
+struct format_defaults {
+  static constexpr int input_offset = 0;
+  static constexpr int depth = 1;  // How many weights of one filter lie together.
+  // Whether it can pack weights that stay in place, on every run.
+  static constexpr bool repacks = true;
+  // Whether copy(geometry, view, from, zero_point, weights, tap_terms) can then do so, which is
+  // quicker than `pack` and needs no zeros, but takes the caller's values as they are.
+  static constexpr bool can_copy(const geometry& /*g*/, const weight_view& /*view*/) {
+    return false;
+  }
+  template <class... Arguments>
+  static void copy(const Arguments&... /*unused*/) {}
+  // Whether its sums have room for weights of nine bits.
+  static constexpr bool takes_wide_weights(const geometry& /*g*/) { return true; }
+};
+
+template <class T>
+CONVKIT_INLINE void clear(T* values, wide count) {
+  __builtin_memset(static_cast<void*>(values), 0, static_cast<std::size_t>(count) * sizeof(T));
+}
+
+// Finds the weights of one filter, which come `Depth` at a time, `width` filters side by side.
+template <int Depth>
+struct locator {
+  isize first, tap_length, width;
+
+  constexpr isize operator()(isize tap, isize channel) const {
+    const isize k = tap * tap_length + channel;
+    return first + (k & -Depth) * width + (k & (Depth - 1));
+  }
+};
+
+// [panel][tap and channel][filter]. With PerTap, each tap starts a new step, so that a kernel can
+// skip the taps in the padding; their terms are what that takes out of the sum.
+template <class Loop, bool PerTap>
+struct matrix_format : format_defaults {
+  using weight = typename Loop::weight;
+  static constexpr int input_offset = Loop::input_offset;
+  static constexpr int depth = Loop::depth;
+  static constexpr bool has_offset = sizeof(typename Loop::input) == 1 || input_offset != 0;
+
+  static constexpr isize tap_length(const geometry& g) {
+    return PerTap ? round_up(g.channels, Loop::depth) : g.channels;
+  }
+  static constexpr wide filter_length(const geometry& g) {
+    return round_up(wide{g.taps()} * tap_length(g), Loop::depth);
+  }
+  // A pointwise layer has the same format either way.
+  static constexpr bool has_tap_terms(const geometry& g) {
+    return has_offset && (PerTap || (g.taps() == 1 && !g.kernel_varies));
+  }
+
+  static constexpr std::uint32_t id(const geometry& g) {
+    return fingerprint("matrix", Loop::ways, g.taps() == 1 ? 0 : tap_length(g), has_tap_terms(g));
+  }
+  static constexpr format_sizes sizes(const geometry& g) {
+    const wide slots = panels<Loop>(g).slots();
+    return {slots, has_tap_terms(g) ? capped_product(slots, g.taps()) : 0,
+            capped_product(slots / Loop::ways, filter_length(g))};
+  }
+  static constexpr isize slot(const geometry& g, isize filter) {
+    return panels<Loop>(g).slot(filter);
+  }
+  static constexpr locator<Loop::depth> locate(const geometry& g, isize filter) {
+    const panel home = panels<Loop>(g).holding(filter);
+    return {home.slot / Loop::ways * static_cast<isize>(filter_length(g)) +
+                (filter - home.filter) * Loop::depth,
+            tap_length(g), home.width / Loop::ways};
+  }
+
+  template <class Filter>
+  static constexpr void pack(const geometry& g, isize index, const Filter& w,
+                             std::int32_t zero_point, weight* weights, std::int32_t* tap_terms) {
+    const auto position = locate(g, index);
+    const auto slots = static_cast<isize>(panels<Loop>(g).slots());
+    for (isize tap = 0; tap < g.taps(); ++tap) {
+      const auto values = w.tap(tap);
+      wide total = 0;
+      for (isize c = 0; c < g.channels; ++c) {
+        const auto value = values[c];
+        weights[position(tap, c)] = static_cast<weight>(value);
+        if constexpr (has_offset) total += value;
+      }
+      if (has_tap_terms(g))
+        tap_terms[tap * slots + slot(g, index)] = static_cast<std::int32_t>(zero_point * total);
+    }
+  }
+
+  static constexpr bool can_copy(const geometry& g, const weight_view& view) {
+    return view.has_dense_filters(g) && (tap_length(g) == g.channels || g.taps() == 1);
+  }
+
+  template <class From>
+  CONVKIT_INLINE static void copy(const geometry& g, const weight_view& view, const From* from,
+                                  std::int32_t zero_point, weight* weights,
+                                  std::int32_t* tap_terms) {
+    panels<Loop> all(g);  // Not const, or GCC would not fold a fixed layer's sizes.
+    const isize length = g.taps() * g.channels;
+    if (length % Loop::depth != 0 || g.all_filters() != all.slots())
+      clear(weights, sizes(g).weights);
+    for (isize i = 0; i < all.count(); ++i) {
+      const panel p = all[i];
+      const matrix<const From> filters{from + (view.origin + p.group * view.group +
+                                               (p.filter - p.group * g.filters) * view.filter),
+                                       view.filter, 1};
+      copy_panel(filters, weights + p.slot / Loop::ways * static_cast<isize>(filter_length(g)), p,
+                 length);
+      if constexpr (has_offset) {
+        // Only padding makes a kernel read them.
+        if (has_tap_terms(g) && g.is_padded())
+          sum_taps(g, filters, p, zero_point,
+                   {tap_terms + p.slot, static_cast<isize>(all.slots()), 1});
+      }
+    }
+  }
+
+ private:
+  template <class From>
+  CONVKIT_INLINE static void copy_panel(matrix<const From> filters, weight* to, const panel& p,
+                                        isize length) {
+    const isize width = p.width / Loop::ways;
+    if constexpr (Loop::depth == 1 && std::is_same_v<weight, float>) {
+      copy_block(filters, matrix<float>{to, 1, width}, p.filters, length);
+    } else {
+      for (isize f = 0; f < p.filters; ++f) {
+        const From* from = filters.at(f, 0);
+        weight* step = to + f * Loop::depth;
+        for (isize k = length / Loop::depth; k > 0;
+             --k, from += Loop::depth, step += width * Loop::depth)
+          convert(from, step, Loop::depth);
+        convert(from, step, length % Loop::depth);
+      }
+    }
+  }
+
+  template <class From>
+  CONVKIT_INLINE static void convert(const From* from, weight* to, isize count) {
+    if constexpr (std::is_same_v<From, weight>) {
+      __builtin_memcpy(to, from, static_cast<std::size_t>(count) * sizeof(weight));
+    } else {
+      for (isize i = 0; i < count; ++i) to[i] = static_cast<weight>(value_of(from[i]));
+    }
+  }
+
+  template <class From>
+  static void sum_taps(const geometry& g, matrix<const From> filters, const panel& p,
+                       std::int32_t zero_point, matrix<std::int32_t> terms) {
+    for (isize tap = 0; tap < g.taps(); ++tap) {
+      for (isize f = 0; f < p.width; ++f) {
+        byte_sum<From> sum;
+        if (f < p.filters) sum.add(filters.at(f, tap * g.channels), g.channels);
+        *terms.at(tap, f) = zero_point * sum.total();
+      }
+    }
+  }
+};
+
+template <class WeightFormat>
+struct located_format : format_defaults {
+  template <class Filter, class Weight>
+  static constexpr void pack(const geometry& g, isize index, const Filter& w,
+                             std::int32_t /*zero_point*/, Weight* weights,
+                             std::int32_t* /*tap_terms*/) {
+    const auto position = WeightFormat::locate(g, index);
+    for (isize tap = 0; tap < g.taps(); ++tap) {
+      const auto values = w.tap(tap);
+      for (isize c = 0; c < g.channels; ++c)
+        weights[position(tap, c)] = WeightFormat::encode(values[c]);
+    }
+  }
+};
+
+// [filter within its group][tap][group], for one channel per group.
+template <class Format>
+struct depthwise_format : located_format<depthwise_format<Format>> {
+  using lanes = lanewise_of<Format>;
+  using weight = typename lanes::weight;
+
+  static constexpr isize tap_length(const geometry& g) {
+    return round_up(g.groups, Format::lanes * lanes::vectors);
+  }
+  static constexpr std::uint32_t id(const geometry& g) {
+    return fingerprint("depthwise", tap_length(g));
+  }
+  static constexpr format_sizes sizes(const geometry& g) {
+    const wide slots = wide{tap_length(g)} * g.filters;
+    return {slots, 0, capped_product(slots, g.taps())};
+  }
+  static constexpr isize slot(const geometry& g, isize filter) {
+    return filter % g.filters * tap_length(g) + filter / g.filters;
+  }
+  static constexpr locator<1> locate(const geometry& g, isize filter) {
+    return {filter % g.filters * g.taps() * tap_length(g) + filter / g.filters, 1, tap_length(g)};
+  }
+  template <class Value>
+  static constexpr weight encode(Value value) {
+    return lanes::encode(value);
+  }
+
+  static constexpr bool can_copy(const geometry& /*g*/, const weight_view& /*view*/) {
+    return true;
+  }
+
+  template <class From>
+  CONVKIT_INLINE static void copy(const geometry& g, const weight_view& view, const From* from,
+                                  std::int32_t /*zero_point*/, weight* to,
+                                  std::int32_t* /*tap_terms*/) {
+    if (g.groups < tap_length(g)) clear(to, sizes(g).weights);
+    for (isize f = 0; f < g.filters; ++f) {
+      for (isize tap = 0; tap < g.taps(); ++tap, to += tap_length(g)) {
+        const From* const first = from + (view.origin + f * view.filter + view.tap_offset(g, tap));
+        if constexpr (std::is_same_v<From, weight>) {
+          copy_block(matrix<const From>{first, 0, view.group}, matrix<weight>{to, 0, 1}, 1,
+                     g.groups);
+        } else {
+          for (isize i = 0; i < g.groups; ++i) to[i] = encode(value_of(first[i * view.group]));
+        }
+      }
+    }
+  }
+};
+
+// [filter][tap][channel]
+template <class Format>
+struct plain_format : located_format<plain_format<Format>> {
+  using weight = typename Format::weight;
+
+  static constexpr std::uint32_t id(const geometry& g) { return fingerprint("plain", g.channels); }
+  // The epilogue reads a whole vector of parameters.
+  static constexpr format_sizes sizes(const geometry& g) {
+    return {g.all_filters() + Format::lanes - 1, 0, g.weight_count()};
+  }
+  static constexpr isize slot(const geometry& /*g*/, isize filter) { return filter; }
+  static constexpr locator<1> locate(const geometry& g, isize filter) {
+    return {filter * g.taps() * g.channels, g.channels, 1};
+  }
+  template <class Value>
+  static constexpr weight encode(Value value) {
+    return static_cast<weight>(value);
+  }
+};
+
+CONVKIT_END_DETAIL

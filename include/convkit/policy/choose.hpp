@@ -1,0 +1,204 @@
+// Weighs each algorithm of a policy for one layer. The cheapest that fits wins.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "../engine/cost.hpp"
+#include "../pack/repack.hpp"
+#include "algorithms.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+struct request {
+  const resolved_layer& layer;
+  const option_fields& options;
+  std::uint32_t format_id;  // Of the packed weights that must serve, or zero for any.
+  sublayer envelope;        // The largest phase.
+  isize phases, tap_sets;
+};
+
+struct candidate {
+  schedule steps;  // Of each sublayer.
+  packed_layout layout{};
+  std::uint32_t format_id = 0;
+  int index = 0;
+  const char* name = "none";
+  isize sublayers = 0, parts_each = 0;
+  // A worker's slice of the workspace: the engine's, and then any repacked weights and tap terms.
+  isize repacked_weights = 0, repacked_terms = 0, worker_bytes = 0;
+  isize workspace_bytes = 0;
+};
+
+// What `weigh` asks of a weight format, so that it is compiled once for them all.
+struct format_facts {
+  storage_facts storage;
+  std::uint32_t id;
+  bool can_copy;
+  format_sizes slice, last_slice, unit;
+  wide repacked_weight_bytes;
+};
+
+// The largest slice, by halving, whose repacked weights are within a budget.
+template <class Bytes>
+constexpr slicing slices_within(geometry g, wide budget, Bytes bytes_of_slice) {
+  const isize groups = g.groups;
+  const isize filters = g.filters;
+  const auto halved = [](isize count) {
+    return count > 128  ? round_up(divide_up(count, 2), 64)
+           : count > 32 ? round_up(divide_up(count, 2), 16)
+                        : divide_up(count, 2);
+  };
+  while (bytes_of_slice(g) > budget) {
+    geometry smaller = g;
+    (g.groups > 1 ? smaller.groups : smaller.filters) = halved(g.groups > 1 ? g.groups : g.filters);
+    if (g.groups == 1 && bytes_of_slice(smaller) == bytes_of_slice(g)) break;
+    g = smaller;
+  }
+  if (g.filters == filters)
+    return {g.groups, filters, divide_up(groups, g.groups), divide_up(groups, g.groups)};
+  return {1, g.filters, divide_up(filters, g.filters), groups * divide_up(filters, g.filters)};
+}
+
+CONVKIT_COLD constexpr geometry slice_of(const request& r, const slicing& slices, isize index) {
+  sublayer s = r.envelope;
+  slices.narrow(s, index);
+  return s.g;
+}
+
+// Also decides the slices.
+template <class Format, class WeightFormat>
+CONVKIT_COLD constexpr format_facts facts_of(const WeightFormat& order, const request& r,
+                                             slicing& slices) {
+  geometry unit = r.envelope.g;
+  slices = {unit.groups, unit.filters, 1, 1};
+  if constexpr (WeightFormat::repacks) {
+    if (r.options.weights_in_place) {
+      const wide plenty = has_caches ? machine::l2_bytes / 4 : 5 * machine::preferred_workspace;
+      slices = slices_within(unit, lesser(usable_workspace(r.options) / 2, plenty),
+                             [](const geometry& g) {
+                               return repacked_weight_bytes<WeightFormat>(WeightFormat::sizes(g));
+                             });
+    }
+  }
+  if (unit.kernel_varies) unit.z.kernel = unit.y.kernel = unit.x.kernel = 1;
+  const format_sizes slice = order.sizes(slice_of(r, slices, 0));
+  return {storage_facts::of<Format, typename WeightFormat::weight>(),
+          fingerprint("", order.id(r.envelope.g), sizeof(typename Format::sum),
+                      r.options.weights_in_place, slices.groups, slices.filters),
+          WeightFormat::can_copy(r.envelope.g, r.envelope.weights),
+          slice,
+          order.sizes(slice_of(r, slices, slices.per_row - 1)),
+          order.sizes(unit),
+          repacked_weight_bytes<WeightFormat>(slice)};
+}
+
+// Lays out the packed weights, and returns what is left of the options for the engine.
+CONVKIT_COLD constexpr option_fields reserve(const request& r, const format_facts& facts,
+                                             candidate& c) {
+  option_fields rest = r.options;
+  c.format_id = facts.id;
+  c.layout.tap_sets = r.tap_sets;
+  c.layout.is_in_place = r.options.weights_in_place;
+  const wide units = r.envelope.g.kernel_varies ? wide{r.layer.taps()} + 1 : r.tap_sets;
+  const wide repacked =
+      facts.repacked_weight_bytes + round_up(capped_product(facts.slice.tap_terms, 4), alignment);
+  if (r.format_id != 0 && r.format_id != facts.id) {
+    c.steps.verdict = unsupported("no algorithm for this size reads the same packed weights");
+  } else if (!lay_out(c.layout, facts.storage, facts.slice, facts.last_slice, facts.unit, units) ||
+             (c.layout.is_in_place && repacked > 4 * max_elements)) {
+    c.steps.verdict = size_overflow;
+  } else if (c.layout.is_in_place) {
+    c.repacked_terms = static_cast<isize>(facts.repacked_weight_bytes);
+    c.worker_bytes = static_cast<isize>(repacked);
+    rest.max_workspace = greater(rest.max_workspace - repacked, 0);
+  }
+  return rest;
+}
+
+// Holds a scheduled candidate to the budgets, and counts all its sublayers.
+CONVKIT_COLD constexpr status complete(const request& r, const format_facts& facts, candidate& c) {
+  if (c.layout.bytes() > r.options.max_packed)
+    return {status_code::over_budget, "the packed weights are larger than max_packed"};
+  const wide own = round_up(c.steps.workspace, alignment);
+  const wide worker = own + c.worker_bytes;
+  if (worker > usable_workspace(r.options)) return over_workspace;
+  const wide all = capped_product(worker, r.options.workers);
+  const wide parts =
+      capped_product(r.phases, c.layout.slices.count, c.steps.blocks, c.steps.shares);
+  if (greater(all, parts) > 4 * max_elements) return size_overflow;
+  c.repacked_weights = static_cast<isize>(own);
+  c.repacked_terms += c.repacked_weights;
+  c.worker_bytes = static_cast<isize>(worker);
+  c.workspace_bytes = all == 0 ? 0 : static_cast<isize>(all) + alignment - 1;
+  c.sublayers = r.phases * c.layout.slices.count;
+  c.parts_each = c.steps.blocks * c.steps.shares;
+  if (c.layout.is_in_place) {
+    // Each part packs its slice anew, so there are only enough to occupy the workers.
+    c.parts_each =
+        lesser(c.parts_each, divide_up(static_cast<isize>(r.options.workers), c.sublayers));
+    c.steps.cycles += times(facts.slice.weights, machine::copy_cycles, facts.can_copy ? 0.3F : 5);
+  }
+  c.steps.cycles *= times(c.sublayers);
+  return {};
+}
+
+template <class Engine>
+CONVKIT_COLD constexpr void weigh(const Engine& engine, const request& r, candidate& c) {
+  if (std::is_same_v<typename Engine::format::sum, half> && !r.options.fast_math) {
+    c.steps.verdict = unsupported("sums in half precision need fast_math");
+  } else if (!Engine::weight_format::repacks && r.options.weights_in_place) {
+    c.steps.verdict =
+        unsupported("Winograd transforms its weights, so it cannot keep weights_in_place");
+  } else {
+    const format_facts facts =
+        facts_of<typename Engine::format>(engine.weights(), r, c.layout.slices);
+    const option_fields rest = reserve(r, facts, c);
+    if (c.steps.verdict.ok()) c.steps = engine.make_schedule(slice_of(r, c.layout.slices, 0), rest);
+    if (c.steps.verdict.ok()) c.steps.verdict = complete(r, facts, c);
+  }
+}
+
+template <class Maker>
+inline constexpr typename Maker::engine planner = Maker::for_planning();
+
+template <class Maker>
+constexpr void weigh_maker(const request& r, candidate& c) {
+  weigh(planner<Maker>, r, c);
+}
+
+struct contender {
+  const char* name;
+  status (*check)(const resolved_layer&, const option_fields&);
+  void (*weigh)(const request&, candidate&);
+};
+
+// Among refusals, one that a larger budget would lift is the most useful to hear.
+constexpr bool is_better(const schedule& next, const schedule& best) {
+  if (next.verdict.ok()) return !best.verdict.ok() || next.cycles < best.cycles;
+  return best.verdict.code() == status_code::unsupported &&
+         next.verdict.code() != status_code::unsupported;
+}
+
+CONVKIT_COLD constexpr void choose(const contender* contenders, int count, const request& r,
+                                   candidate& best) {
+  for (int index = 0; index < count; ++index) {
+    candidate next{{contenders[index].check(r.layer, r.options)}};
+    if (next.steps.verdict.ok()) contenders[index].weigh(r, next);
+    if (index > 0 && !is_better(next.steps, best.steps)) continue;
+    best = next;
+    best.index = index;
+    best.name = contenders[index].name;
+  }
+}
+
+template <class List>
+struct contenders_of;
+template <class... Algorithms>
+struct contenders_of<algorithms<Algorithms...>> {
+  static constexpr contender all[] = {
+      {Algorithms::rule::name, Algorithms::rule::check, weigh_maker<typename Algorithms::maker>}...,
+      {}};
+};
+
+CONVKIT_END_DETAIL

@@ -34,6 +34,13 @@ TEST_CASE("a plan is a constant expression, and the same at run time") {
   CHECK(late.packed_bytes() == constant.packed_bytes());
 }
 
+TEST_CASE("resized keeps the depth unless it is given one") {
+  constexpr convolution<float, gemm> volume{layer{}.input(1, 6, 8, 8, 2).filters(4, 3, 3, 3)};
+  CHECK(volume.resized(2, 5, 4).output_depth() == 4);
+  CHECK(volume.resized(2, 5, 4).output_size() == std::size_t{2} * 4 * 3 * 2 * 4);
+  CHECK(volume.resized(2, 3, 5, 4).output_depth() == 1);
+}
+
 TEST_CASE("builders work in any order") {
   constexpr shape out =
       convolution<float, gemm>{layer{}.pad_same().stride(2, 3).filters(5, 3, 3).input(2, 9, 10, 4)}

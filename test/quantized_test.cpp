@@ -114,7 +114,8 @@ TEST_CASE("pack counts the weight zero point towards an overflow") {
     v.weight_zero_points = {255};
     v.weight_scales = {0x1p-25F};
     v.output_steps.zero_point = 128;
-    v.bias = {0, INT32_MIN + 72 * 255 * 255};
+    // Each weight is 255 from its zero point, which counts twice more for being 127 from 128.
+    v.bias = {0, INT32_MIN + 72 * 255 * (255 + 2 * 127)};
     expect_right(s, p, v);
     v.bias[1] -= 1;
     CHECK(packing(s, p, v, v.quantization()).code() == status_code::accumulator_overflow);
@@ -140,7 +141,7 @@ TEST_CASE("integer Winograd counts the kernel's depth and zero points towards it
     values.weight_scales = {0x1p-22F};
     return values;
   };
-  p.channels = 900;
+  p.channels = 917;
   expect_right(uint8, p, extreme());
   ++p.channels;
   expect_refused(uint8, p.layer(), status_code::accumulator_overflow, "");

@@ -30,9 +30,8 @@ class typed_plan final : public plan {
   }
 
   [[nodiscard]] std::unique_ptr<plan> resized(const image_size& size) const override {
-    return std::unique_ptr<plan>(new typed_plan(
-        size.depth == 1 ? conv_.resized(size.batch, size.height, size.width)
-                        : conv_.resized(size.batch, size.depth, size.height, size.width)));
+    return std::unique_ptr<plan>(
+        new typed_plan(conv_.resized(size.batch, size.depth, size.height, size.width)));
   }
 
   convkit::status pack(array weights, array bias,

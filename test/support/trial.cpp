@@ -78,7 +78,7 @@ bool is_too_deep_for_winograd(const subject& s, const problem& p) {
   if (s.input.kind == number_kind::real) return false;
   // At stride 2, an engine sums four times the channels.
   const int depth = p.z.kernel * (p.channels / p.groups) * s.wanted.stride * s.wanted.stride;
-  return depth > (s.input.is_unsigned() ? 900 : 3640);
+  return depth > (s.input.is_unsigned() ? 917 : 3640);
 }
 
 }  // namespace

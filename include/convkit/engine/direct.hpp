@@ -55,8 +55,8 @@ struct direct_engine
     return s;
   }
 
-  CONVKIT_INLINE static void run(const geometry& g, const schedule& s, const operands<Format>& with,
-                                 range parts) {
+  CONVKIT_FOLDS static void run(const geometry& g, const schedule& s, const operands<Format>& with,
+                                range parts) {
     panels<Loop> all(g);  // Not const, or GCC would not fold a fixed layer's sizes.
     for (isize part = parts.first; part < end_of_parts(g, s, parts); ++part) {
       const block b = block_at(g, s, part / s.shares);
@@ -142,9 +142,9 @@ struct direct_engine
   }
 
   // Undoes the zero point that `pack` folded in for the taps that are skipped.
-  CONVKIT_INLINE static void restore_taps(const geometry& g, const sum* whole,
-                                          const std::int32_t* terms, range zs, range ys, range xs,
-                                          isize width, sum* start) {
+  CONVKIT_FOLDS static void restore_taps(const geometry& g, const sum* whole,
+                                         const std::int32_t* terms, range zs, range ys, range xs,
+                                         isize width, sum* start) {
     const auto slots = static_cast<isize>(panels<Loop>(g).slots());
     for (isize f = 0; f < width; f += Format::lanes) {
       auto total = vec<sum>::load(whole + f);
@@ -167,9 +167,9 @@ struct direct_engine
   }
 
   // Points a job at the first pixel of a rectangle that has some taps.
-  CONVKIT_INLINE static void aim(gemm_job<Loop>& job, const geometry& g,
-                                 const block_input<input>& source, stretch y, stretch x,
-                                 const panel& filters) {
+  CONVKIT_FOLDS static void aim(gemm_job<Loop>& job, const geometry& g,
+                                const block_input<input>& source, stretch y, stretch x,
+                                const panel& filters) {
     const image<input>& from = source.first;
     const isize tap = tap_weights(g, filters);
     job.inputs = from.at(g.y.source(y.outputs.first, y.taps.first),
@@ -182,9 +182,9 @@ struct direct_engine
     if (!merges_taps(g)) job.inner = {x.taps.size(), g.x.dilation * from.pixel, tap};
   }
 
-  CONVKIT_INLINE static void rectangle(const geometry& g, const operands<Format>& with,
-                                       const block_input<input>& source, stretch y, stretch x,
-                                       const panel& filters) {
+  CONVKIT_FOLDS static void rectangle(const geometry& g, const operands<Format>& with,
+                                      const block_input<input>& source, stretch y, stretch x,
+                                      const panel& filters) {
     const isize taps = source.taps.size() * y.taps.size() * x.taps.size();
     gemm_job<Loop> job{
         with.input, 0,   with.template weights<weight_format>(), with.start + filters.slot, 0,

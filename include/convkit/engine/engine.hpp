@@ -99,8 +99,8 @@ struct operands {
     return Format::has_zero_point && sizeof(Weight) == 1 && weight_zero_points != nullptr;
   }
   // What a depth tap of an output slice reads.
-  [[nodiscard]] CONVKIT_INLINE auto input_image(const geometry& g, slice_index slice,
-                                                isize tap) const {
+  [[nodiscard]] CONVKIT_FOLDS auto input_image(const geometry& g, slice_index slice,
+                                               isize tap) const {
     return image<typename Format::input>{input, g.input_slice(slice, tap), g.in.row, g.in.pixel,
                                          g.in.channel};
   }

@@ -32,8 +32,8 @@ struct im2col_engine
     return s;
   }
 
-  CONVKIT_INLINE static void run(const geometry& g, const schedule& s, const operands<Format>& with,
-                                 range parts) {
+  CONVKIT_FOLDS static void run(const geometry& g, const schedule& s, const operands<Format>& with,
+                                range parts) {
     panels<loop> all(g);  // Not const, or GCC would not fold a fixed layer's sizes.
     const isize line = line_length(g);
     const isize per_line = divide_up(line, s.rows);
@@ -126,9 +126,9 @@ struct im2col_engine
     return times(g.pixels(), g.groups, multiplying + gathering) + output_cycles<Format>(g);
   }
 
-  CONVKIT_INLINE static void gather(const geometry& g, const schedule& s,
-                                    const operands<Format>& with, position at, isize count,
-                                    isize group) {
+  CONVKIT_FOLDS static void gather(const geometry& g, const schedule& s,
+                                   const operands<Format>& with, position at, isize count,
+                                   isize group) {
     const auto step = static_cast<isize>(weight_format::filter_length(g));
     // Inputs that are to be widened start in the upper half, which they overwrite as it is read.
     input* const windows =
@@ -142,8 +142,8 @@ struct im2col_engine
     if constexpr (widens) widener::widen(windows, with.template scratch<wide_input>(), count, step);
   }
 
-  CONVKIT_INLINE static void gather_line(const geometry& g, const operands<Format>& with,
-                                         position at, range xs, isize group, matrix<input> to) {
+  CONVKIT_FOLDS static void gather_line(const geometry& g, const operands<Format>& with,
+                                        position at, range xs, isize group, matrix<input> to) {
     const slice_index slice = g.slice_at(at.slice);
     const range kzs = g.z.is_padded() ? g.z.taps_inside(slice.z) : range{0, g.z.kernel};
     const bool is_whole = to.row_step == g.taps() * g.channels && kzs.size() == g.z.kernel &&

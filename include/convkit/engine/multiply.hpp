@@ -71,9 +71,9 @@ CONVKIT_NOINLINE void subtract_zero_points(const gemm_job<Loop> job, matrix<std:
 
 // The job stands for the first of `depth_taps` taps, and move(job, i) makes it that of tap i.
 template <class Loop, class Format, class Move>
-CONVKIT_INLINE void multiply_out(const geometry& g, const operands<Format>& with,
-                                 const gemm_job<Loop>& job, isize depth_taps, Move move,
-                                 const panel& filters, place to, isize rows) {
+CONVKIT_FOLDS void multiply_out(const geometry& g, const operands<Format>& with,
+                                const gemm_job<Loop>& job, isize depth_taps, Move move,
+                                const panel& filters, place to, isize rows) {
   wide most = size_ceiling;
   if (Format::sums_floats) most = longest_real_sum(g);
   if (with.output.is_wide()) most = longest_wide_pass<Loop>;

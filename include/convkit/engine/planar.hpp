@@ -30,8 +30,8 @@ struct planar_engine
     return s;
   }
 
-  CONVKIT_INLINE static void run(const geometry& g, const schedule& s, const operands<Format>& with,
-                                 range parts) {
+  CONVKIT_FOLDS static void run(const geometry& g, const schedule& s, const operands<Format>& with,
+                                range parts) {
     for (isize part = parts.first; part < end_of_parts(g, s, parts); ++part) {
       const block b = block_at(g, s, part);
       for (isize group = 0; group < g.groups; ++group) {
@@ -62,8 +62,8 @@ struct planar_engine
            stores;
   }
 
-  CONVKIT_INLINE static void run_block(const geometry& g, bool down, const operands<Format>& with,
-                                       const block& b, isize group, range filters) {
+  CONVKIT_FOLDS static void run_block(const geometry& g, bool down, const operands<Format>& with,
+                                      const block& b, isize group, range filters) {
     const isize filter = group * g.filters + filters.first;
     const auto position = WeightFormat::locate(g, filter);
     const isize tap = position(1, 0) - position(0, 0);

@@ -95,8 +95,8 @@ class packer {
     }
   }
 
-  // Returns whether its sums fit. Every partial sum is within the same bound, in any order and with
-  // the zero points folded in.
+  // Returns whether the sums fit so far. Every partial sum is within the same bound, in any order
+  // and with the zero points folded in.
   constexpr bool survey_filter(const filter_reader<Weight>& w, isize f) {
     const std::int32_t zero_point = scaling_.weight_zero_point(f);
     wide size = 0;
@@ -109,12 +109,6 @@ class packer {
       }
     }
     has_zero_points_ = has_zero_points_ || zero_point != 0;
-    // Zero points that are subtracted later make the two parts of a sum larger than the whole.
-    if (has_zero_points_)
-      size += wide{2} *
-              greater(zero_point - weight_base<Weight>, weight_base<Weight> - zero_point) *
-              layer_.taps() * layer_.channels;
-
     const std::int32_t input_zero = scaling_.input_zero_point();
     const wide largest_input = sizeof(T) == 2 ? 32768 + 128
                                : std::is_unsigned_v<T>
@@ -122,9 +116,12 @@ class packer {
                                    : greater(127 - input_zero, input_zero + 128);
     const wide room = (sizeof(typename format::sum) == 4 ? INT32_MAX : INT64_MAX / 2) -
                       greater(bias(f), -1 - bias(f));
-    const bool fits = capped_product(size, largest_input) <= room;
-    is_wide_ = is_wide_ || !fits;
-    return fits || format::has_wide_totals;
+    // A zero point that is subtracted later makes the two parts of a sum larger than the whole.
+    const std::int32_t later = zero_point - weight_base<Weight>;
+    const wide parts = size + wide{2} * greater(later, -later) * layer_.taps() * layer_.channels;
+    is_wide_ = is_wide_ || capped_product(size, largest_input) > room;
+    has_wide_parts_ = has_wide_parts_ || capped_product(parts, largest_input) > room;
+    return format::has_wide_totals || !(is_wide_ || (has_wide_weights_ && has_wide_parts_));
   }
 
   constexpr void describe(packed_header& header, bool stores_bytes,
@@ -205,7 +202,9 @@ class packer {
   const Weight* weights_;
   bias_span<T> bias_;
   scaling_type scaling_;
-  bool has_zero_points_ = false, has_wide_weights_ = false, is_wide_ = false;
+  bool has_zero_points_ = false, has_wide_weights_ = false;
+  bool is_wide_ = false,
+       has_wide_parts_ = false;  // Whether some sum, or its parts, could overflow.
 };
 
 CONVKIT_END_DETAIL

@@ -2,11 +2,30 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "../core/bits.hpp"
 #include "target.hpp"
 
 CONVKIT_BEGIN_DETAIL
+
+template <class Body, int... Indices>
+CONVKIT_INLINE void repeat([[maybe_unused]] Body& body,
+                           std::integer_sequence<int, Indices...> /*all*/) {
+  (body(Indices), ...);
+}
+
+// Calls body(0) to body(Count - 1), unrolled. The loop is quicker to compile, but GCC at -Og takes
+// its pragma as leave to make 64 copies, for which small code has no room.
+template <int Count, class Body>
+CONVKIT_INLINE void repeat(Body body) {
+  if constexpr (machine::small_code) {
+    repeat(body, std::make_integer_sequence<int, Count>{});
+  } else {
+    CONVKIT_UNROLL
+    for (int i = 0; i < Count; ++i) body(i);
+  }
+}
 
 // Returns the pointer, but hides where it came from. Otherwise the compiler would work out every
 // address of an unrolled tile before the loop, and spill them. GCC also moves no instruction

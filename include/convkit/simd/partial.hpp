@@ -49,6 +49,10 @@ CONVKIT_INLINE void store_first(vec<T> values, Stored* to, isize count) {
   }
 }
 
+// Whether `store_first` is one instruction, which takes all the lanes too.
+template <class T, class Stored>
+inline constexpr bool has_masks = false;
+
 template <class T, class Stored>
 CONVKIT_INLINE vec<T> load_up_to(as<T> type, const Stored* from, isize count) {
   if (vec<T>::lanes == 1 || count >= vec<T>::lanes) return vec<T>::load(from);

@@ -147,6 +147,28 @@ CONVKIT_INLINE floats load_lanes(as<float> /*type*/, const float* from, range va
 CONVKIT_INLINE void store_first(floats values, float* to, isize count) {
   _mm512_mask_storeu_ps(to, lane_mask({0, count}), values.value);
 }
+
+template <>
+inline constexpr bool has_masks<float, float> = true;
+
+#if defined(__AVX512BW__) && defined(__AVX512VL__)
+template <class Narrow>
+inline constexpr bool has_masks<float, Narrow> = true;
+
+template <class Narrow>
+CONVKIT_INLINE floats load_lanes(as<float> /*type*/, const Narrow* from, range valid) {
+  Narrow elements[floats::lanes];
+  store_word(elements, _mm256_maskz_loadu_epi16(lane_mask(valid), displaced(from, -valid.first)));
+  return floats::load(elements);
+}
+
+template <class Narrow>
+CONVKIT_INLINE void store_first(floats values, Narrow* to, isize count) {
+  Narrow elements[floats::lanes];
+  values.store(elements);
+  _mm256_mask_storeu_epi16(to, lane_mask({0, count}), load_word<__m256i>(elements));
+}
+#endif
 #endif
 
 #else

@@ -50,10 +50,15 @@ class depthwise_tile {
           coordinate + rim * line.inputs.spacing >= 0 && coordinate + reach < line.inputs.size;
       if (width > 1 && line.channels < width) {
         tile<tile_checks::narrow, 1>(line, target, at, row, count - row);
-      } else if (takes_pairs && line.pair_offset != 0) {
-        whole_tile<pair>(line, target, at, row, count - row, has_middle);
+      } else if (has_middle && count - row >= outputs) {
+        takes_pairs&& line.pair_offset != 0
+            ? tile<tile_checks::ends, pair>(line, target, at, row, outputs)
+            : tile<tile_checks::ends, 1>(line, target, at, row, outputs);
       } else {
-        whole_tile<1>(line, target, at, row, count - row, has_middle);
+        tile<tile_checks::all, 1>(line, target, at, row, count - row);
+        if constexpr (takes_pairs) {
+          if (line.pair_offset != 0) second_of_pair(line, target, at, row, count - row);
+        }
       }
     }
   }
@@ -177,11 +182,13 @@ class depthwise_tile {
   template <tile_checks Checks>
   CONVKIT_INLINE static void add_line(sums& totals, const job& line, isize offset, isize c,
                                       isize coordinate, mask inside) {
+    const isize end =
+        takes_pairs ? lesser(line.across_inside.last, line.across.count) : line.across_inside.last;
     for (isize s = 0; s < (Taps > 1 ? 1 : line.along.count); ++s) {
       if (Taps == 1 && Checks != tile_checks::ends)
         inside = inputs_inside(line, coordinate + s * line.dilation);
-      for (isize r = line.across_inside.first; r < line.across_inside.last; r += lanes::depth) {
-        const isize count = line.across_inside.last - r;
+      for (isize r = line.across_inside.first; r < end; r += lanes::depth) {
+        const isize count = end - r;
         operand weights[Taps];
         load_weights(weights, line,
                      line.weights + (c + s * line.along.weight_step + r * line.across.weight_step),
@@ -210,14 +217,14 @@ class depthwise_tile {
     }
   }
 
-  template <int Lines>
-  CONVKIT_INLINE static void whole_tile(const job& line, const store& target, isize at, isize row,
-                                        isize rows, bool has_middle) {
-    if (has_middle && rows >= outputs) {
-      tile<tile_checks::ends, Lines>(line, target, at, row, outputs);
-    } else {
-      tile<tile_checks::all, Lines>(line, target, at, row, rows);
-    }
+  // Few tiles test all their inputs, so those take a pair one line at a time.
+  CONVKIT_NOINLINE static void second_of_pair(job line, store target, isize at, isize row,
+                                              isize rows) {
+    line.inputs.origin += line.across.input_step;
+    line.across_inside =
+        within({0, Taps}, {line.across_inside.first - 1, line.across_inside.last - 1});
+    target.output += line.pair_offset;
+    tile<tile_checks::all, 1>(line, target, at, row, rows);
   }
 
   template <tile_checks Checks, int Lines>

@@ -58,7 +58,7 @@ struct epilogue {
   // Has compute(store, first, count, pass) produce each pass of all the rows. Only one of the
   // passes may hold the start of the sums.
   template <class Compute>
-  CONVKIT_INLINE void write(place to, block_shape shape, bool direct, Compute compute) const {
+  CONVKIT_FOLDS void write(place to, block_shape shape, bool direct, Compute compute) const {
     raw sums[capacity + Format::lanes];  // A kernel may be a vector wider than its block.
     [[maybe_unused]] wide wide_totals[Format::has_wide_totals ? capacity : 1];
     const bool adds_up = shape.passes > 1 || is_wide();
@@ -88,7 +88,7 @@ struct epilogue {
   }
 
   // Writes one result, from its whole sum.
-  CONVKIT_INLINE void write_one(place to, total value) const {
+  CONVKIT_FOLDS void write_one(place to, total value) const {
     total totals[greater(Format::lanes, vec<float>::lanes)]{value};
     raw sums[greater(Format::lanes, vec<float>::lanes)]{};
     finish(totals, {sums, Format::lanes, 1}, 1, 1, to);
@@ -140,8 +140,8 @@ struct epilogue {
   }
 
   // The sums are in `totals` if that is not null, and otherwise in `sums`.
-  CONVKIT_INLINE void finish(total* totals, matrix<raw> sums, isize rows, isize columns,
-                             place to) const {
+  CONVKIT_FOLDS void finish(total* totals, matrix<raw> sums, isize rows, isize columns,
+                            place to) const {
     if constexpr (!Format::has_wide_totals) sums.data = totals != nullptr ? totals : sums.data;
     const unfinished<raw, output_type> block{sums,
                                              {output + to.offset, to.row_step, to.column_step},
@@ -159,8 +159,8 @@ struct epilogue {
   }
 
   template <class Block>
-  CONVKIT_INLINE void rescale([[maybe_unused]] const total* totals, const Block& block,
-                              isize slot) const {
+  CONVKIT_FOLDS void rescale([[maybe_unused]] const total* totals, const Block& block,
+                             isize slot) const {
     filter_parameters mine{filters.multipliers + slot, filters.shifts + slot, nullptr};
     if constexpr (Format::has_wide_totals) {
       if (is_wide()) {
@@ -176,7 +176,7 @@ struct epilogue {
   }
 
   template <class Block>
-  CONVKIT_INLINE void finish_steps(const Block& block) const {
+  CONVKIT_FOLDS void finish_steps(const Block& block) const {
     integer_range range = stage.range;
     if (residual != nullptr && rare->has_residual) {
       add_quantized(block, range, rare->residual);
@@ -192,8 +192,8 @@ struct epilogue {
     store_block(block, range);
   }
 
-  CONVKIT_INLINE void look_up([[maybe_unused]] place to, [[maybe_unused]] isize rows,
-                              [[maybe_unused]] isize columns) const {
+  CONVKIT_FOLDS void look_up([[maybe_unused]] place to, [[maybe_unused]] isize rows,
+                             [[maybe_unused]] isize columns) const {
     if constexpr (Format::has_table) {
       if (__builtin_expect(!stage.has_table, 1)) return;
       auto* const first = reinterpret_cast<std::uint8_t*>(output + to.offset);

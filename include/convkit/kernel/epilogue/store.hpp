@@ -29,7 +29,7 @@ CONVKIT_INLINE void store_rows(const vec<Sum> (&tile)[Rows][Vectors], Stored* to
       store_last(tile[r][Vectors - 1]);
     });
   };
-  if (vec<Sum>::lanes == 1 || width == last + vec<Sum>::lanes) {
+  if (!has_masks<Sum, Stored> && (vec<Sum>::lanes == 1 || width == last + vec<Sum>::lanes)) {
     store([&](vec<Sum> x) CONVKIT_INLINE_LAMBDA { x.store(to + last); });
   } else {
     store([&](vec<Sum> x) CONVKIT_INLINE_LAMBDA { store_first(x, to + last, width - last); });

@@ -54,8 +54,8 @@ class convolution : public detail::calls<convolution<T, Policy, Out>, T, Out> {
   status fill(const Packer& source, packed_weights packed) const {
     return dispatcher::pack(source, plan_, packed);
   }
-  void compute(const detail::run_call& call, bool /*has_residual*/, detail::range parts,
-               detail::isize worker) const {
+  template <bool Residual>
+  void compute(const detail::run_call& call, detail::range parts, detail::isize worker) const {
     dispatcher::run(plan_, call, parts, worker);
   }
 

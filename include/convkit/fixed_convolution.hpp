@@ -30,8 +30,9 @@ class fixed_calls : public calls<fixed_calls<Fixed, T, Out>, T, Out, Fixed::need
                                       const Quantization&... given) const {
     check_quantization<T, (sizeof...(given) > 0)>();
     const quantization scales{given...};
-    using sum = typename Fixed::format::sum;
-    using weight = typename Fixed::weight_format::weight;
+    using engine = typename Fixed::maker::engine;
+    using sum = typename engine::format::sum;
+    using weight = typename engine::weight_format::weight;
     constexpr section_sizes sizes = planned().chosen.layout.sizes;
     packed_image<sum, weight, sizes.start, sizes.wide_start, sizes.integers, sizes.table,
                  sizes.zero_points, sizes.weights>
@@ -41,7 +42,7 @@ class fixed_calls : public calls<fixed_calls<Fixed, T, Out>, T, Out, Fixed::need
                                    image.weights};
     const status result = pack_call<T, Out>{weights, bias, access::fields(scales)}.with_packer(
         planned(), [&](const auto& source) {
-          const status fit = check_zero_points<typename Fixed::weight_format>(source, planned());
+          const status fit = check_zero_points<typename engine::weight_format>(source, planned());
           if (fit.ok())
             source.fill(planner<typename Fixed::maker>.weights(), planned().chosen.layout,
                         needs().tag, to);
@@ -64,14 +65,10 @@ class fixed_calls : public calls<fixed_calls<Fixed, T, Out>, T, Out, Fixed::need
     return pack_for<typename Fixed::maker>(source, planned(), to);
   }
 
-  // A caller that gives no residual links no code for one.
-  CONVKIT_INLINE static void compute(const run_call& call, bool has_residual, range parts,
-                                     isize worker) {
-    if (has_residual) {
-      Fixed::template compute<true>(call, parts, worker);
-    } else {
-      Fixed::template compute<false>(call, parts, worker);
-    }
+  // A caller that gives no residual compiles no code for one.
+  template <bool Residual>
+  CONVKIT_INLINE static void compute(const run_call& call, range parts, isize worker) {
+    Fixed::template compute<Residual>(call, parts, worker);
   }
 };
 

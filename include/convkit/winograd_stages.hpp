@@ -142,7 +142,8 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
                                         nullptr,
                                         1,
                                         detail::once,
-                                        {g_.channels, 1, step}},
+                                        {g_.channels, 1, step},
+                                        0},
                                        &products[point * c.matrix_stride] + f, step,
                                        detail::lesser(panel_width, step - f), tiles());
       }

@@ -78,7 +78,7 @@ struct block_input {
 
 template <class Format>
 CONVKIT_FOLDS auto input_in_place(const geometry& g, const operands<Format>& with, const block& b) {
-  const range taps = g.z.is_padded() ? g.z.taps_inside(b.slice.z) : range{0, g.z.kernel};
+  range taps = g.z.is_padded() ? g.z.taps_inside(b.slice.z) : range{0, g.z.kernel};
   return block_input<typename Format::input>{
       b.slice, taps, with.input_image(g, b.slice, taps.size() > 0 ? taps.first : 0), -1};
 }
@@ -89,11 +89,11 @@ CONVKIT_FOLDS auto input_staged(const geometry& g, const operands<Format>& with,
                                 range channels, bool swapped = false) {
   using input = typename Format::input;
   auto result = input_in_place(g, with, b);
-  const range ys = inputs_of(g.y, b.ys);
-  const range xs = inputs_of(g.x, b.xs);
+  range ys = inputs_of(g.y, b.ys);
+  range xs = inputs_of(g.x, b.xs);
   result.staged_step = ys.size() * xs.size() * channels.size();
   for (isize tap = result.taps.last; tap-- > result.taps.first;) {
-    const image<input> source = with.input_image(g, b.slice, tap);
+    image<input> source = with.input_image(g, b.slice, tap);
     input* const to = with.template scratch<input>() + result.offset(g, tap);
     if (g.repeats_input()) {
       result.first = interleave_repeating(source, g, {ys}, {xs}, channels, to);

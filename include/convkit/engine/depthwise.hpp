@@ -44,8 +44,8 @@ struct depthwise_engine {
     return s;
   }
 
-  CONVKIT_FOLDS void run(const geometry& g, const schedule& s, const operands<Format>& with,
-                         range parts) const {
+  CONVKIT_INLINE void run(const geometry& g, const schedule& s, const operands<Format>& with,
+                          range parts) const {
     line_task task{};
     task.down = s.view == reshaping::swapped;
     task.passes = g.z.kernel * (with.template lacks_zero_points<weight>() ? 2 : 1);
@@ -56,7 +56,7 @@ struct depthwise_engine {
     const bool takes_all = task.direct && !is_planar(g) && (has_caches || !is_staged(g));
     const isize chunks = takes_all ? 1 : greater(g.groups / chunk, 1);
     for (isize part = parts.first; part < end_of_parts(g, s, parts); ++part) {
-      const block b = block_at(g, s, part);
+      block b = block_at(g, s, part);
       for (isize i = 0; i < chunks; ++i) {
         task.channels = {i * chunk, i + 1 < chunks ? (i + 1) * chunk : g.groups};
         task.source = needs_staging(g, b) ? input_staged(g, with, b, task.channels, task.down)
@@ -120,8 +120,8 @@ struct depthwise_engine {
            staging_cycles<input>(g, staged) + planar_output_cycles<Format>(g);
   }
 
-  CONVKIT_FOLDS void run_block(const geometry& g, const operands<Format>& with,
-                               const line_task& task, const block& b) const {
+  CONVKIT_INLINE void run_block(const geometry& g, const operands<Format>& with,
+                                const line_task& task, const block& b) const {
     const bool has_pairs = takes_pairs && g.y.kernel == taps && g.y.stride * g.y.dilation == 1;
     const isize height = has_pairs && task.direct && g.groups >= width ? 2 : 1;
     for (isize y = b.ys.first; y < b.ys.last; y += height) {
@@ -131,14 +131,14 @@ struct depthwise_engine {
   }
 
   // For the first depth tap.
-  [[nodiscard]] CONVKIT_FOLDS depthwise_job<Format> job_for(const geometry& g,
-                                                            const operands<Format>& with,
-                                                            const line_task& task, range ys,
-                                                            range xs) const {
+  [[nodiscard]] CONVKIT_INLINE depthwise_job<Format> job_for(const geometry& g,
+                                                             const operands<Format>& with,
+                                                             const line_task& task, range ys,
+                                                             range xs) const {
     const image<input>& source = task.source.first;
     const isize tap_length = weight_format::tap_length(g);
     // Coordinates count from the first input that the line reads, which a staged copy starts at.
-    const range inside = inputs_of(g.x, xs);
+    range inside = inputs_of(g.x, xs);
     depthwise_job<Format> job;
     job.tensor = source.data;
     job.inputs.origin =
@@ -167,8 +167,8 @@ struct depthwise_engine {
   }
 
   // Each depth tap is a pass. Weight zero points take as many again, with themselves as weights.
-  CONVKIT_FOLDS void run_line(const geometry& g, const operands<Format>& with,
-                              const line_task& task, range ys, range xs) const {
+  CONVKIT_INLINE void run_line(const geometry& g, const operands<Format>& with,
+                               const line_task& task, range ys, range xs) const {
     const place to{g.output_at(task.source.slice, ys.first, xs.first,
                                task.channels.first * g.filters + task.filter),
                    lines_per_row(g) * g.out.pixel, g.filters * g.out.channel, slot(g, task)};
@@ -179,7 +179,7 @@ struct depthwise_engine {
           depthwise_job<Format> job = job_for(g, with, task, ys, xs);
           if (task.passes > 1 || g.z.is_padded()) to_pass(job, g, with, task, pass);
           kernel(job, store, first, count);
-          if constexpr (Format::has_zero_point && sizeof(weight) == 1) {
+          if constexpr (may_lack_zero_points<Format, weight>) {
             if (pass >= g.z.kernel)
               negate_window_terms(store.raw_sums(), count, job.weights,
                                   g.slice_taps() * with.padding);
@@ -187,9 +187,9 @@ struct depthwise_engine {
         });
   }
 
-  CONVKIT_FOLDS static void to_pass(depthwise_job<Format>& job, const geometry& g,
-                                    const operands<Format>& with, const line_task& task,
-                                    isize pass) {
+  CONVKIT_INLINE static void to_pass(depthwise_job<Format>& job, const geometry& g,
+                                     const operands<Format>& with, const line_task& task,
+                                     isize pass) {
     const isize kz = pass < g.z.kernel ? pass : pass - g.z.kernel;
     if (pass > 0) job.start = zero_start<typename Format::sum, 2 * chunk>;
     if (task.source.taps.contains(kz)) {
@@ -198,7 +198,7 @@ struct depthwise_engine {
       job.across_inside = {0, 0};
     }
     job.weights += kz * g.slice_taps() * weight_format::tap_length(g);
-    if constexpr (Format::has_zero_point && sizeof(weight) == 1) {
+    if constexpr (may_lack_zero_points<Format, weight>) {
       if (pass < g.z.kernel) return;
       job.weights = with.weight_zero_points + slot(g, task);
       job.weight_step = job.across.weight_step = job.along.weight_step = 0;

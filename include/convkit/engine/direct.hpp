@@ -19,11 +19,11 @@ struct stretch {
 // The longest one that starts at `first` and ends by `last`.
 CONVKIT_INLINE constexpr stretch stretch_from(const axis& a, isize first, isize last) {
   if (!a.is_padded()) return {{first, last}, {0, a.kernel}};
-  const range taps = a.taps_inside(first);
-  const range interior = a.interior();
+  range taps = a.taps_inside(first);
+  range interior = a.interior();
   isize end = interior.contains(first) ? lesser(interior.last, last) : first + 1;
   for (; end < last; ++end) {
-    const range next = a.taps_inside(end);
+    range next = a.taps_inside(end);
     if (next.first != taps.first || next.last != taps.last) break;
   }
   return {{first, end}, taps};
@@ -57,13 +57,13 @@ struct direct_engine
 
   CONVKIT_FOLDS static void run(const geometry& g, const schedule& s, const operands<Format>& with,
                                 range parts) {
-    panels<Loop> all(g);  // Not const, or GCC would not fold a fixed layer's sizes.
+    panels<Loop> all(g);
     for (isize part = parts.first; part < end_of_parts(g, s, parts); ++part) {
-      const block b = block_at(g, s, part / s.shares);
-      const range mine = share(part % s.shares, s.shares, all.count());
+      block b = block_at(g, s, part / s.shares);
+      range mine = share(part % s.shares, s.shares, all.count());
       block_input<input> source = input_in_place(g, with, b);
       for (isize i = mine.first, group = -1; i < mine.last; ++i) {
-        const panel filters = all[i];
+        panel filters = all[i];
         if (is_staged(g) && group != filters.group) {
           group = filters.group;
           source = input_staged(g, with, b, piece(group, g.channels, g.all_channels()));
@@ -133,7 +133,7 @@ struct direct_engine
         times(g.slices(), edges, g.y.output == 1 ? 1 : g.y.output - g.y.interior().size());
     const float multiplies = times(g.pixels(), per_pixel, share_inside(g.y), share_inside(g.x)) +
                              times(corners, 0.4F, line_cycles<Loop>(1, g.filters, runs, length));
-    const float rectangles = times(s.blocks, edges + 1) + corners;
+    const float rectangles = times(s.blocks, edges + 1) + corners - 1;
     const float staged = is_staged(g) ? times(s.blocks, patch_pixels(g, s), g.channels) : 0;
     return times(g.groups, times(multiplies, g.z.kernel, share_inside(g.z)) +
                                staging_cycles<input>(g, staged)) +
@@ -150,7 +150,7 @@ struct direct_engine
       auto total = vec<sum>::load(whole + f);
       for (isize kz = 0; kz < g.z.kernel; ++kz) {
         for (isize ky = 0; ky < g.y.kernel; ++ky) {
-          const range used = zs.contains(kz) && ys.contains(ky) ? xs : range{0, 0};
+          range used = zs.contains(kz) && ys.contains(ky) ? xs : range{0, 0};
           const std::int32_t* const line = terms + (kz * g.y.kernel + ky) * g.x.kernel * slots + f;
           for (isize kx = 0; kx < used.first; ++kx)
             total = total + vec<sum>::load(line + kx * slots);
@@ -162,15 +162,14 @@ struct direct_engine
     }
   }
 
-  CONVKIT_INLINE static isize tap_weights(const geometry& g, const panel& filters) {
+  CONVKIT_INLINE static isize tap_weights(const geometry& g, panel filters) {
     return round_up(g.channels, Loop::depth) * (filters.width / Loop::ways);
   }
 
   // Points a job at the first pixel of a rectangle that has some taps.
-  CONVKIT_FOLDS static void aim(gemm_job<Loop>& job, const geometry& g,
-                                const block_input<input>& source, stretch y, stretch x,
-                                const panel& filters) {
-    const image<input>& from = source.first;
+  CONVKIT_FOLDS static void aim(gemm_job<Loop>& job, const geometry& g, block_input<input> source,
+                                stretch y, stretch x, panel filters) {
+    image<input> from = source.first;
     const isize tap = tap_weights(g, filters);
     job.inputs = from.at(g.y.source(y.outputs.first, y.taps.first),
                          g.x.source(x.outputs.first, x.taps.first), filters.group * g.channels);
@@ -183,12 +182,17 @@ struct direct_engine
   }
 
   CONVKIT_FOLDS static void rectangle(const geometry& g, const operands<Format>& with,
-                                      const block_input<input>& source, stretch y, stretch x,
-                                      const panel& filters) {
+                                      block_input<input> source, stretch y, stretch x,
+                                      panel filters) {
     const isize taps = source.taps.size() * y.taps.size() * x.taps.size();
-    gemm_job<Loop> job{
-        with.input, 0,   with.template weights<weight_format>(), with.start + filters.slot, 0,
-        once,       once};
+    gemm_job<Loop> job{with.input,
+                       0,
+                       with.template weights<weight_format>(),
+                       with.start + filters.slot,
+                       0,
+                       {1, 0, 0},
+                       {1, 0, 0},
+                       0};
     if (taps > 0) aim(job, g, source, y, x, filters);
     [[maybe_unused]] sum start[Loop::max_vectors * Format::lanes];
     if constexpr (weight_format::has_offset) {
@@ -204,16 +208,17 @@ struct direct_engine
     };
 
     // Lines run along the longer side.
-    const bool down =
-        y.outputs.size() > x.outputs.size() && x.outputs.size() < 2 * Loop::max_rows(2);
+    const isize height = y.outputs.size();
+    const isize width = x.outputs.size();
+    const bool down = height > width && width < 2 * Loop::max_rows(2);
     const isize y_step = taps > 0 ? g.y.stride * source.first.row : 0;
     const isize x_step = taps > 0 ? g.x.stride * source.first.pixel : 0;
     job.row_step = down ? y_step : x_step;
     place to{g.output_at(source.slice, y.outputs.first, x.outputs.first, filters.filter),
              down ? g.out.row : g.out.pixel, g.out.channel, filters.slot};
-    for (isize line = (down ? x : y).outputs.size();; to.offset += down ? g.out.pixel : g.out.row) {
+    for (isize line = down ? width : height;; to.offset += down ? g.out.pixel : g.out.row) {
       multiply_out(g, with, job, g.z.kernel > 1 && taps > 0 ? source.taps.size() : 1, to_depth_tap,
-                   filters, to, (down ? y : x).outputs.size());
+                   filters, to, down ? height : width);
       if (--line == 0) break;
       job.inputs += down ? x_step : y_step;
     }

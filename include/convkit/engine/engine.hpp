@@ -10,6 +10,9 @@
 // `run` gets the geometry as the schedule reshapes it. The schedule of an envelope also serves
 // smaller geometries, whose missing parts `run` skips. The number of workers may change only
 // `shares`, so that it never changes a result.
+//
+// Local structs in `run` are not const: GCC would keep those in memory, and so fail to fold a fixed
+// layer's sizes.
 #pragma once
 
 #include <cstdint>
@@ -77,6 +80,11 @@ CONVKIT_COLD constexpr isize shares_for(isize blocks, isize most, const option_f
   return shares;
 }
 
+// Weights stored in bytes have no room to lose their zero points when they are packed.
+template <class Format, class Weight>
+inline constexpr bool may_lack_zero_points =
+    Format::takes_weight_zero_points && sizeof(Weight) == 1;
+
 // The arrays are those of one sublayer.
 template <class Format>
 struct operands {
@@ -96,7 +104,7 @@ struct operands {
   }
   template <class Weight>
   [[nodiscard]] CONVKIT_INLINE bool lacks_zero_points() const {
-    return Format::has_zero_point && sizeof(Weight) == 1 && weight_zero_points != nullptr;
+    return may_lack_zero_points<Format, Weight> && weight_zero_points != nullptr;
   }
   // What a depth tap of an output slice reads.
   [[nodiscard]] CONVKIT_FOLDS auto input_image(const geometry& g, slice_index slice,

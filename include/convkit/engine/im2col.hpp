@@ -34,19 +34,19 @@ struct im2col_engine
 
   CONVKIT_FOLDS static void run(const geometry& g, const schedule& s, const operands<Format>& with,
                                 range parts) {
-    panels<loop> all(g);  // Not const, or GCC would not fold a fixed layer's sizes.
+    panels<loop> all(g);
     const isize line = line_length(g);
     const isize per_line = divide_up(line, s.rows);
     const auto length = static_cast<isize>(weight_format::filter_length(g));
     if (g.is_envelope) parts.last = lesser(parts.last, count_blocks(g, s) * s.shares);
     for (isize part = parts.first; part < parts.last; ++part) {
       const isize index = part / s.shares;
-      const range pixels = piece(index % per_line, s.rows, line);
+      range pixels = piece(index % per_line, s.rows, line);
       const isize row = (index / per_line * line + pixels.first) / g.x.output;
       const position first{row / g.y.output, row % g.y.output, pixels.first % g.x.output};
-      const range mine = share(part % s.shares, s.shares, all.count());
+      range mine = share(part % s.shares, s.shares, all.count());
       for (isize i = mine.first, group = -1; i < mine.last; ++i) {
-        const panel filters = all[i];
+        panel filters = all[i];
         if (group != filters.group) gather(g, s, with, first, pixels.size(), filters.group);
         group = filters.group;
         const gemm_job<loop> job{with.template scratch<wide_input>(),
@@ -55,7 +55,8 @@ struct im2col_engine
                                  with.start + filters.slot,
                                  length,
                                  once,
-                                 once};
+                                 once,
+                                 0};
         const place to{g.output_at(g.slice_at(first.slice), first.y, first.x, filters.filter),
                        g.out.pixel, g.out.channel, filters.slot};
         multiply_out(
@@ -144,8 +145,8 @@ struct im2col_engine
 
   CONVKIT_FOLDS static void gather_line(const geometry& g, const operands<Format>& with,
                                         position at, range xs, isize group, matrix<input> to) {
-    const slice_index slice = g.slice_at(at.slice);
-    const range kzs = g.z.is_padded() ? g.z.taps_inside(slice.z) : range{0, g.z.kernel};
+    slice_index slice = g.slice_at(at.slice);
+    range kzs = g.z.is_padded() ? g.z.taps_inside(slice.z) : range{0, g.z.kernel};
     const bool is_whole = to.row_step == g.taps() * g.channels && kzs.size() == g.z.kernel &&
                           g.y.interior().contains(at.y) &&
                           within(xs, g.x.interior()).size() == xs.size();

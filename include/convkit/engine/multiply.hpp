@@ -41,9 +41,9 @@ struct pass_cut {
   // `width` filters have their weights side by side.
   template <class Loop>
   void narrow(gemm_job<Loop>& job, isize pass, isize width) const {
-    const range k = piece(pass % lengths, length, job.length);
-    const range j = piece(pass / lengths % inners, inner, job.inner.count);
-    const range i = piece(pass / lengths / inners, outer, job.outer.count);
+    range k = piece(pass % lengths, length, job.length);
+    range j = piece(pass / lengths % inners, inner, job.inner.count);
+    range i = piece(pass / lengths / inners, outer, job.outer.count);
     job.inputs += i.first * job.outer.input_step + j.first * job.inner.input_step + k.first;
     job.weights +=
         i.first * job.outer.weight_step + j.first * job.inner.weight_step + k.first * width;
@@ -79,7 +79,7 @@ CONVKIT_FOLDS void multiply_out(const geometry& g, const operands<Format>& with,
   if (with.output.is_wide()) most = longest_wide_pass<Loop>;
   const bool is_cut =
       (Format::sums_floats || Format::has_wide_totals) && wide{g.taps()} * g.channels > most;
-  const pass_cut cut = is_cut ? pass_cut::of(job, static_cast<isize>(most)) : pass_cut{};
+  pass_cut cut = is_cut ? pass_cut::of(job, static_cast<isize>(most)) : pass_cut{};
   const isize cuts = is_cut ? cut.count() : 1;
   const bool corrects = with.template lacks_zero_points<typename Loop::weight>();
 
@@ -95,7 +95,7 @@ CONVKIT_FOLDS void multiply_out(const geometry& g, const operands<Format>& with,
         }
         if (is_cut) cut.narrow(part, pass % cuts, filters.width / Loop::ways);
         multiply_line(part, store, count);
-        if constexpr (Format::has_zero_point && sizeof(typename Loop::weight) == 1) {
+        if constexpr (may_lack_zero_points<Format, typename Loop::weight>) {
           if (corrects)
             subtract_zero_points(part, store.raw_sums(), count,
                                  with.weight_zero_points + filters.slot, with.padding);

@@ -33,7 +33,7 @@ struct planar_engine
   CONVKIT_FOLDS static void run(const geometry& g, const schedule& s, const operands<Format>& with,
                                 range parts) {
     for (isize part = parts.first; part < end_of_parts(g, s, parts); ++part) {
-      const block b = block_at(g, s, part);
+      block b = block_at(g, s, part);
       for (isize group = 0; group < g.groups; ++group) {
         for (isize f = 0; f < g.filters; f += Filters)
           run_block(g, s.view == reshaping::swapped, with, b, group,
@@ -67,7 +67,7 @@ struct planar_engine
     const isize filter = group * g.filters + filters.first;
     const auto position = WeightFormat::locate(g, filter);
     const isize tap = position(1, 0) - position(0, 0);
-    const block_input<typename Format::input> source = input_in_place(g, with, b);
+    block_input<typename Format::input> source = input_in_place(g, with, b);
     planar_job<typename Format::input, weight> job;
     job.pixel_step = g.in.pixel;
     job.stride = g.x.stride;
@@ -82,7 +82,7 @@ struct planar_engine
     const isize longest =
         direct ? b.xs.size() : epilogue<Format>::capacity / Filters / Format::lanes * Format::lanes;
     for (isize y = b.ys.first; y < b.ys.last; ++y) {
-      const range kys = source.taps.size() > 0 ? g.y.taps_inside(y) : range{0, 0};
+      range kys = source.taps.size() > 0 ? g.y.taps_inside(y) : range{0, 0};
       job.across.count = kys.size();
       job.taps = kys.size() > 0 ? g.x.kernel : 0;
       job.inputs = displaced(with.input,

@@ -11,8 +11,8 @@
 
 CONVKIT_BEGIN_DETAIL
 
-// `Plan` supplies planned(), needs(), fill(packer, packed) and compute(run_call, parts, worker).
-// The sizes, if they are known at compile time, are checked against static buffers.
+// `Plan` supplies planned(), needs(), fill(packer, packed) and compute<Residual>(call, parts,
+// worker). The sizes, if they are known at compile time, are checked against static buffers.
 template <class Plan, class T, class Out, wide PackedBytes = 0, wide WorkspaceBytes = 0>
 class calls {
   using packed_target = view_of<packed_weights, PackedBytes>;
@@ -54,40 +54,42 @@ class calls {
     return pack_with({weights, bias, access::fields(scales)}, packed);
   }
 
+  CONVKIT_INLINE status run(span<const T> input, packed_source packed, span<Out> output,
+                            scratch_view scratch) const {
+    return run_whole<false>(erase(input, packed, output, scratch));
+  }
+
   // The residual is laid out like the output, and may be exactly the output.
   CONVKIT_INLINE status run(span<const T> input, packed_source packed, span<Out> output,
-                            scratch_view scratch, span<const Out> residual = {}) const {
-    const run_call call = erase(input, packed, output, scratch, residual);
-    const status result = check(call);
-    if (result.ok()) self().compute(call, !residual.empty(), {0, planned().parts()}, 0);
-    return result;
+                            scratch_view scratch, span<const Out> residual) const {
+    return run_whole<true>(erase(input, packed, output, scratch, residual));
   }
 
   // Parts may run in any order, and at once if their workers differ.
   CONVKIT_INLINE status run_part(std::size_t part, std::size_t worker, span<const T> input,
+                                 packed_source packed, span<Out> output,
+                                 scratch_view scratch) const {
+    return run_one<false>(erase(input, packed, output, scratch), part, worker);
+  }
+
+  CONVKIT_INLINE status run_part(std::size_t part, std::size_t worker, span<const T> input,
                                  packed_source packed, span<Out> output, scratch_view scratch,
-                                 span<const Out> residual = {}) const {
-    const run_call call = erase(input, packed, output, scratch, residual);
-    const status result = check(call);
-    return result.ok() ? compute_part(call, !residual.empty(), part, worker) : result;
+                                 span<const Out> residual) const {
+    return run_one<true>(erase(input, packed, output, scratch, residual), part, worker);
   }
 
   // executor(parts, workers, task) must call task(part, worker) once for each part, never with the
   // same worker twice at a time, and return when all are done.
   template <class Executor>
   status run(Executor&& executor, span<const T> input, packed_source packed, span<Out> output,
-             scratch_view scratch, span<const Out> residual = {}) const {
-    const run_call call = erase(input, packed, output, scratch, residual);
-    const status result = check(call);
-    if (!result.ok()) return result;
-    bool strayed = false;
-    executor(parts(), size(planned().workers), [&](std::size_t part, std::size_t worker) {
-      if (!compute_part(call, !residual.empty(), part, worker).ok())
-        __atomic_store_n(&strayed, true, __ATOMIC_RELAXED);
-    });
-    if (!strayed) return {};
-    return {status_code::invalid_argument,
-            "the executor named a part or a worker that does not exist"};
+             scratch_view scratch) const {
+    return run_shared<false>(executor, erase(input, packed, output, scratch));
+  }
+
+  template <class Executor>
+  status run(Executor&& executor, span<const T> input, packed_source packed, span<Out> output,
+             scratch_view scratch, span<const Out> residual) const {
+    return run_shared<true>(executor, erase(input, packed, output, scratch, residual));
   }
 
  private:
@@ -99,7 +101,7 @@ class calls {
 
   CONVKIT_INLINE static run_call erase(span<const T> input, const_packed_weights packed,
                                        span<Out> output, workspace scratch,
-                                       span<const Out> residual) {
+                                       span<const Out> residual = {}) {
     return {{input.data(), input.size()},
             packed,
             {output.data(), output.size()},
@@ -122,12 +124,40 @@ class calls {
     });
   }
 
-  CONVKIT_INLINE status compute_part(const run_call& call, bool has_residual, std::size_t part,
+  template <bool Residual>
+  CONVKIT_INLINE status run_whole(const run_call& call) const {
+    const status result = check(call);
+    if (result.ok()) self().template compute<Residual>(call, {0, planned().parts()}, 0);
+    return result;
+  }
+
+  template <bool Residual>
+  CONVKIT_INLINE status run_one(const run_call& call, std::size_t part, std::size_t worker) const {
+    const status result = check(call);
+    return result.ok() ? compute_part<Residual>(call, part, worker) : result;
+  }
+
+  template <bool Residual, class Executor>
+  status run_shared(Executor& executor, const run_call& call) const {
+    const status result = check(call);
+    if (!result.ok()) return result;
+    bool strayed = false;
+    executor(parts(), size(planned().workers), [&](std::size_t part, std::size_t worker) {
+      if (!compute_part<Residual>(call, part, worker).ok())
+        __atomic_store_n(&strayed, true, __ATOMIC_RELAXED);
+    });
+    if (!strayed) return {};
+    return {status_code::invalid_argument,
+            "the executor named a part or a worker that does not exist"};
+  }
+
+  template <bool Residual>
+  CONVKIT_INLINE status compute_part(const run_call& call, std::size_t part,
                                      std::size_t worker) const {
     const status result = check_part(planned(), part, worker);
     const auto index = static_cast<isize>(part);
     if (result.ok())
-      self().compute(call, has_residual, {index, index + 1}, static_cast<isize>(worker));
+      self().template compute<Residual>(call, {index, index + 1}, static_cast<isize>(worker));
     return result;
   }
 };

@@ -42,8 +42,7 @@ CONVKIT_NOINLINE void run_in_sublayers(const erased_algorithm<Format>& chosen, c
                                        const run_call& call, range parts, isize worker) {
   const auto run = [&](const geometry& g, const schedule& s, const operands<Format>& with,
                        range mine) { chosen.run(chosen.engine, g, s, with, mine); };
-  run_sublayers<Format, features<>>(p, call, parts, worker, chosen.weight_bytes, run,
-                                    chosen.repack);
+  run_sublayers<Format>(p, call, parts, worker, chosen.weight_bytes, run, chosen.repack);
 }
 
 template <class Format>
@@ -51,8 +50,8 @@ void run_algorithm(const void* erased, const plan& p, const run_call& call, rang
                    isize worker) {
   const auto& chosen = *static_cast<const erased_algorithm<Format>*>(erased);
   if (p.is_whole()) {
-    chosen.run(chosen.engine, p.view, p.chosen.steps,
-               operands_for<Format, features<>>(p, call, worker, {}, 0), parts);
+    chosen.run(chosen.engine, p.view, p.chosen.steps, operands_for<Format>(p, call, worker, {}, 0),
+               parts);
   } else {
     run_in_sublayers(chosen, p, call, parts, worker);
   }

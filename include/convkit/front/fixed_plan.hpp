@@ -88,23 +88,31 @@ struct fixed_plan {
   static constexpr run_needs needs = value.needs;
 
   // The extra algorithm keeps a bad policy to its one static_assert.
-  using maker =
+  template <template <class> class Adapt>
+  using maker_for =
       typename algorithm_at<value.chosen.index,
-                            joined<typename all_algorithms<T, Policy, Out>::type,
+                            joined<typename all_algorithms<T, Policy, Out, Adapt>::type,
                                    reference::algorithms<format_of<float, float>>>>::type::maker;
-  using format = typename maker::engine::format;
-  using weight_format = typename maker::engine::weight_format;
+  using maker = maker_for<whole_format>;
+
+  template <bool Residual>
+  struct paring {
+    template <class Format>
+    using type = pared_format<Format, Residual, takes_zero_points>;
+  };
 
   template <bool Residual>
   CONVKIT_FOLDED static void compute(const run_call& call, range parts, isize worker) {
-    using wanted = features<Residual, takes_zero_points>;
-    static constexpr auto engine = maker::for_running();
+    using pared = maker_for<paring<Residual>::template type>;
+    using format = typename pared::engine::format;
+    using weight_format = typename pared::engine::weight_format;
+    static constexpr auto engine = pared::for_running();
     if (value.parts() == 1) parts = {0, 1};
     if constexpr (value.is_whole()) {
-      engine.run(value.view, value.chosen.steps,
-                 operands_for<format, wanted>(value, call, worker, {}, 0), parts);
+      engine.run(value.view, value.chosen.steps, operands_for<format>(value, call, worker, {}, 0),
+                 parts);
     } else {
-      run_sublayers<format, wanted>(
+      run_sublayers<format>(
           value, call, parts, worker, bytes_of<typename weight_format::weight>,
           [](const geometry& g, const schedule& s, const operands<format>& with, range mine)
               CONVKIT_INLINE_LAMBDA { engine.run(g, s, with, mine); },

@@ -43,13 +43,17 @@ template <class Policy, class Format>
 struct policy_algorithms<Policy, Format, std::void_t<typename Policy::template algorithms<Format>>>
     : identity<typename Policy::template algorithms<Format>> {};
 
-template <class T, class Policy, class Out,
+template <class Format>
+using whole_format = Format;
+
+// Adapt may pare each format, which changes nothing else about the list.
+template <class T, class Policy, class Out, template <class> class Adapt = whole_format,
           bool SumsHalves = has_native_half && std::is_same_v<Out, half>>
-struct all_algorithms : policy_algorithms<Policy, format_of<T, Out>> {};
-template <class T, class Policy, class Out>
-struct all_algorithms<T, Policy, Out, true>
-    : identity<joined<typename all_algorithms<T, Policy, Out, false>::type,
-                      typename policy_algorithms<Policy, format_of<T, Out, half>>::type>> {};
+struct all_algorithms : policy_algorithms<Policy, Adapt<format_of<T, Out>>> {};
+template <class T, class Policy, class Out, template <class> class Adapt>
+struct all_algorithms<T, Policy, Out, Adapt, true>
+    : identity<joined<typename all_algorithms<T, Policy, Out, Adapt, false>::type,
+                      typename policy_algorithms<Policy, Adapt<format_of<T, Out, half>>>::type>> {};
 
 // What planning needs to know of the public types.
 struct type_facts {

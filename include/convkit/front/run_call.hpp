@@ -120,14 +120,7 @@ struct packed_place {
   isize slot, unit;
 };
 
-// The code for a feature that is false is left out.
-template <bool Residual = true, bool ZeroPoints = true>
-struct features {
-  static constexpr bool residual = Residual;
-  static constexpr bool zero_points = ZeroPoints;
-};
-
-template <class Format, class Features>
+template <class Format>
 CONVKIT_INLINE operands<Format> operands_for(const plan& p, const run_call& call, isize worker,
                                              packed_place at, isize weight_bytes) {
   using output = typename Format::output;
@@ -143,7 +136,7 @@ CONVKIT_INLINE operands<Format> operands_for(const plan& p, const run_call& call
 
   epilogue<Format>& to = with.output;
   to.output = static_cast<output*>(call.output.data());
-  if (Features::residual && call.residual.size() > 0)
+  if (Format::takes_residual && call.residual.size() > 0)
     to.residual = static_cast<const output*>(call.residual.data());
   to.function = p.layer.activation;
   if constexpr (!Format::is_integer || Format::has_wide_totals)
@@ -159,7 +152,7 @@ CONVKIT_INLINE operands<Format> operands_for(const plan& p, const run_call& call
     to.filters.wide_start = from.wide_start + at.slot;
   if constexpr (Format::has_zero_point) {
     with.padding = static_cast<typename Format::input>(to.stage.padding);
-    if (Features::zero_points && to.rare->has_weight_zero_points)
+    if (Format::takes_weight_zero_points && to.rare->has_weight_zero_points)
       with.weight_zero_points = from.zero_points + at.slot;
   }
   return with;
@@ -167,7 +160,7 @@ CONVKIT_INLINE operands<Format> operands_for(const plan& p, const run_call& call
 
 // Calls run(geometry, schedule, operands, parts) for each sublayer that has some of the parts,
 // after repack(sublayer, job) if its weights stay in place.
-template <class Format, class Features, class Run, class Repack>
+template <class Format, class Run, class Repack>
 CONVKIT_INLINE void run_sublayers(const plan& p, const run_call& call, range parts, isize worker,
                                   isize weight_bytes, Run run, Repack repack) {
   const candidate& c = p.chosen;
@@ -178,7 +171,7 @@ CONVKIT_INLINE void run_sublayers(const plan& p, const run_call& call, range par
                                        : whole_layer(p.layer);
     if (c.layout.is_in_place) c.layout.slices.narrow(s, slice);
     const packed_place at{c.layout.first_slot(s, slice), packed_layout::first_unit(s)};
-    operands<Format> with = operands_for<Format, Features>(p, call, worker, at, weight_bytes);
+    operands<Format> with = operands_for<Format>(p, call, worker, at, weight_bytes);
     if (c.layout.is_in_place) {
       const auto from = c.layout.in<typename Format::sum, unsigned char>(call.packed.data());
       auto* const terms = with.template scratch<std::int32_t>(c.repacked_terms);

@@ -36,9 +36,9 @@ CONVKIT_INLINE void copy_in_chunks(matrix<const T> from, matrix<T> to, isize row
   for (isize r = 0; r < rows; ++r) {
     const T* source = from.data + r * from.row_step;
     T* target = to.data + r * to.row_step;
-    __builtin_memcpy(target, source, Chunk);
-    for (isize c = step; c < last; c += step) __builtin_memcpy(target + c, source + c, Chunk);
-    __builtin_memcpy(target + last, source + last, Chunk);
+    copy_bytes<Chunk>(target, source);
+    for (isize c = step; c < last; c += step) copy_bytes<Chunk>(target + c, source + c);
+    copy_bytes<Chunk>(target + last, source + last);
   }
 }
 

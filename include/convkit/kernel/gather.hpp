@@ -11,7 +11,7 @@ CONVKIT_BEGIN_DETAIL
 template <class T>
 CONVKIT_FOLDS void gather_windows(const geometry& g, const image<T>& source, isize y, range xs,
                                   matrix<T> to) {
-  const range kys = g.y.taps_inside(y);
+  range kys = g.y.taps_inside(y);
   const isize line_length = g.x.kernel * g.channels;
   const auto copy = [&](isize ky, isize kx, range pixels, isize length) CONVKIT_INLINE_LAMBDA {
     if (pixels.size() == 0) return;
@@ -28,19 +28,18 @@ CONVKIT_FOLDS void gather_windows(const geometry& g, const image<T>& source, isi
 
   if (!g.has_dense_taps()) {
     for (isize kx = 0; kx < g.x.kernel; ++kx) {
-      const range pixels =
-          within(xs, steps_inside(g.x.source(0, kx), g.x.stride, g.x.output, g.x.input));
+      range pixels = within(xs, steps_inside(g.x.source(0, kx), g.x.stride, g.x.output, g.x.input));
       for (isize ky = kys.first; ky < kys.last; ++ky) copy(ky, kx, pixels, g.channels);
     }
     return;
   }
-  const range whole = within(xs, g.x.interior());
+  range whole = within(xs, g.x.interior());
   CONVKIT_NO_UNROLL
   for (isize ky = kys.first; ky < kys.last; ++ky) copy(ky, 0, whole, line_length);
   for (isize x = xs.first; g.x.is_padded() && kys.size() > 0 && x < xs.last; ++x) {
     if (whole.contains(x)) {
       x = whole.last - 1;
-    } else if (const range kxs = g.x.taps_inside(x); kxs.size() > 0) {
+    } else if (range kxs = g.x.taps_inside(x); kxs.size() > 0) {
       const T* const from = source.at(g.y.source(y, kys.first), g.x.source(x, kxs.first), 0);
       T* const window = to.at(x - xs.first, kys.first * line_length + kxs.first * g.channels);
       copy_block(matrix<const T>{from, g.y.dilation * source.row, 1},
@@ -55,7 +54,7 @@ CONVKIT_NOINLINE void gather_repeating(const geometry& g, image<T> source, isize
                                        matrix<T> to) {
   const isize line_length = g.x.kernel * g.channels;
   // The outputs whose taps along x are one run of memory.
-  const range whole =
+  range whole =
       within(xs, g.has_dense_taps()
                      ? steps_inside(g.x.source(0) - g.x.stored.first, g.x.stride, g.x.output,
                                     g.x.stored.size() - (g.x.kernel - 1) * g.x.dilation)

@@ -38,6 +38,16 @@ struct number_format {
   static constexpr bool has_table = requantizes && sizeof(Output) == 1;
   // Whether a whole sum may be too large for `sum`, so that passes add up in 64 bits.
   static constexpr bool has_wide_totals = requantizes && sizeof(Input) == 2;
+
+  static constexpr bool takes_residual = true;
+  static constexpr bool takes_weight_zero_points = has_zero_point;
+};
+
+// The same without the code for some features, for a fixed layer that has no use for them.
+template <class Format, bool Residual, bool WeightZeroPoints>
+struct pared_format : Format {
+  static constexpr bool takes_residual = Residual;
+  static constexpr bool takes_weight_zero_points = WeightZeroPoints && Format::has_zero_point;
 };
 
 CONVKIT_END_DETAIL

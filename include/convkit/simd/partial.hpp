@@ -81,6 +81,11 @@ CONVKIT_INLINE void store_word(void* to, Word word) {
   __builtin_memcpy(to, &word, sizeof word);
 }
 
+template <int Count>
+CONVKIT_INLINE void copy_bytes(void* to, const void* from) {
+  __builtin_memcpy(to, from, Count);
+}
+
 // The bits of floats, in one of the compiler's vector types, rounded as `bfloat16` rounds them.
 template <class Words>
 CONVKIT_INLINE Words bfloat16_bits(Words bits) {

@@ -67,7 +67,7 @@ class depthwise_rolling {
   CONVKIT_INLINE static void add(open_sums& sums, const window& w, int tap, Input input) {
     CONVKIT_UNROLL
     for (int a = 0; a < Taps; ++a) {
-      const vector x = input(a);
+      vector x = input(a);
       CONVKIT_UNROLL
       for (int i = 0; i < open; ++i) {
         if (tap >= i * Stride) lanes::multiply(sums[i][0], w.weights[a][tap - i * Stride], x);
@@ -84,7 +84,7 @@ class depthwise_rolling {
   // It starts early, with outputs that it does not write, to open the first one's window.
   template <class Write>
   CONVKIT_INLINE static void roll(const job& line, isize c, isize first, isize count, Write write) {
-    const vector padding = lanes::broadcast(line.padding);
+    vector padding = lanes::broadcast(line.padding);
     window w;
     load_window(w, line, c);
     open_sums sums;
@@ -108,6 +108,7 @@ class depthwise_rolling {
         }
         coordinate += line.inputs.spacing;
         from = displaced(from, line.inputs.step);
+        if (!Format::is_integer) from = opaque(from);
       }
       if (output >= 0) write(sums[0], output);
       open_next(sums, w);

@@ -79,7 +79,7 @@ class depthwise_tile {
   using sums = vec<sum>[outputs][vectors];
 
   CONVKIT_INLINE static mask inputs_inside(const job& line, isize coordinate) {
-    const range inside = steps_inside(coordinate, line.inputs.spacing, span, line.inputs.size);
+    range inside = steps_inside(coordinate, line.inputs.spacing, span, line.inputs.size);
     return inside.size() == 0 ? 0
                               : ~mask{0} >> (bytes_of<mask> * 8 - inside.size()) << inside.first;
   }

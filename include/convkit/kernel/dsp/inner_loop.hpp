@@ -18,19 +18,20 @@ struct widened_word {
   template <class Integer>
   CONVKIT_INLINE static widened_word load(const Integer* from) {
     const auto first = load_word<std::int32_t>(from);
-    widened_word word{};
+    std::int32_t evens;
+    std::int32_t odds;
     if constexpr (sizeof(Integer) == 2) {
       const auto second = load_word<std::int32_t>(from + 2);
-      asm("pkhbt %0, %1, %2, lsl #16" : "=r"(word.even) : "r"(first), "r"(second));
-      asm("pkhtb %0, %2, %1, asr #16" : "=r"(word.odd) : "r"(first), "r"(second));
+      asm("pkhbt %0, %1, %2, lsl #16" : "=r"(evens) : "r"(first), "r"(second));
+      asm("pkhtb %0, %2, %1, asr #16" : "=r"(odds) : "r"(first), "r"(second));
     } else if constexpr (std::is_signed_v<Integer>) {
-      asm("sxtb16 %0, %1" : "=r"(word.even) : "r"(first));
-      asm("sxtb16 %0, %1, ror #8" : "=r"(word.odd) : "r"(first));
+      asm("sxtb16 %0, %1" : "=r"(evens) : "r"(first));
+      asm("sxtb16 %0, %1, ror #8" : "=r"(odds) : "r"(first));
     } else {
-      asm("uxtb16 %0, %1" : "=r"(word.even) : "r"(first));
-      asm("uxtb16 %0, %1, ror #8" : "=r"(word.odd) : "r"(first));
+      asm("uxtb16 %0, %1" : "=r"(evens) : "r"(first));
+      asm("uxtb16 %0, %1, ror #8" : "=r"(odds) : "r"(first));
     }
-    return word;
+    return {evens, odds};
   }
 };
 
@@ -117,7 +118,8 @@ struct pair_widening : identity<widened_smlad_loop> {
  private:
   CONVKIT_INLINE static void store_words(std::int16_t* to, std::int32_t first,
                                          std::int32_t second) {
-    store_word(__builtin_assume_aligned(to, 4), widened_word{first, second});
+    store_word(__builtin_assume_aligned(to, 4), first);
+    store_word(__builtin_assume_aligned(to + 2, 4), second);
   }
 };
 

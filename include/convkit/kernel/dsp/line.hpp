@@ -149,6 +149,11 @@ struct line_kernel<widened_smlad_loop, requantize_store<Byte>> {
         "bne 1b\n"
         "add sp, #8\n"
 
+        // Compilers place constants by their guess at this text's size, which misses what the
+        // macros add. GCC counts four bytes a line, and clang reads `.space`.
+        ".if 0\n.space 400\n.endif\n"
+        "\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n"
+        "\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n"
         ".purgem convkit_half_step\n"
         ".purgem convkit_requantize"
         : [inputs] "+&r"(inputs), [w0] "+&r"(w0), [w1] "+&r"(w1), [x0] "=&r"(x0), [x1] "=&r"(x1)

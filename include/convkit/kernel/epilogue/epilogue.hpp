@@ -50,7 +50,7 @@ struct epilogue {
 
   // Whether kernels can store straight into the output, if their sums are whole.
   [[nodiscard]] CONVKIT_INLINE bool is_direct(isize column_step) const {
-    return Format::scales != scaling::shift && column_step == 1 && residual == nullptr &&
+    return Format::scales != scaling::shift && column_step == 1 && !has_residual() &&
            (Format::has_table || function.is_clamp()) && !is_wide() &&
            (!Format::requantizes || machine::small_code || stage.vectorised);
   }
@@ -58,15 +58,41 @@ struct epilogue {
   // Has compute(store, first, count, pass) produce each pass of all the rows. Only one of the
   // passes may hold the start of the sums.
   template <class Compute>
-  CONVKIT_FOLDS void write(place to, block_shape shape, bool direct, Compute compute) const {
+  CONVKIT_INLINE void write(place to, block_shape shape, bool direct, Compute compute) const {
+    if (direct && !machine::small_code) {
+      compute(direct_store(to, shape.columns), 0, shape.rows, 0);
+    } else {
+      write_in_blocks(to, shape, direct && machine::small_code, compute);
+    }
+    look_up(to, shape.rows, shape.columns);
+  }
+
+  // Writes one result, from its whole sum.
+  CONVKIT_FOLDS void write_one(place to, total value) const {
+    total totals[greater(Format::lanes, vec<float>::lanes)]{value};
+    raw sums[greater(Format::lanes, vec<float>::lanes)]{};
+    finish(totals, {sums, Format::lanes, 1}, 1, 1, to);
+    look_up(to, 1, 1);
+  }
+
+ private:
+  using output_type = typename Format::output;
+
+  [[nodiscard]] CONVKIT_INLINE bool has_residual() const {
+    return Format::takes_residual && residual != nullptr;
+  }
+
+  // Small code inlines its kernels, so this one loop serves direct stores too.
+  template <class Compute>
+  CONVKIT_FOLDS void write_in_blocks(place to, block_shape shape, bool direct,
+                                     Compute& compute) const {
     raw sums[capacity + Format::lanes];  // A kernel may be a vector wider than its block.
     [[maybe_unused]] wide wide_totals[Format::has_wide_totals ? capacity : 1];
     const bool adds_up = shape.passes > 1 || is_wide();
     const isize room = adds_up && !Format::has_wide_totals ? capacity / 2 : capacity;
     const isize step = round_up(shape.columns, Format::lanes);
     const isize batch = direct ? shape.rows : rows_per_block(room, step, shape.granule);
-    const store target =
-        direct ? direct_store(to, shape.columns) : store::raw(sums, step, shape.columns);
+    store target = direct ? direct_store(to, shape.columns) : store::raw(sums, step, shape.columns);
     total* totals = nullptr;
     if constexpr (Format::has_wide_totals) {
       totals = wide_totals;
@@ -84,19 +110,7 @@ struct epilogue {
       finish(adds_up ? totals : nullptr, {sums, step, 1}, count, shape.columns,
              {to.offset + first * to.row_step, to.row_step, to.column_step, to.slot});
     }
-    look_up(to, shape.rows, shape.columns);
   }
-
-  // Writes one result, from its whole sum.
-  CONVKIT_FOLDS void write_one(place to, total value) const {
-    total totals[greater(Format::lanes, vec<float>::lanes)]{value};
-    raw sums[greater(Format::lanes, vec<float>::lanes)]{};
-    finish(totals, {sums, Format::lanes, 1}, 1, 1, to);
-    look_up(to, 1, 1);
-  }
-
- private:
-  using output_type = typename Format::output;
 
   // Prefers a count that also transposes in whole vectors.
   CONVKIT_INLINE static isize rows_per_block(isize room, isize step, isize granule) {
@@ -145,7 +159,7 @@ struct epilogue {
     if constexpr (!Format::has_wide_totals) sums.data = totals != nullptr ? totals : sums.data;
     const unfinished<raw, output_type> block{sums,
                                              {output + to.offset, to.row_step, to.column_step},
-                                             residual == nullptr ? nullptr : residual + to.offset,
+                                             has_residual() ? residual + to.offset : nullptr,
                                              rows,
                                              columns};
     if constexpr (Format::requantizes) {
@@ -178,10 +192,10 @@ struct epilogue {
   template <class Block>
   CONVKIT_FOLDS void finish_steps(const Block& block) const {
     integer_range range = stage.range;
-    if (residual != nullptr && rare->has_residual) {
+    if (has_residual() && rare->has_residual) {
       add_quantized(block, range, rare->residual);
       range = rare->residual.range;
-    } else if (residual != nullptr) {
+    } else if (has_residual()) {
       add_plain(block);
     }
     if constexpr (!Format::has_table) {
@@ -192,8 +206,8 @@ struct epilogue {
     store_block(block, range);
   }
 
-  CONVKIT_FOLDS void look_up([[maybe_unused]] place to, [[maybe_unused]] isize rows,
-                             [[maybe_unused]] isize columns) const {
+  CONVKIT_INLINE void look_up([[maybe_unused]] place to, [[maybe_unused]] isize rows,
+                              [[maybe_unused]] isize columns) const {
     if constexpr (Format::has_table) {
       if (__builtin_expect(!stage.has_table, 1)) return;
       auto* const first = reinterpret_cast<std::uint8_t*>(output + to.offset);

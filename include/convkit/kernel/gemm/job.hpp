@@ -26,7 +26,7 @@ struct gemm_job {
   const typename Loop::sum* start;
   isize length;
   tap_loop outer, inner;
-  isize ahead = 0;  // How many bytes after its weights lie those that are worth prefetching.
+  isize ahead;  // How many bytes after its weights lie those that are worth prefetching.
 };
 
 // run(job, store, rows) computes as many of the first rows as it can, and returns that count.

@@ -1,4 +1,4 @@
-// Helium's multiplies by int8 weights.
+// Helium's multiplies.
 #pragma once
 
 #include <cstdint>
@@ -82,6 +82,30 @@ struct inner_loop<Input, std::int8_t, std::int32_t>
 template <>
 struct inner_loop<std::int16_t, std::int16_t, std::int32_t>
     : broadcast_loop<plain_step<std::int16_t, std::int32_t, std::int32_t>> {};
+
+#if __ARM_FEATURE_MVE & 2
+// One pointer reads all the rows, and one all the weights. Left alone, GCC gives each its own and
+// spills them.
+template <>
+struct inner_loop<float, float, float> : loop_format<float, float, float> {
+  template <int Rows, int Vectors>
+  CONVKIT_INLINE static void accumulate(floats (&tile)[Rows][Vectors], const float* a,
+                                        isize row_step, const float* w, isize length,
+                                        isize /*ahead*/) {
+    for (; length > 0; --length, a = opaque(a + 1)) {
+      float x[Rows];
+      repeat<Rows>([&](int r) CONVKIT_INLINE_LAMBDA { x[r] = a[r * row_step]; });
+      repeat<Vectors>([&](int v) CONVKIT_INLINE_LAMBDA {
+        floats weights;
+        asm("vldrw.32 %q0, [%1], #16" : "=w"(weights.value), "+r"(w) : : "memory");
+        repeat<Rows>([&](int r) CONVKIT_INLINE_LAMBDA {
+          tile[r][v] = multiply_add(tile[r][v], weights, x[r]);
+        });
+      });
+    }
+  }
+};
+#endif
 
 CONVKIT_END_DETAIL
 

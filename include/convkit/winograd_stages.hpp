@@ -136,16 +136,16 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
     for (std::size_t point = points.first; point < points.last; ++point) {
       for (isize f = 0; f < g_.filters; f += panel_width) {
         // Each row of plain weights is a run of its own.
-        detail::multiply_point<kernel>({&inputs[point * a.matrix_stride],
-                                        static_cast<isize>(a.row_stride),
-                                        &weights[point * b.matrix_stride] + f,
-                                        nullptr,
-                                        1,
-                                        detail::once,
-                                        {g_.channels, 1, step},
-                                        0},
-                                       &products[point * c.matrix_stride] + f, step,
-                                       detail::lesser(panel_width, step - f), tiles());
+        detail::gemm_job<kernel> job{&inputs[point * a.matrix_stride],
+                                     static_cast<isize>(a.row_stride),
+                                     &weights[point * b.matrix_stride] + f,
+                                     nullptr,
+                                     1,
+                                     detail::once,
+                                     {g_.channels, 1, step},
+                                     0};
+        detail::multiply_point(job, &products[point * c.matrix_stride] + f, step,
+                               detail::lesser(panel_width, step - f), tiles());
       }
     }
     return {};

@@ -1,13 +1,17 @@
 #!/bin/sh
 # check_image.sh symbols OBJECT:    it needs nothing but mem*, the compiler's helpers and the board.
-# check_image.sh size OBJECT BYTES: its code is at most that long.
+# check_image.sh size OBJECT BYTES: its code is at most that long, apart from the checks on
+# the arguments, which all the layers of a program share.
 set -eu
 if [ "$1" = symbols ]; then
   needed=$(llvm-nm-19 --undefined-only --format=just-symbols "$2")
   echo "$needed"
   ! echo "$needed" | grep -Ev '^(mem(cpy|set|move|cmp)|__aeabi_.*|__gnu_thumb1_.*|_ZN5board.*)$'
 else
-  bytes=$(llvm-size-19 -A "$2" | awk '/^\.text/ && !/report|5board/ { sum += $2 } END { print sum }')
-  echo "$bytes bytes of code"
-  [ "$bytes" -le "$3" ]
+  sections=$(llvm-size-19 -A "$2" | grep '^\.text' | grep -Ev 'report|5board')
+  sum() { awk '{ sum += $2 } END { print sum }'; }
+  shared=$(echo "$sections" | grep -E '9check_run|7explain' | sum)
+  bytes=$(($(echo "$sections" | sum) - shared))
+  echo "$bytes bytes of code, and $shared for the checks"
+  [ "$bytes" -le "$3" ] && [ "$shared" -le 768 ]
 fi

@@ -73,7 +73,7 @@ with_flags() {
 # At -O0 the linker would merge the copies' functions, if they had the same names.
 two_copies() {
   cp -r "$root/include" other
-  sed -i 's/is_microcontroller ? 8 : 64/128/' other/convkit/simd/target.hpp
+  sed -i 's/alignment = 64/alignment = 128/' other/convkit/machine/machines.hpp
   g++ -std=c++17 -c -Iother "$1" -DCONVKIT_COPY=other_copy "$here/copy.cpp" -o other.o
   g++ -std=c++17 -I"$root/include" -DCONVKIT_COPY=this_copy -DCONVKIT_MAIN "$here/copy.cpp" other.o -o both
   ./both

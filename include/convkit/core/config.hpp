@@ -34,14 +34,8 @@
 #endif
 #define CONVKIT_INLINE CONVKIT_INLINE_LAMBDA inline
 #define CONVKIT_NOINLINE __attribute__((noinline))
-// A fixed layer inlines its engine, so that its sizes fold, and a run-time plan need not. GCC's
-// attribute reaches down through every call, but clang's needs the engine's functions marked.
+// Inlines all that it calls, so that a fixed layer's sizes fold.
 #define CONVKIT_FOLDED __attribute__((flatten))
-#ifdef __clang__
-#define CONVKIT_FOLDS CONVKIT_INLINE
-#else
-#define CONVKIT_FOLDS inline
-#endif
 // For planning and checking, which are compiled once and for size.
 #define CONVKIT_COLD __attribute__((cold, noinline))
 

@@ -19,11 +19,15 @@ enum class rounding { ties_up, ties_away, once };
 // and after the shift with ties either away from zero or up. A negative shift saturates the sum.
 CONVKIT_SHARED constexpr std::int32_t rescale(std::int32_t sum, std::int32_t multiplier,
                                               std::int32_t right_shift, bool ties_away) {
-  if (right_shift < 0) sum = saturate_to_int32(sum * (wide{1} << -right_shift));
-  const wide high = (wide{sum} * multiplier + (1 << 30)) >> 31;
-  if (right_shift <= 0) return static_cast<std::int32_t>(high);
-  const wide nudge = (wide{1} << (right_shift - 1)) - (ties_away && high < 0 ? 1 : 0);
-  return static_cast<std::int32_t>((high + nudge) >> right_shift);
+  if (right_shift < 0) {
+    const std::int32_t most = INT32_MAX >> -right_shift;
+    const auto shifted = static_cast<std::int32_t>(static_cast<std::uint32_t>(sum) << -right_shift);
+    sum = sum > most ? INT32_MAX : sum < -most - 1 ? INT32_MIN : shifted;
+  }
+  const auto high = static_cast<std::int32_t>((wide{sum} * multiplier + (1 << 30)) >> 31);
+  if (right_shift <= 0) return high;
+  const std::int32_t halves = (high - (ties_away && high < 0 ? 1 : 0)) >> (right_shift - 1);
+  return (halves >> 1) + (halves & 1);
 }
 
 // The same with one rounding, ties up, as 16x8 layers with an int64 bias have it. The lower half

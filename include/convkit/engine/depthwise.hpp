@@ -44,8 +44,8 @@ struct depthwise_engine {
     return s;
   }
 
-  CONVKIT_INLINE void run(const geometry& g, const schedule& s, const operands<Format>& with,
-                          range parts) const {
+  CONVKIT_FOLDS void run(const geometry& g, const schedule& s, const operands<Format>& with,
+                         range parts) const {
     line_task task{};
     task.down = s.view == reshaping::swapped;
     task.passes = g.z.kernel * (with.template lacks_zero_points<weight>() ? 2 : 1);
@@ -120,8 +120,8 @@ struct depthwise_engine {
            staging_cycles<input>(g, staged) + planar_output_cycles<Format>(g);
   }
 
-  CONVKIT_INLINE void run_block(const geometry& g, const operands<Format>& with,
-                                const line_task& task, const block& b) const {
+  CONVKIT_FOLDS void run_block(const geometry& g, const operands<Format>& with,
+                               const line_task& task, const block& b) const {
     const bool has_pairs = takes_pairs && g.y.kernel == taps && g.y.stride * g.y.dilation == 1;
     const isize height = has_pairs && task.direct && g.groups >= width ? 2 : 1;
     for (isize y = b.ys.first; y < b.ys.last; y += height) {
@@ -131,10 +131,10 @@ struct depthwise_engine {
   }
 
   // For the first depth tap.
-  [[nodiscard]] CONVKIT_INLINE depthwise_job<Format> job_for(const geometry& g,
-                                                             const operands<Format>& with,
-                                                             const line_task& task, range ys,
-                                                             range xs) const {
+  [[nodiscard]] CONVKIT_FOLDS depthwise_job<Format> job_for(const geometry& g,
+                                                            const operands<Format>& with,
+                                                            const line_task& task, range ys,
+                                                            range xs) const {
     const image<input>& source = task.source.first;
     const isize tap_length = weight_format::tap_length(g);
     // Coordinates count from the first input that the line reads, which a staged copy starts at.
@@ -167,8 +167,8 @@ struct depthwise_engine {
   }
 
   // Each depth tap is a pass. Weight zero points take as many again, with themselves as weights.
-  CONVKIT_INLINE void run_line(const geometry& g, const operands<Format>& with,
-                               const line_task& task, range ys, range xs) const {
+  CONVKIT_FOLDS void run_line(const geometry& g, const operands<Format>& with,
+                              const line_task& task, range ys, range xs) const {
     const place to{g.output_at(task.source.slice, ys.first, xs.first,
                                task.channels.first * g.filters + task.filter),
                    lines_per_row(g) * g.out.pixel, g.filters * g.out.channel, slot(g, task)};
@@ -187,9 +187,9 @@ struct depthwise_engine {
         });
   }
 
-  CONVKIT_INLINE static void to_pass(depthwise_job<Format>& job, const geometry& g,
-                                     const operands<Format>& with, const line_task& task,
-                                     isize pass) {
+  CONVKIT_FOLDS static void to_pass(depthwise_job<Format>& job, const geometry& g,
+                                    const operands<Format>& with, const line_task& task,
+                                    isize pass) {
     const isize kz = pass < g.z.kernel ? pass : pass - g.z.kernel;
     if (pass > 0) job.start = zero_start<typename Format::sum, 2 * chunk>;
     if (task.source.taps.contains(kz)) {

@@ -133,7 +133,7 @@ struct direct_engine
         times(g.slices(), edges, g.y.output == 1 ? 1 : g.y.output - g.y.interior().size());
     const float multiplies = times(g.pixels(), per_pixel, share_inside(g.y), share_inside(g.x)) +
                              times(corners, 0.4F, line_cycles<Loop>(1, g.filters, runs, length));
-    const float rectangles = times(s.blocks, edges + 1) + corners - 1;
+    const float rectangles = times(s.blocks, edges + 1) + corners;
     const float staged = is_staged(g) ? times(s.blocks, patch_pixels(g, s), g.channels) : 0;
     return times(g.groups, times(multiplies, g.z.kernel, share_inside(g.z)) +
                                staging_cycles<input>(g, staged)) +
@@ -145,21 +145,27 @@ struct direct_engine
   CONVKIT_FOLDS static void restore_taps(const geometry& g, const sum* whole,
                                          const std::int32_t* terms, range zs, range ys, range xs,
                                          isize width, sum* start) {
-    const auto slots = static_cast<isize>(panels<Loop>(g).slots());
-    for (isize f = 0; f < width; f += Format::lanes) {
-      auto total = vec<sum>::load(whole + f);
-      for (isize kz = 0; kz < g.z.kernel; ++kz) {
-        for (isize ky = 0; ky < g.y.kernel; ++ky) {
-          range used = zs.contains(kz) && ys.contains(ky) ? xs : range{0, 0};
-          const std::int32_t* const line = terms + (kz * g.y.kernel + ky) * g.x.kernel * slots + f;
-          for (isize kx = 0; kx < used.first; ++kx)
-            total = total + vec<sum>::load(line + kx * slots);
-          for (isize kx = used.last; kx < g.x.kernel; ++kx)
-            total = total + vec<sum>::load(line + kx * slots);
-        }
+    const isize slots = g.groups * round_up(g.filters, Format::lanes);
+    vec<sum> totals[Loop::max_vectors]{};
+    const auto each = [&](auto use) CONVKIT_INLINE_LAMBDA {
+      repeat<Loop::max_vectors>([&](int v) CONVKIT_INLINE_LAMBDA {
+        if (v == 0 || v * Format::lanes < width) use(totals[v], v * Format::lanes);
+      });
+    };
+    const auto restore = [&](range skipped) CONVKIT_INLINE_LAMBDA {
+      for (isize kx = skipped.first; kx < skipped.last; ++kx)
+        each([&](vec<sum>& total, isize f)
+                 CONVKIT_INLINE_LAMBDA { total = total + vec<sum>::load(terms + kx * slots + f); });
+    };
+    for (isize kz = 0; kz < g.z.kernel; ++kz) {
+      for (isize ky = 0; ky < g.y.kernel; ++ky, terms += g.x.kernel * slots) {
+        range used = zs.contains(kz) && ys.contains(ky) ? xs : range{0, 0};
+        restore({0, used.first});
+        restore({used.last, g.x.kernel});
       }
-      total.store(start + f);
     }
+    each([&](vec<sum> total, isize f)
+             CONVKIT_INLINE_LAMBDA { (total + vec<sum>::load(whole + f)).store(start + f); });
   }
 
   CONVKIT_INLINE static isize tap_weights(const geometry& g, panel filters) {
@@ -167,8 +173,8 @@ struct direct_engine
   }
 
   // Points a job at the first pixel of a rectangle that has some taps.
-  CONVKIT_FOLDS static void aim(gemm_job<Loop>& job, const geometry& g, block_input<input> source,
-                                stretch y, stretch x, panel filters) {
+  CONVKIT_INLINE static void aim(gemm_job<Loop>& job, const geometry& g, block_input<input> source,
+                                 stretch y, stretch x, panel filters) {
     image<input> from = source.first;
     const isize tap = tap_weights(g, filters);
     job.inputs = from.at(g.y.source(y.outputs.first, y.taps.first),
@@ -181,9 +187,9 @@ struct direct_engine
     if (!merges_taps(g)) job.inner = {x.taps.size(), g.x.dilation * from.pixel, tap};
   }
 
-  CONVKIT_FOLDS static void rectangle(const geometry& g, const operands<Format>& with,
-                                      block_input<input> source, stretch y, stretch x,
-                                      panel filters) {
+  CONVKIT_INLINE static void rectangle(const geometry& g, const operands<Format>& with,
+                                       block_input<input> source, stretch y, stretch x,
+                                       panel filters) {
     const isize taps = source.taps.size() * y.taps.size() * x.taps.size();
     gemm_job<Loop> job{with.input,
                        0,
@@ -202,10 +208,11 @@ struct direct_engine
         job.start = start;
       }
     }
-    const auto to_depth_tap = [&](gemm_job<Loop>& part, isize i) CONVKIT_INLINE_LAMBDA {
-      part.inputs += source.offset(g, source.taps.first + i);
-      part.weights += i * g.slice_taps() * tap_weights(g, filters);
-    };
+    const auto to_depth_tap = [&g, &source, filters](gemm_job<Loop>& part, isize i)
+                                  CONVKIT_INLINE_LAMBDA {
+                                    part.inputs += source.offset(g, source.taps.first + i);
+                                    part.weights += i * g.slice_taps() * tap_weights(g, filters);
+                                  };
 
     // Lines run along the longer side.
     const isize height = y.outputs.size();

@@ -127,9 +127,9 @@ struct im2col_engine
     return times(g.pixels(), g.groups, multiplying + gathering) + output_cycles<Format>(g);
   }
 
-  CONVKIT_FOLDS static void gather(const geometry& g, const schedule& s,
-                                   const operands<Format>& with, position at, isize count,
-                                   isize group) {
+  CONVKIT_INLINE static void gather(const geometry& g, const schedule& s,
+                                    const operands<Format>& with, position at, isize count,
+                                    isize group) {
     const auto step = static_cast<isize>(weight_format::filter_length(g));
     // Inputs that are to be widened start in the upper half, which they overwrite as it is read.
     input* const windows =
@@ -143,12 +143,15 @@ struct im2col_engine
     if constexpr (widens) widener::widen(windows, with.template scratch<wide_input>(), count, step);
   }
 
-  CONVKIT_FOLDS static void gather_line(const geometry& g, const operands<Format>& with,
-                                        position at, range xs, isize group, matrix<input> to) {
+  CONVKIT_INLINE static void gather_line(const geometry& g, const operands<Format>& with,
+                                         position at, range xs, isize group, matrix<input> to) {
     slice_index slice = g.slice_at(at.slice);
     range kzs = g.z.is_padded() ? g.z.taps_inside(slice.z) : range{0, g.z.kernel};
-    const bool is_whole = to.row_step == g.taps() * g.channels && kzs.size() == g.z.kernel &&
-                          g.y.interior().contains(at.y) &&
+    // The weights after a window are zeros, so integers there matter only to the window's sum.
+    const bool has_tail =
+        to.row_step > g.taps() * g.channels &&
+        (!Format::is_integer || with.template lacks_zero_points<typename loop::weight>());
+    const bool is_whole = !has_tail && kzs.size() == g.z.kernel && g.y.interior().contains(at.y) &&
                           within(xs, g.x.interior()).size() == xs.size();
     if (!is_whole) fill_padding(to.data, xs.size() * to.row_step, with.padding);
     for (isize kz = kzs.first; kz < kzs.last; ++kz) {

@@ -69,23 +69,33 @@ CONVKIT_NOINLINE void subtract_zero_points(const gemm_job<Loop> job, matrix<std:
   }
 }
 
-// The job stands for the first of `depth_taps` taps, and move(job, i) makes it that of tap i.
+// The most terms that one pass may sum.
+template <class Loop, class Format>
+CONVKIT_INLINE wide longest_pass(const geometry& g, const operands<Format>& with) {
+  if (Format::sums_floats) return longest_real_sum(g);
+  return with.output.is_wide() ? longest_wide_pass<Loop> : size_ceiling;
+}
+
+// Whether each sum is one pass, which the kernel can store straight into the output.
+template <class Loop, class Format>
+CONVKIT_INLINE bool is_one_step(const geometry& g, const operands<Format>& with, isize depth_taps) {
+  return depth_taps == 1 && with.output.is_direct(g.out.channel) &&
+         !with.template lacks_zero_points<typename Loop::weight>() &&
+         (!Format::sums_floats || wide{g.taps()} * g.channels <= longest_real_sum(g));
+}
+
 template <class Loop, class Format, class Move>
-CONVKIT_FOLDS void multiply_out(const geometry& g, const operands<Format>& with,
-                                const gemm_job<Loop>& job, isize depth_taps, Move move,
-                                const panel& filters, place to, isize rows) {
-  wide most = size_ceiling;
-  if (Format::sums_floats) most = longest_real_sum(g);
-  if (with.output.is_wide()) most = longest_wide_pass<Loop>;
+CONVKIT_FOLDS void multiply_in_passes(const geometry& g, const operands<Format>& with,
+                                      gemm_job<Loop> job, isize depth_taps, Move move,
+                                      panel filters, place to, isize rows) {
+  const wide most = longest_pass<Loop>(g, with);
   const bool is_cut =
       (Format::sums_floats || Format::has_wide_totals) && wide{g.taps()} * g.channels > most;
   pass_cut cut = is_cut ? pass_cut::of(job, static_cast<isize>(most)) : pass_cut{};
   const isize cuts = is_cut ? cut.count() : 1;
-  const bool corrects = with.template lacks_zero_points<typename Loop::weight>();
-
   with.output.write(
       to, {rows, filters.filters, Loop::max_rows(Loop::max_vectors), depth_taps * cuts},
-      depth_taps * cuts == 1 && !corrects && with.output.is_direct(g.out.channel),
+      machine::small_code && is_one_step<Loop>(g, with, depth_taps),
       [&](const auto& store, isize first, isize count, isize pass) CONVKIT_INLINE_LAMBDA {
         gemm_job<Loop> part = job;
         part.inputs += first * job.row_step;
@@ -96,11 +106,25 @@ CONVKIT_FOLDS void multiply_out(const geometry& g, const operands<Format>& with,
         if (is_cut) cut.narrow(part, pass % cuts, filters.width / Loop::ways);
         multiply_line(part, store, count);
         if constexpr (may_lack_zero_points<Format, typename Loop::weight>) {
-          if (corrects)
+          if (with.weight_zero_points != nullptr)
             subtract_zero_points(part, store.raw_sums(), count,
                                  with.weight_zero_points + filters.slot, with.padding);
         }
       });
+}
+
+// The job stands for the first of `depth_taps` taps, and move(job, i) makes it that of tap i.
+template <class Loop, class Format, class Move>
+CONVKIT_INLINE void multiply_out(const geometry& g, const operands<Format>& with,
+                                 const gemm_job<Loop>& job, isize depth_taps, Move move,
+                                 panel filters, place to, isize rows) {
+  if (!machine::small_code && __builtin_expect(is_one_step<Loop>(g, with, depth_taps), 1)) {
+    with.output.write_direct(to, rows, filters.filters,
+                             [&](const auto& store)
+                                 CONVKIT_INLINE_LAMBDA { multiply_line(job, store, rows); });
+  } else {
+    multiply_in_passes(g, with, job, depth_taps, move, filters, to, rows);
+  }
 }
 
 CONVKIT_END_DETAIL

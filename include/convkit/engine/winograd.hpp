@@ -43,7 +43,7 @@ constexpr status check_tiling(const geometry& g, const tile_shape& shape) {
 
 // Multiplies `tiles` rows by one panel at one point, into raw sums.
 template <class Loop>
-CONVKIT_INLINE void multiply_point(gemm_job<Loop> job, typename Loop::sum* to, isize row_step,
+CONVKIT_INLINE void multiply_point(gemm_job<Loop>& job, typename Loop::sum* to, isize row_step,
                                    isize width, isize tiles, bool adds = false) {
   using sum = typename Loop::sum;
   job.start = zero_start<sum, Loop::max_vectors * vec<sum>::lanes>;

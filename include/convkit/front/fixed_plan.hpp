@@ -101,8 +101,15 @@ struct fixed_plan {
     using type = pared_format<Format, Residual, takes_zero_points>;
   };
 
+  // GCC simplifies a function once before it inlines it. The second round sees through the structs
+  // that only the first round's dead branches kept in memory.
   template <bool Residual>
   CONVKIT_FOLDED static void compute(const run_call& call, range parts, isize worker) {
+    compute_folded<Residual>(call, parts, worker);
+  }
+
+  template <bool Residual>
+  CONVKIT_FOLDED static void compute_folded(const run_call& call, range parts, isize worker) {
     using pared = maker_for<paring<Residual>::template type>;
     using format = typename pared::engine::format;
     using weight_format = typename pared::engine::weight_format;

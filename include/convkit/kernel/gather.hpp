@@ -9,8 +9,8 @@
 CONVKIT_BEGIN_DETAIL
 
 template <class T>
-CONVKIT_FOLDS void gather_windows(const geometry& g, const image<T>& source, isize y, range xs,
-                                  matrix<T> to) {
+CONVKIT_INLINE void gather_windows(const geometry& g, const image<T>& source, isize y, range xs,
+                                   matrix<T> to) {
   range kys = g.y.taps_inside(y);
   const isize line_length = g.x.kernel * g.channels;
   const auto copy = [&](isize ky, isize kx, range pixels, isize length) CONVKIT_INLINE_LAMBDA {

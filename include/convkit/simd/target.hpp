@@ -125,11 +125,23 @@ inline constexpr isize alignment = machine::alignment;
 static_assert(alignment >= 8 && alignment <= 128 && (alignment & (alignment - 1)) == 0,
               "convkit: a machine's alignment is a power of two from 8 to 128");
 
-// Marks helpers that clang would otherwise unroll to kilobytes of a microcontroller's flash.
-#if defined(__clang__) && defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
+// Marks an engine's functions, which a fixed layer inlines and a run-time plan need not. Leaving
+// that to GCC compiles faster, but it can miss one, for which a Cortex-M has no room.
+#if defined(__clang__) || (defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M')
+#define CONVKIT_FOLDS CONVKIT_INLINE
+#else
+#define CONVKIT_FOLDS inline
+#endif
+
+// Marks a kernel that clang, or GCC at -Og, would otherwise unroll to kilobytes of a Cortex-M's
+// flash.
+#if !defined(__ARM_ARCH_PROFILE) || __ARM_ARCH_PROFILE != 'M' || !defined(__OPTIMIZE__) || \
+    defined(__OPTIMIZE_SIZE__)
+#define CONVKIT_COMPACT CONVKIT_NOINLINE
+#elif defined(__clang__)
 #define CONVKIT_COMPACT CONVKIT_NOINLINE __attribute__((minsize))
 #else
-#define CONVKIT_COMPACT CONVKIT_NOINLINE
+#define CONVKIT_COMPACT CONVKIT_NOINLINE __attribute__((optimize("O2")))
 #endif
 
 CONVKIT_END_DETAIL

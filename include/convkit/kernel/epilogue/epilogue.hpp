@@ -60,18 +60,27 @@ struct epilogue {
   template <class Compute>
   CONVKIT_INLINE void write(place to, block_shape shape, bool direct, Compute compute) const {
     if (direct && !machine::small_code) {
-      compute(direct_store(to, shape.columns), 0, shape.rows, 0);
+      write_direct(to, shape.rows, shape.columns, [&](const store& target) CONVKIT_INLINE_LAMBDA {
+        compute(target, 0, shape.rows, 0);
+      });
     } else {
       write_in_blocks(to, shape, direct && machine::small_code, compute);
+      look_up(to, shape.rows, shape.columns);
     }
-    look_up(to, shape.rows, shape.columns);
+  }
+
+  // Has compute(store) produce all the rows in one pass. It needs `is_direct`.
+  template <class Compute>
+  CONVKIT_INLINE void write_direct(place to, isize rows, isize columns, Compute compute) const {
+    compute(direct_store(to, columns));
+    look_up(to, rows, columns);
   }
 
   // Writes one result, from its whole sum.
   CONVKIT_FOLDS void write_one(place to, total value) const {
     total totals[greater(Format::lanes, vec<float>::lanes)]{value};
     raw sums[greater(Format::lanes, vec<float>::lanes)]{};
-    finish(totals, {sums, Format::lanes, 1}, 1, 1, to);
+    finish(totals, {sums, Format::lanes, 1}, 1, 1, to, activate);
     look_up(to, 1, 1);
   }
 
@@ -93,6 +102,14 @@ struct epilogue {
     const isize step = round_up(shape.columns, Format::lanes);
     const isize batch = direct ? shape.rows : rows_per_block(room, step, shape.granule);
     store target = direct ? direct_store(to, shape.columns) : store::raw(sums, step, shape.columns);
+    activator last = activate;
+    if constexpr (std::is_same_v<store, clamp_store<float, float>>) {
+      // A clamp is cheaper in the registers, if nothing has to come before it.
+      if (!adds_up && !has_residual() && function.is_clamp()) {
+        target.limits = limits();
+        last = nullptr;
+      }
+    }
     total* totals = nullptr;
     if constexpr (Format::has_wide_totals) {
       totals = wide_totals;
@@ -108,8 +125,13 @@ struct epilogue {
       }
       if (direct) break;
       finish(adds_up ? totals : nullptr, {sums, step, 1}, count, shape.columns,
-             {to.offset + first * to.row_step, to.row_step, to.column_step, to.slot});
+             {to.offset + first * to.row_step, to.row_step, to.column_step, to.slot}, last);
     }
+  }
+
+  [[nodiscard]] CONVKIT_INLINE bounds<sum> limits() const {
+    return {static_cast<sum>(function.a), static_cast<sum>(function.b), function.has_low(),
+            function.has_high()};
   }
 
   // Prefers a count that also transposes in whole vectors.
@@ -147,15 +169,13 @@ struct epilogue {
               stage.ties_away,
               stage.vectorised};
     } else {
-      const bounds<sum> limits{static_cast<sum>(function.a), static_cast<sum>(function.b),
-                               function.has_low(), function.has_high()};
-      return {output + to.offset, nullptr, to.row_step, columns, limits};
+      return {output + to.offset, nullptr, to.row_step, columns, limits()};
     }
   }
 
   // The sums are in `totals` if that is not null, and otherwise in `sums`.
-  CONVKIT_FOLDS void finish(total* totals, matrix<raw> sums, isize rows, isize columns,
-                            place to) const {
+  CONVKIT_INLINE void finish(total* totals, matrix<raw> sums, isize rows, isize columns, place to,
+                             [[maybe_unused]] activator last) const {
     if constexpr (!Format::has_wide_totals) sums.data = totals != nullptr ? totals : sums.data;
     const unfinished<raw, output_type> block{sums,
                                              {output + to.offset, to.row_step, to.column_step},
@@ -168,7 +188,7 @@ struct epilogue {
     } else if constexpr (Format::is_integer) {
       finish_shifted(block, stage.range, *rare, function);
     } else {
-      finish_reals(block, activate, function.a, function.b);
+      finish_reals(block, last, function.a, function.b);
     }
   }
 

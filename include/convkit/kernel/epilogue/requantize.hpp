@@ -159,7 +159,7 @@ CONVKIT_COMPACT void store_block(const integer_block<Output>& job, integer_range
 CONVKIT_COMPACT inline void look_up_block(matrix<std::uint8_t> bytes, isize rows, isize columns,
                                           const std::uint8_t* entries) {
   const byte_table<vec<std::int32_t>> table(entries);
-  if (bytes.column_step == 1) {
+  if (vec<std::int32_t>::lanes > 1 && bytes.column_step == 1) {
     for (isize r = 0; r < rows; ++r) table.look_up(bytes.at(r, 0), columns);
     return;
   }

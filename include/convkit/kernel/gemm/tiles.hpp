@@ -166,10 +166,25 @@ CONVKIT_INLINE void multiply_in_two_heights(const gemm_job<Loop>& job, const Sto
     multiply_tiles<Loop, Store, 1, Vectors>(job, store, rows.last - rest, rest);
 }
 
-// What a target's line kernel leaves.
+// What a target's line kernel leaves, in tiles of one or two rows that share the code of the store.
 template <class Loop, class Store, int Vectors>
 CONVKIT_COMPACT void multiply_rest(gemm_job<Loop> job, Store store, range rows) {
-  multiply_in_two_heights<Loop, Store, Vectors>(job, store, rows);
+  constexpr int most = Loop::max_rows(Vectors);
+  static_assert(most <= 2);
+  tile_walk<Loop, Store> at{rows.first, &job, {}, &store, {}, 0, 0};
+  for (; at.row < rows.last; at.row += most) {
+    vec<typename Loop::sum> tile[most][Vectors];
+    start_tile<Loop>(tile, job.start);
+    if (most == 1 || at.row + 1 < rows.last) {
+      accumulate_runs(tile, at);
+    } else {
+      vec<typename Loop::sum> last[1][Vectors];
+      start_tile<Loop>(last, job.start);
+      accumulate_runs(last, at);
+      repeat<Vectors>([&](int v) CONVKIT_INLINE_LAMBDA { tile[0][v] = last[0][v]; });
+    }
+    store.write(tile, at.row, 0, rows.last - at.row);
+  }
 }
 
 // Tiles whose heights differ by at most one.

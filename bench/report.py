@@ -133,13 +133,13 @@ def report_firmware(path: Path) -> None:
     rows = rows_of(path)
     if not rows or any(row["check"] != "ok" for row in rows):
         sys.exit("the firmware gave no result or a wrong one")
-    leads = {row["layer"]: peer[row["layer"]] / int(row["instructions"]) for row in rows}
+    leads = {
+        row["layer"]: peer[row["layer"].removesuffix(":in_place")] / int(row["instructions"])
+        for row in rows
+    }
     table([*rows[0], "lead"], [[*row.values(), mean([leads[row["layer"]]])] for row in rows])
-    for title, is_float in (("int8", False), ("float", True)):
-        print(
-            title,
-            mean([value for name, value in leads.items() if name.endswith(":f32") == is_float]),
-        )
+    for title, kind in (("int8", ""), ("int8 in place", "in_place"), ("float", "f32")):
+        print(title, mean([lead for name, lead in leads.items() if name.partition(":")[2] == kind]))
 
 
 if __name__ == "__main__":

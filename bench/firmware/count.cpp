@@ -4,9 +4,13 @@
 
 namespace {
 
-template <class T, const firmware::shape& Shape>
+constexpr auto in_place = convkit::options{}.weights_in_place();
+
+template <class T, const firmware::shape& Shape,
+          const convkit::options& Options = convkit::default_options>
 bool measure(const char* name, const char* type) {
-  using plan = convkit::fixed_convolution<T, firmware::layer<Shape>>;
+  using plan =
+      convkit::fixed_convolution<T, firmware::layer<Shape>, convkit::automatic, T, Options>;
   using trial = firmware::trial<T, Shape, plan>;
   const bool is_right = trial::prepare(-128, -128) && trial::run() && trial::is_right();
   board::print(name, type, ",\"", plan{}.name(), "\",", bench::instructions(trial::run), ",",
@@ -20,11 +24,12 @@ bool measure(const char* name, const char* type) {
 int firmware_main() {
   bool is_right = bench::counter_is_exact();
   board::print("layer,kernel,instructions,workspace_bytes,stack_bytes,check\n");
-#define CONVKIT_LAYER(name, ...)                                  \
-  {                                                               \
-    static constexpr firmware::shape shape{__VA_ARGS__};          \
-    is_right = measure<std::int8_t, shape>(name, "") && is_right; \
-    is_right = measure<float, shape>(name, ":f32") && is_right;   \
+#define CONVKIT_LAYER(name, ...)                                                     \
+  {                                                                                  \
+    static constexpr firmware::shape shape{__VA_ARGS__};                             \
+    is_right = measure<std::int8_t, shape>(name, "") && is_right;                    \
+    is_right = measure<std::int8_t, shape, in_place>(name, ":in_place") && is_right; \
+    is_right = measure<float, shape>(name, ":f32") && is_right;                      \
   }
 #include "tiny_layers.inc"
   return is_right ? 0 : 1;

@@ -24,6 +24,12 @@ if(CONVKIT_CORE MATCHES "m4|m55")
       $<IF:$<STREQUAL:${name},winograd>,12288,4096>)
   endforeach()
 
+  convkit_image(features features.cpp)
+  target_compile_options(features_object PRIVATE -O1)
+  convkit_image(compact compact.cpp)
+  add_test(NAME compact_size COMMAND ${check} size $<TARGET_OBJECTS:compact_object> 31232)
+  add_test(NAME compact_has_no_doubles COMMAND ${check} doubles $<TARGET_OBJECTS:compact_object>)
+
   convkit_image(reserved_registers reserved_registers.cpp)
   target_compile_options(reserved_registers_object PRIVATE -ffixed-r9
     $<$<CXX_COMPILER_ID:GNU>:-ffixed-r10>)

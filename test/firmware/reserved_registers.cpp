@@ -7,6 +7,12 @@ constexpr firmware::shape dense{12, 12, 16, 8, 3, 3, 1, 1, 1, 1, 1, 1, 1};
 constexpr firmware::shape odd{12, 12, 7, 5, 3, 3, 1, 1, 1, 1, 1, 1, 1};
 constexpr std::uint32_t mark = 0x600dba5e;
 
+#ifdef __clang__
+constexpr bool reserves_r10 = false;  // It has no flag for that.
+#else
+constexpr bool reserves_r10 = true;
+#endif
+
 volatile long interrupts = 0;
 volatile long changes = 0;
 
@@ -15,7 +21,7 @@ void on_tick() {
   std::uint32_t r10 = 0;
   asm volatile("mov %0, r9\n mov %1, r10" : "=r"(r9), "=r"(r10));
   interrupts = interrupts + 1;
-  if (r9 != mark || r10 != mark) changes = changes + 1;
+  if (r9 != mark || (reserves_r10 && r10 != mark)) changes = changes + 1;
 }
 
 template <const firmware::shape& Shape, class Policy>
@@ -24,7 +30,8 @@ bool is_right_under_interrupts() {
   using trial = firmware::trial<std::int8_t, Shape, plan>;
   if (!trial::prepare(3, -128)) return false;
   auto* const tick = reinterpret_cast<volatile std::uint32_t*>(0xe000e010);
-  asm volatile("mov r9, %0\n mov r10, %0" : : "r"(mark));
+  asm volatile("mov r9, %0" : : "r"(mark));
+  if (reserves_r10) asm volatile("mov r10, %0" : : "r"(mark));
   tick[1] = 997;
   tick[2] = 0;
   tick[0] = 7;

@@ -23,6 +23,7 @@ constexpr convkit::layer layer_of(const shape& s) {
       .dilation(s.dilation, s.dilation)
       .groups(s.groups)
       .pad(s.top, s.left, s.bottom, s.right)
+      .weight_layout(s.groups > 1 ? convkit::hwio : convkit::ohwi)
       .activation(convkit::relu());
 }
 
@@ -112,7 +113,9 @@ class trial {
           (row * Shape.w + column) * Shape.cin + filter / (Shape.cout / Shape.groups) * depth;
       for (int c = 0; c < depth; ++c) {
         sum += (static_cast<std::int32_t>(input[pixel + c]) - zero_points[0]) *
-               static_cast<std::int32_t>(weights[(filter * Shape.kh * Shape.kw + tap) * depth + c]);
+               static_cast<std::int32_t>(
+                   weights[Shape.groups > 1 ? (tap * depth + c) * Shape.cout + filter
+                                            : (filter * Shape.kh * Shape.kw + tap) * depth + c]);
       }
     }
     return sum;

@@ -39,6 +39,11 @@ const vector_table vectors{stack_top, {reset, fault, fault, fault, fault, fault}
 void reset() {
   auto* const coprocessor_access = reinterpret_cast<volatile std::uint32_t*>(0xe000ed88);
   *coprocessor_access = *coprocessor_access | 0xfU << 20;
+#ifndef __ARM_FEATURE_UNALIGNED
+  // The board's core is more lenient than a Cortex-M0+, unless it is told to trap.
+  auto* const control = reinterpret_cast<volatile std::uint32_t*>(0xe000ed14);
+  *control = *control | 8U;
+#endif
   asm volatile("dsb\n isb" : : : "memory");
   start();
 }

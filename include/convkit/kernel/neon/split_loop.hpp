@@ -36,9 +36,9 @@ struct split_loop : neon_format<std::int16_t, std::int8_t, std::int32_t, 4> {
       CONVKIT_UNROLL
       for (int r = 0; r < Rows; ++r) {
         const input* const from = a + r * row_step;
-        const int16x4_t four = length >= depth
-                                   ? vld1_s16(from)
-                                   : vld1_s16(last_step<input, depth>(from, length).elements);
+        const int16x4_t four =
+            length >= depth ? load_word<int16x4_t>(from)
+                            : load_word<int16x4_t>(last_step<input, depth>(from, length).elements);
         x[r] = split::of(vcombine_s16(four, four), vdupq_n_s16(0));
       }
       step<0>(tile, upper, x, w);

@@ -17,6 +17,17 @@ if(CONVKIT_ONEDNN)
   target_link_libraries(race PRIVATE ${CONVKIT_ONEDNN}/lib/libdnnl.so)
   # conda-forge's build needs its own, newer C++ library, which the run path finds.
   target_link_options(race PRIVATE LINKER:--allow-shlib-undefined)
+
+  add_executable(features EXCLUDE_FROM_ALL features/main.cpp features/peers.cpp)
+  foreach(number float convkit::bfloat16 std::int8_t std::uint8_t std::int16_t)
+    string(MAKE_C_IDENTIFIER features_${number} objects)
+    add_library(${objects} OBJECT EXCLUDE_FROM_ALL features/ours.cpp)
+    target_compile_definitions(${objects} PRIVATE CONVKIT_NUMBER=${number})
+    target_link_libraries(features PRIVATE ${objects})
+  endforeach()
+  target_include_directories(features SYSTEM PRIVATE ${CONVKIT_ONEDNN}/include)
+  target_link_libraries(features PRIVATE ${XNNPACK} ${CONVKIT_ONEDNN}/lib/libdnnl.so)
+  target_link_options(features PRIVATE LINKER:--allow-shlib-undefined)
 endif()
 
 add_executable(gate EXCLUDE_FROM_ALL gate/neoverse.cpp)

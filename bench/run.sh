@@ -4,6 +4,7 @@
 #   bench/run.sh [native | native-clang | avx2] [REGEX]    timed on this machine, x86 or Arm
 #   bench/run.sh n1 | a55 | a53 [REGEX]                    modelled Arm cycles
 #   bench/run.sh m4 | m4-clang | m55 | m55-clang           Cortex-M instructions
+#   bench/run.sh features                                  other layer kinds and number types, on x86
 #   bench/run.sh compile                                   compile times
 #
 # REGEX picks among SUITE/LAYER/CONTENDER. LAYERS names another list of layers.
@@ -27,12 +28,16 @@ compile_seconds() {
 }
 
 case $target in
-  native | native-clang | avx2)
+  native | native-clang | avx2 | features)
     cmake/require.sh libxnnpack-dev libpthreadpool-dev
     onednn=
     if [ "$(uname -m)" = x86_64 ]; then
       onednn=${ONEDNN:-$PWD/build/onednn}
       [ -d "$onednn" ] || micromamba create --yes --quiet --prefix "$onednn" --channel conda-forge 'onednn>=3'
+    fi
+    if [ "$target" = features ]; then
+      build native features -DCONVKIT_ONEDNN="$onednn"
+      OMP_NUM_THREADS=1 exec build/native/bench/features
     fi
     build "$target" race -DCONVKIT_ONEDNN="$onednn"
     [ "$target" != avx2 ] || export ONEDNN_MAX_CPU_ISA=AVX2
@@ -60,6 +65,6 @@ case $target in
     done
     exit
     ;;
-  *) sed -n '2,9s/^# \?//p' bench/run.sh >&2; exit 2 ;;
+  *) sed -n '2,10s/^# \?//p' bench/run.sh >&2; exit 2 ;;
 esac
 python3 bench/report.py "$result"

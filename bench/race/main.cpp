@@ -1,7 +1,5 @@
 // Races the contenders on each layer, and prints a CSV row for each. With no time to spend, it runs
 // each one once inside a region that armcost measures.
-#include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <exception>
 #include <regex>
@@ -9,6 +7,7 @@
 
 #include "../armcost/armcost.h"
 #include "contender.hpp"
+#include "timing.hpp"
 
 namespace {
 
@@ -18,28 +17,12 @@ struct lane {
   double best_seconds = 1e9;
 };
 
-double now() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
-double seconds_per_run(bench::contender& contender, int runs) {
-  const double start = now();
-  for (int i = 0; i < runs; ++i) contender.run();
-  return (now() - start) / runs;
-}
-
-// The contenders take turns, so that all see the same noise, and each warms the caches first.
 void race(std::vector<lane>& lanes, double seconds) {
-  const double deadline = now() + seconds;
-  for (int round = 0; round < 5 || now() < deadline; ++round) {
-    for (lane& l : lanes) {
-      const int runs =
-          1 + static_cast<int>(2e-4 / std::max(seconds_per_run(*l.contender, 1), 1e-7));
-      for (int sample = 0; sample < 3; ++sample) {
-        l.best_seconds = std::min(l.best_seconds, seconds_per_run(*l.contender, runs));
-      }
-    }
-  }
+  std::vector<bench::task> tasks;
+  tasks.reserve(lanes.size());
+  for (lane& l : lanes) tasks.emplace_back([&l] { l.contender->run(); });
+  const std::vector<double> best = bench::best_seconds(tasks, seconds);
+  for (std::size_t i = 0; i < lanes.size(); ++i) lanes[i].best_seconds = best[i];
 }
 
 void mark(std::vector<lane>& lanes, const std::string& prefix) {

@@ -93,9 +93,9 @@ class random_trial {
  private:
   struct buffers {
     static constexpr std::size_t capacity = 8000;
-    inline static T input[2 * 64 * 20], residual[capacity], outputs[2][capacity];
-    inline static weight weights[40 * 25 * 20];
-    inline static bias_type bias[40];
+    inline static T input[2 * 64 * 20]{}, residual[capacity]{}, outputs[2][capacity]{};
+    inline static weight weights[40 * 25 * 20]{};
+    inline static bias_type bias[40]{};
 
     buffers() {
       fill(input);

@@ -133,7 +133,8 @@ struct direct_engine
         times(g.slices(), edges, g.y.output == 1 ? 1 : g.y.output - g.y.interior().size());
     const float multiplies = times(g.pixels(), per_pixel, share_inside(g.y), share_inside(g.x)) +
                              times(corners, 0.4F, line_cycles<Loop>(1, g.filters, runs, length));
-    const float rectangles = times(s.blocks, edges + 1) + corners;
+    // Small code inlines the first, at no cost.
+    const float rectangles = times(s.blocks, edges + 1) + corners - (machine::small_code ? 1 : 0);
     const float staged = is_staged(g) ? times(s.blocks, patch_pixels(g, s), g.channels) : 0;
     return times(g.groups, times(multiplies, g.z.kernel, share_inside(g.z)) +
                                staging_cycles<input>(g, staged)) +

@@ -147,11 +147,8 @@ struct im2col_engine
                                          position at, range xs, isize group, matrix<input> to) {
     slice_index slice = g.slice_at(at.slice);
     range kzs = g.z.is_padded() ? g.z.taps_inside(slice.z) : range{0, g.z.kernel};
-    // The weights after a window are zeros, so integers there matter only to the window's sum.
-    const bool has_tail =
-        to.row_step > g.taps() * g.channels &&
-        (!Format::is_integer || with.template lacks_zero_points<typename loop::weight>());
-    const bool is_whole = !has_tail && kzs.size() == g.z.kernel && g.y.interior().contains(at.y) &&
+    const bool is_whole = to.row_step == g.taps() * g.channels && kzs.size() == g.z.kernel &&
+                          g.y.interior().contains(at.y) &&
                           within(xs, g.x.interior()).size() == xs.size();
     if (!is_whole) fill_padding(to.data, xs.size() * to.row_step, with.padding);
     for (isize kz = kzs.first; kz < kzs.last; ++kz) {

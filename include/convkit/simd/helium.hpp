@@ -8,12 +8,6 @@
 #ifdef CONVKIT_HELIUM
 #include <arm_mve.h>
 
-#ifdef __clang__
-#define CONVKIT_PREDICATE "vpr"
-#else
-#define CONVKIT_PREDICATE "p0"
-#endif
-
 CONVKIT_BEGIN_DETAIL
 
 // GCC would move these a word at a time.
@@ -99,19 +93,22 @@ CONVKIT_INLINE floats if_less(floats a, floats b, floats then, floats otherwise)
   return {vpselq_f32(then.value, otherwise.value, vcmpgtq_f32(b.value, a.value))};
 }
 
-// Helium's min and max would drop a NaN, and GCC takes `if_less` through a scalar register.
+// Helium's min and max would drop a NaN.
+#ifdef __clang__
+CONVKIT_INLINE floats at_least(floats x, floats low) { return if_less(x, low, low, x); }
+CONVKIT_INLINE floats at_most(floats x, floats high) { return if_less(high, x, high, x); }
+#else
+// GCC would take the predicate through a scalar register.
 CONVKIT_INLINE floats at_least(floats x, floats low) {
-  asm("vpt.f32 gt, %q1, %q0\n vmovt %q0, %q1" : "+w"(x.value) : "w"(low.value) : CONVKIT_PREDICATE);
+  asm("vpt.f32 gt, %q1, %q0\n vmovt %q0, %q1" : "+w"(x.value) : "w"(low.value) : "p0");
   return x;
 }
 
 CONVKIT_INLINE floats at_most(floats x, floats high) {
-  asm("vpt.f32 gt, %q0, %q1\n vmovt %q0, %q1"
-      : "+w"(x.value)
-      : "w"(high.value)
-      : CONVKIT_PREDICATE);
+  asm("vpt.f32 gt, %q0, %q1\n vmovt %q0, %q1" : "+w"(x.value) : "w"(high.value) : "p0");
   return x;
 }
+#endif
 
 CONVKIT_INLINE floats magnitude(floats x) { return {vabsq_f32(x.value)}; }
 CONVKIT_INLINE floats truncate(floats x) { return {vrndq_f32(x.value)}; }

@@ -166,16 +166,14 @@ CONVKIT_INLINE void multiply_in_two_heights(const gemm_job<Loop>& job, const Sto
     multiply_tiles<Loop, Store, 1, Vectors>(job, store, rows.last - rest, rest);
 }
 
-// What a target's line kernel leaves, in tiles of one or two rows that share the code of the store.
+// Tiles of two rows and a last one of one, which share the code of the store.
 template <class Loop, class Store, int Vectors>
-CONVKIT_COMPACT void multiply_rest(gemm_job<Loop> job, Store store, range rows) {
-  constexpr int most = Loop::max_rows(Vectors);
-  static_assert(most <= 2);
+CONVKIT_INLINE void multiply_in_pairs(const gemm_job<Loop>& job, const Store& store, range rows) {
   tile_walk<Loop, Store> at{rows.first, &job, {}, &store, {}, 0, 0};
-  for (; at.row < rows.last; at.row += most) {
-    vec<typename Loop::sum> tile[most][Vectors];
+  for (; at.row < rows.last; at.row += 2) {
+    vec<typename Loop::sum> tile[2][Vectors];
     start_tile<Loop>(tile, job.start);
-    if (most == 1 || at.row + 1 < rows.last) {
+    if (at.row + 1 < rows.last) {
       accumulate_runs(tile, at);
     } else {
       vec<typename Loop::sum> last[1][Vectors];
@@ -184,6 +182,16 @@ CONVKIT_COMPACT void multiply_rest(gemm_job<Loop> job, Store store, range rows) 
       repeat<Vectors>([&](int v) CONVKIT_INLINE_LAMBDA { tile[0][v] = last[0][v]; });
     }
     store.write(tile, at.row, 0, rows.last - at.row);
+  }
+}
+
+// What a target's line kernel leaves.
+template <class Loop, class Store, int Vectors>
+CONVKIT_COMPACT void multiply_rest(gemm_job<Loop> job, Store store, range rows) {
+  if constexpr (Loop::max_rows(Vectors) == 2) {
+    multiply_in_pairs<Loop, Store, Vectors>(job, store, rows);
+  } else {
+    multiply_in_two_heights<Loop, Store, Vectors>(job, store, rows);
   }
 }
 

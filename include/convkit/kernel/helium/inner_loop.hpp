@@ -93,8 +93,11 @@ struct inner_loop<float, float, float> : loop_format<float, float, float> {
                                         isize row_step, const float* w, isize length,
                                         isize /*ahead*/) {
     for (; length > 0; --length, a = opaque(a + 1)) {
+      static_assert(Rows <= 3);
       float x[Rows];
-      repeat<Rows>([&](int r) CONVKIT_INLINE_LAMBDA { x[r] = a[r * row_step]; });
+      repeat<Rows>([&](int r) CONVKIT_INLINE_LAMBDA {
+        x[r] = r == 0 ? *a : at(a, row_step * bytes_of<float>, r);
+      });
       repeat<Vectors>([&](int v) CONVKIT_INLINE_LAMBDA {
         floats weights;
         asm("vldrw.32 %q0, [%1], #16" : "=w"(weights.value), "+r"(w) : : "memory");
@@ -103,6 +106,17 @@ struct inner_loop<float, float, float> : loop_format<float, float, float> {
         });
       });
     }
+  }
+
+ private:
+  CONVKIT_INLINE static float at(const float* a, isize row_bytes, int row) {
+    float x;
+    if (row == 1) {
+      asm("ldr %0, [%1, %2]" : "=r"(x) : "r"(a), "r"(row_bytes) : "memory");
+    } else {
+      asm("ldr %0, [%1, %2, lsl #1]" : "=r"(x) : "r"(a), "r"(row_bytes) : "memory");
+    }
+    return x;
   }
 };
 #endif

@@ -1,0 +1,71 @@
+// convkit's side of the feature benchmark. It is compiled once for each CONVKIT_NUMBER.
+#include <convkit/convkit.hpp>
+#include <stdexcept>
+
+#include "features.hpp"
+
+#ifndef CONVKIT_NUMBER
+#define CONVKIT_NUMBER float
+#endif
+
+namespace {
+
+void check(convkit::status result) {
+  if (!result.ok()) throw std::runtime_error(result.message());
+}
+
+template <class T, class Policy>
+bench::prepared prepare(const convkit::layer& layer, const bench::variation& how) {
+  using weight = std::conditional_t<std::is_same_v<T, std::int16_t>, std::int8_t, T>;
+  convkit::convolution<T, Policy> conv{layer, how.options};
+  check(conv.validate());
+  if (how.packed_width != 0) {
+    const convkit::convolution<T, Policy> first{
+        layer.input(1, 1, how.packed_width, convkit::detail::access::fields(layer).channels)};
+    conv = first.resized(1, 1, conv.output_shape().width);
+  }
+
+  struct buffers {
+    bench::tensor<weight> weights;
+    bench::tensor<T> input, residual, output;
+    bench::tensor<char> packed, scratch;
+  };
+  const auto b = std::make_shared<buffers>(
+      buffers{bench::noise<weight>(conv.weights_size()), bench::noise<T>(conv.input_size()),
+              bench::noise<T>(how.has_residual ? conv.output_size() : 0),
+              bench::tensor<T>(conv.output_size()), bench::tensor<char>(conv.packed_bytes()),
+              bench::tensor<char>(conv.workspace_bytes())});
+  const convkit::packed_weights packed{b->packed.data(), b->packed.size()};
+  if constexpr (std::is_integral_v<T>) {
+    constexpr int middle = std::is_unsigned_v<T> ? 128 : 0;
+    constexpr int lowest = sizeof(T) == 1 ? middle - 128 : 0;
+    auto scales = convkit::quantization{}.input(1, lowest).weights(3e-4F).output(1, lowest);
+    scales = scales.weight_zero_points(middle + (how.has_weight_zero_points ? 9 : 0));
+    check(conv.pack(b->weights, {}, how.has_residual ? scales.residual(0.7F, middle) : scales,
+                    packed));
+  } else {
+    check(conv.pack(b->weights, {}, packed));
+  }
+  return {[=] {
+            check(conv.run(b->input, packed, b->output, {b->scratch.data(), b->scratch.size()},
+                           b->residual));
+          },
+          conv.name(), [=] { return bench::tensor<float>(b->output.begin(), b->output.end()); }};
+}
+
+}  // namespace
+
+template <class T>
+bench::prepared bench::with_convkit(const convkit::layer& layer, const variation& how) {
+  if constexpr (!std::is_integral_v<T>) {
+    if (how.is_direct || sizeof(T) == 2) return prepare<T, convkit::direct<3, 1>>(layer, how);
+  }
+  if constexpr (std::is_same_v<T, convkit::bfloat16>) {
+    return {};
+  } else {
+    return prepare<T, convkit::automatic>(layer, how);
+  }
+}
+
+template bench::prepared bench::with_convkit<CONVKIT_NUMBER>(const convkit::layer&,
+                                                             const variation&);

@@ -37,7 +37,11 @@
 // Inlines all that it calls, so that a fixed layer's sizes fold.
 #define CONVKIT_FOLDED __attribute__((flatten))
 // For planning and checking, which are compiled once and for size.
+#ifdef __clang__
+#define CONVKIT_COLD __attribute__((cold, noinline, minsize))
+#else
 #define CONVKIT_COLD __attribute__((cold, noinline))
+#endif
 
 // Unrolls the next loop in full. Its trip count must be a constant.
 #define CONVKIT_UNROLL CONVKIT_UNROLL_BY(64)

@@ -216,8 +216,8 @@ struct winograd_engine {
     }
   }
 
-  void multiply(const block_task& task, point_matrices<operand> inputs, const panel& filters,
-                range slab, point_matrices<sum> to) const {
+  CONVKIT_COMPACT void multiply(const block_task& task, point_matrices<operand> inputs,
+                                const panel& filters, range slab, point_matrices<sum> to) const {
     using weight = typename loop::weight;
     const geometry& g = task.g;
     const auto tap_length = static_cast<isize>(weights().tap_length(g));

@@ -103,8 +103,8 @@ class tile_grid {
     return round_up((channels + y_.inputs(1) * staged) * bytes_of<input>, alignment);
   }
 
-  void transform_inputs(const kernels& use, const input_job& job, range tiles,
-                        point_matrices<operand> to) const {
+  CONVKIT_COMPACT void transform_inputs(const kernels& use, const input_job& job, range tiles,
+                                        point_matrices<operand> to) const {
     fill_padding(job.scratch, job.slab.size(), job.padding);
     const auto tap_step = static_cast<isize>(tap_length(job.slab.size()));
     for (isize tile = tiles.first; tile < tiles.last;) {

@@ -117,7 +117,7 @@ class calls {
                           weights_size() * sizeof(typename number<T>::weight));
   }
 
-  status pack_with(const pack_call<T, Out>& call, packed_weights packed) const {
+  CONVKIT_COLD status pack_with(const pack_call<T, Out>& call, packed_weights packed) const {
     return call.with_packer(planned(), [&](const auto& source) {
       const status result = call.check_target(planned(), packed);
       return result.ok() ? self().fill(source, packed) : result;

@@ -56,7 +56,7 @@ struct pack_call {
     return survey(packer<T, Out, first>(p.layer, weights.first.data(), bias, scales));
   }
 
-  [[nodiscard]] status check_target(const plan& p, packed_weights packed) const {
+  [[nodiscard]] CONVKIT_COLD status check_target(const plan& p, packed_weights packed) const {
     const status result = check_buffer(packed, static_cast<wide>(p.needs.packed), about_packed);
     if (!result.ok()) return result;
     const auto whole = [](auto values) {
@@ -97,8 +97,8 @@ constexpr status check_zero_points(const Packer& source, const plan& p) {
 
 // The zeros are the padding of every section.
 template <class Sum, class WeightFormat, class Packer>
-CONVKIT_NOINLINE status pack_into(const WeightFormat& order, const Packer& source, const plan& p,
-                                  packed_weights packed) {
+CONVKIT_COLD status pack_into(const WeightFormat& order, const Packer& source, const plan& p,
+                              packed_weights packed) {
   const status result = check_zero_points<WeightFormat>(source, p);
   if (!result.ok()) return result;
   __builtin_memset(packed.data(), 0, p.needs.packed);

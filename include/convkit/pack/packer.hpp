@@ -57,9 +57,9 @@ class packer {
 
   // The sections must hold zeros.
   template <class WeightFormat, class Sum>
-  CONVKIT_NOINLINE constexpr void fill(
-      const WeightFormat& order, const packed_layout& layout, std::uint32_t tag,
-      const sections<Sum, typename WeightFormat::weight>& to) const {
+  CONVKIT_PACKS constexpr void fill(const WeightFormat& order, const packed_layout& layout,
+                                    std::uint32_t tag,
+                                    const sections<Sum, typename WeightFormat::weight>& to) const {
     packed_header& header = *to.header;
     header.tag = tag;
     if (layout.is_in_place) header.weights = weights_;
@@ -124,8 +124,8 @@ class packer {
     return format::has_wide_totals || !(is_wide_ || (has_wide_weights_ && has_wide_parts_));
   }
 
-  constexpr void describe(packed_header& header, bool stores_bytes,
-                          [[maybe_unused]] std::uint8_t* table) const {
+  CONVKIT_COLD constexpr void describe(packed_header& header, bool stores_bytes,
+                                       [[maybe_unused]] std::uint8_t* table) const {
     scaling_.describe(header);
     header.stage.padding = static_cast<std::uint8_t>(scaling_.input_zero_point());
     header.stage.vectorised = true;

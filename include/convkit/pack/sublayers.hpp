@@ -17,7 +17,8 @@ CONVKIT_BEGIN_DETAIL
 // on.
 class phase_axis {
  public:
-  constexpr explicit phase_axis(const axis& a) : a_(a), step_(a.stride), dilation_(a.dilation) {
+  CONVKIT_PACKS constexpr explicit phase_axis(const axis& a)
+      : a_(a), step_(a.stride), dilation_(a.dilation) {
     isize common = a.stride;
     for (isize rest = a.dilation; rest != 0;) {
       const isize next = common % rest;
@@ -39,7 +40,7 @@ class phase_axis {
     return modulo(set * a_.dilation - a_.pad, a_.stride);
   }
   // Negative if no tap reaches that output.
-  [[nodiscard]] constexpr isize set_for(isize output) const {
+  [[nodiscard]] CONVKIT_PACKS constexpr isize set_for(isize output) const {
     isize set = tap_sets() - 1;
     while (set >= 0 && first_output(set) != output) --set;
     return set;
@@ -47,7 +48,7 @@ class phase_axis {
 
   // The ordinary axis that gives every stride-th output from `first` on. An empty phase reads
   // padding alone.
-  [[nodiscard]] constexpr axis phase(isize set, isize first) const {
+  [[nodiscard]] CONVKIT_PACKS constexpr axis phase(isize set, isize first) const {
     axis result{a_.input, divide_up(a_.output - first, a_.stride), 1, 1, 1, -a_.input, a_.stored};
     if (set < 0) return result;
     result.kernel = taps(set).size();
@@ -58,7 +59,7 @@ class phase_axis {
   }
 
   // Turns the origin and the pitch of the layer's taps into those of a set's.
-  constexpr void select(isize set, isize& origin, isize& pitch) const {
+  CONVKIT_PACKS constexpr void select(isize set, isize& origin, isize& pitch) const {
     const isize count = taps(set).size();
     origin += (set + (count - 1) * step_) * pitch;
     pitch *= count > 1 ? -step_ : 1;
@@ -121,7 +122,7 @@ class phases {
     return z_.has_empty_phase() || y_.has_empty_phase() || x_.has_empty_phase();
   }
 
-  [[nodiscard]] CONVKIT_NOINLINE constexpr sublayer make(per_axis set, per_axis first) const {
+  [[nodiscard]] CONVKIT_PACKS constexpr sublayer make(per_axis set, per_axis first) const {
     const per_axis sets = filled_sets();
     sublayer s{layer_, weights_of(layer_), lesser(set.z, lesser(set.y, set.x)) < 0,
                0,      tap_sets() - 1,     layer_.taps()};
@@ -156,7 +157,7 @@ CONVKIT_INLINE constexpr sublayer whole_layer(const resolved_layer& layer) {
   return {layer, weights_of(layer), false, 0, 0, 0};
 }
 
-constexpr sublayer phase_with_set(const resolved_layer& layer, isize set) {
+CONVKIT_COLD constexpr sublayer phase_with_set(const resolved_layer& layer, isize set) {
   return layer.is_transposed ? phases(layer).with_set(set) : whole_layer(layer);
 }
 

@@ -133,6 +133,13 @@ static_assert(alignment >= 8 && alignment <= 128 && (alignment & (alignment - 1)
 #define CONVKIT_FOLDS inline
 #endif
 
+// Marks what packs weights or cuts a layer into phases, which a Cortex-M compiles for size.
+#if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
+#define CONVKIT_PACKS CONVKIT_COLD
+#else
+#define CONVKIT_PACKS CONVKIT_NOINLINE
+#endif
+
 // Marks a kernel that clang, or GCC at -Og, would otherwise unroll to kilobytes of a Cortex-M's
 // flash.
 #if !defined(__ARM_ARCH_PROFILE) || __ARM_ARCH_PROFILE != 'M' || !defined(__OPTIMIZE__) || \

@@ -25,8 +25,8 @@ CONVKIT_INLINE void rescale_columns(matrix<std::int32_t> sums, isize rows,
 }
 
 template <class Output>
-CONVKIT_NOINLINE void rescale_block(matrix<std::int32_t> sums, isize rows,
-                                    const integer_stage& stage, const filter_parameters& filters) {
+CONVKIT_COMPACT void rescale_block(matrix<std::int32_t> sums, isize rows,
+                                   const integer_stage& stage, const filter_parameters& filters) {
   if (!stage.vectorised) {
     rescale_each<sizeof(Output) == 2>(
         sums.data, rows, sums.row_step, filters.multipliers, filters.shifts,

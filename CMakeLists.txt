@@ -10,6 +10,7 @@ target_compile_features(convkit INTERFACE cxx_std_17)
 target_include_directories(convkit INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(convkit INTERFACE $<TARGET_NAME_IF_EXISTS:convkit::xsimd>)
 include(cmake/convkit-xsimd.cmake)
+include(cmake/convkit-dispatch.cmake)
 
 if(CONVKIT_INSTALL)
   include(cmake/install.cmake)

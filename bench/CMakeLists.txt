@@ -30,6 +30,7 @@ if(CONVKIT_ONEDNN)
   target_link_options(features PRIVATE LINKER:--allow-shlib-undefined)
 endif()
 
+add_executable(streams EXCLUDE_FROM_ALL streams.cpp)
 add_executable(gate EXCLUDE_FROM_ALL gate/neoverse.cpp)
 if("default" IN_LIST CONVKIT_VARIANTS)
   add_executable(accuracy EXCLUDE_FROM_ALL accuracy.cpp ../test/support/accuracy.cpp)

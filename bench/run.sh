@@ -5,6 +5,7 @@
 #   bench/run.sh n1 | a55 | a53 [REGEX]                    modelled Arm cycles
 #   bench/run.sh m4 | m4-clang | m55 | m55-clang           Cortex-M instructions
 #   bench/run.sh features                                  other layer kinds and number types, on x86
+#   bench/run.sh streams                                   streams, threads and packing, timed
 #   bench/run.sh compile                                   compile times
 #
 # REGEX picks among SUITE/LAYER/CONTENDER. LAYERS names another list of layers.
@@ -55,6 +56,10 @@ case $target in
     build "$target" count_instructions
     cp "build/$target/bench/firmware/count.csv" "$result"
     ;;
+  streams)
+    build native streams
+    exec build/native/bench/streams
+    ;;
   compile)
     cmake/require.sh g++-aarch64-linux-gnu gcc-arm-none-eabi libstdc++-arm-none-eabi-newlib libnewlib-arm-none-eabi
     for compiler in "arm-none-eabi-g++ -mcpu=cortex-m4" "arm-none-eabi-g++ -mcpu=cortex-m55 -mfloat-abi=hard" \
@@ -65,6 +70,6 @@ case $target in
     done
     exit
     ;;
-  *) sed -n '2,10s/^# \?//p' bench/run.sh >&2; exit 2 ;;
+  *) sed -n '2,11s/^# \?//p' bench/run.sh >&2; exit 2 ;;
 esac
 python3 bench/report.py "$result"

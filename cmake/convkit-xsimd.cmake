@@ -36,9 +36,17 @@ function(convkit_probe_xsimd)
 #if (defined(__SSE2__) || defined(__wasm_simd128__)) && !__has_include(<xsimd/xsimd.hpp>) && !CONVKIT_SCALAR
 #error lacks_xsimd
 #endif
+#if defined(__x86_64__)
+#error processor_x86_64
+#elif defined(__aarch64__) && defined(__linux__)
+#error processor_aarch64_linux
+#endif
 ]])
   set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
   try_compile(CONVKIT_PROBE "${folder}" "${folder}/probe.cpp" OUTPUT_VARIABLE report)
+  if(report MATCHES "error:? processor_([a-z0-9_]+)")
+    set_property(GLOBAL PROPERTY CONVKIT_PROCESSOR ${CMAKE_MATCH_1})
+  endif()
   if(NOT report MATCHES "takes_xsimd")
     return()
   elseif(report MATCHES "lacks_xsimd")

@@ -8,8 +8,10 @@ install(TARGETS convkit EXPORT convkit INCLUDES DESTINATION ${CMAKE_INSTALL_INCL
 install(EXPORT convkit NAMESPACE convkit:: FILE convkit-targets.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(convkit-config-version.cmake
   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
-install(FILES cmake/convkit-config.cmake cmake/convkit-xsimd.cmake
+install(FILES cmake/convkit-config.cmake cmake/convkit-xsimd.cmake cmake/convkit-dispatch.cmake
   ${PROJECT_BINARY_DIR}/convkit-config-version.cmake DESTINATION ${package_dir})
+
+install(DIRECTORY cmake/dispatch DESTINATION ${package_dir})
 
 file(RELATIVE_PATH headers ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 file(WRITE ${PROJECT_BINARY_DIR}/convkit.pc

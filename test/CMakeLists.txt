@@ -31,8 +31,8 @@ add_library(checker OBJECT support/bench.cpp support/oracle.cpp support/problem.
 add_library(catch_main OBJECT support/main.cpp)
 add_library(erased_tests OBJECT activation_test.cpp buffer_test.cpp choice_test.cpp fuzz_test.cpp
   integer_test.cpp layer_test.cpp model_test.cpp onnx_test.cpp options_test.cpp padding_test.cpp
-  quantized_test.cpp random_test.cpp regression_test.cpp resized_test.cpp transposed_test.cpp
-  volume_test.cpp)
+  quantized_test.cpp random_test.cpp regression_test.cpp resized_test.cpp stream_test.cpp
+  transposed_test.cpp volume_test.cpp)
 target_compile_definitions(erased_tests PRIVATE
   CONVKIT_MODELS="${CONVKIT_MODELS}" CONVKIT_ONNX_DATA="${CONVKIT_ONNX_DATA}")
 foreach(target catch_main erased_tests)

@@ -12,7 +12,7 @@ plan_facts facts_of(const std::string& name, const problem& p, const options& li
 }
 
 bool chooses(const problem& p, const std::string& stem, const options& limits = {}) {
-  return facts_of("float automatic", p, limits).name.rfind(stem, 0) == 0;
+  return facts_of("float automatic", p, limits.max_packed(SIZE_MAX)).name.rfind(stem, 0) == 0;
 }
 
 }  // namespace

@@ -74,6 +74,7 @@ inline constexpr layer large =
 inline constexpr layer small = layer{}.input(1, 9, 7, 5).filters(6, 3, 3).pad_same();
 inline constexpr layer separable =
     small.filters(5, 3, 3).groups(5).weight_layout(hwio).activation(hard_swish());
+inline constexpr layer two_rows = small.input(1, 2, 7, 5).pad(1, 1, 1, 1).stride(2, 1);
 inline constexpr options frugal = options{}.max_workspace(0);
 
 }  // namespace
@@ -107,4 +108,31 @@ TEST_CASE("a fixed layer takes a residual, and checks its buffers at run time") 
   CHECK(m::conv.run({input.data(), 3}, m::packed, once, none).code() == status_code::short_buffer);
   const auto refused = m::conv.packed({input.data(), 3}, {});
   CHECK(m::conv.run(input, refused, once, none).code() == status_code::not_packed);
+}
+
+TEST_CASE("a fixed stream gives the whole layer's outputs, in full pushes and in others") {
+  using m = model<fixed_streaming_convolution<std::int8_t, two_rows, gemm>, std::int8_t, 6>;
+  const convolution<std::int8_t, reference> plain{two_rows.input(1, 11, 7, 5)};
+  const auto input = pattern<std::int8_t, 11 * 35>(256, 3);
+  std::vector<char> packed(plain.packed_bytes());
+  std::vector<std::int8_t> expected(plain.output_size());
+  REQUIRE(m::pack(plain, {packed.data(), packed.size()}).ok());
+  REQUIRE(plain.run(input, {packed.data(), packed.size()}, expected, {}).ok());
+
+  static_stream_state<m::conv.state_bytes()> state;
+  static_workspace<m::conv.workspace_bytes()> scratch;
+  std::vector<std::int8_t> output;
+  std::int8_t rows[m::conv.output_size()];
+  const auto keep = [&](progress done) {
+    REQUIRE(done.ok());
+    output.insert(output.end(), rows, rows + done.steps() * 42);
+  };
+  REQUIRE(m::conv.reset(state).ok());
+  const std::int8_t* next = input.data();
+  for (const std::size_t count : {2U, 2U, 2U, 1U, 2U, 0U, 2U}) {
+    keep(m::conv.push({next, count * 35}, m::packed, rows, state, scratch));
+    next += count * 35;
+  }
+  keep(m::conv.finish(m::packed, rows, state, scratch));
+  CHECK(output == expected);
 }

@@ -26,7 +26,7 @@ TEST_CASE("a plan is a constant expression, and the same at run time") {
   static_assert(constant.validate().ok() &&
                 constant.output_shape().size() == std::size_t{56} * 56 * 64);
   static_assert(std::is_trivially_copyable_v<convolution<float>> &&
-                sizeof(convolution<float>) <= 1536);
+                sizeof(convolution<float>) <= 2048);
   volatile int size = 56;
   const convolution<float> late{base.input(1, size, size, 64)};
   CHECK(std::string_view(late.name()) == constant.name());

@@ -1,5 +1,4 @@
 // Every policy and engine against the oracle, on seeded random layers.
-#include <cstdlib>
 #include <string>
 
 #include "support/catch.hpp"
@@ -8,12 +7,6 @@
 namespace {
 
 using namespace test;
-
-// CONVKIT_TEST_ROUNDS makes the search longer or shorter.
-int rounds() {
-  const char* const text = std::getenv("CONVKIT_TEST_ROUNDS");
-  return text == nullptr ? 120 : std::stoi(text);
-}
 
 void try_all(const std::vector<subject>& subjects) {
   for (const subject& s : subjects) {

@@ -77,7 +77,7 @@ TEST_CASE("tensors at addresses that are 4 mod 16, and a null workspace where no
     for (const subject& s : subjects_for(p)) {
       dice d(s.name);
       const sample v = random_sample(d, s, p);
-      const auto conv = s.make(p.layer(), {});
+      const auto conv = s.make(p.layer(), budget{}.options());
       const bench b(s, p, v, conv->facts(), false, 4);
       INFO(s.name);
       REQUIRE(reinterpret_cast<std::uintptr_t>(b.output.data()) % 16 == 4);

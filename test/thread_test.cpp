@@ -52,6 +52,14 @@ TEST_CASE("a pool of any size gives the bits of one thread") {
   }
 }
 
+TEST_CASE("a layer that is worth sharing has a part for every worker") {
+  const layer deep = layer{}.input(1, 14, 14, 256).filters(256, 3, 3).pad_same();
+  const layer signal = layer{}.input(1, 1, 111, 768).filters(192, 1, 3).pad_same();
+  const layer separable = layer{}.input(1, 7, 7, 1024).filters(1024, 3, 3).groups(1024).pad_same();
+  for (const layer& l : {deep, signal, separable, deep.filters(32, 1, 1)})
+    CHECK(job(l, 16).plan.parts() >= 16);
+}
+
 TEST_CASE("many threads share one plan, its weights and one pool") {
   thread_pool pool(2);
   for (const layer& l : layers) {

@@ -14,7 +14,7 @@ foreach(model resnet8_f32 dscnn_int8)
   endif()
 endforeach()
 
-foreach(example demo own_gemm)
+foreach(example demo own_gemm wavenet)
   add_executable(${example} ${example}.cpp)
   add_test(NAME example_${example} COMMAND ${example})
 endforeach()

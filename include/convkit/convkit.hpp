@@ -10,5 +10,6 @@
 #include "fixed_convolution.hpp"
 #include "policy/compact.hpp"
 #include "policy/one_of.hpp"
+#include "streaming_convolution.hpp"
 #include "winograd_stages.hpp"
 #pragma GCC diagnostic pop

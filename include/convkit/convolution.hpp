@@ -4,15 +4,20 @@
 #include <cstdint>
 
 #include "front/calls.hpp"
-#include "front/dispatch.hpp"
+#include "front/engine_table.hpp"
 #include "policy/automatic.hpp"
+
+CONVKIT_BEGIN_DETAIL
+template <class T, class Out>
+struct eraser;  // Of convkit::dispatch.
+CONVKIT_END_DETAIL
 
 CONVKIT_BEGIN_PUBLIC
 
 // Immutable and usable in constant expressions. It points to no buffer. Its other calls are in
 // front/calls.hpp.
 template <class T, class Policy = automatic, class Out = T>
-class convolution : public detail::calls<convolution<T, Policy, Out>, T, Out> {
+class convolution : public detail::run_calls<convolution<T, Policy, Out>, T, Out> {
   static constexpr bool is_well_formed = detail::check_arguments<T, Policy, Out>();
   static_assert(is_well_formed || !is_well_formed);  // Instantiates the check with the class.
 
@@ -38,25 +43,31 @@ class convolution : public detail::calls<convolution<T, Policy, Out>, T, Out> {
   }
 
  private:
-  friend detail::calls<convolution, T, Out>;
-  using dispatcher = detail::dispatcher<typename detail::all_algorithms<T, Policy, Out>::type>;
+  friend detail::pack_calls<convolution, T>;
+  friend detail::run_calls<convolution, T, Out>;
+  friend detail::eraser<T, Out>;
+
+  using engine_table = detail::engine_table<T, Policy, Out>;
 
   constexpr convolution(const detail::layer_fields& description,
                         const detail::option_fields& limits, std::uint32_t format_id)
-      : plan_(detail::make_plan<T, Policy, Out>(description, limits, format_id)),
+      : plan_(detail::whole_planner::make<T, Policy, Out>(description, limits, format_id)),
         description_(description),
         limits_(limits) {}
 
-  [[nodiscard]] constexpr const detail::plan& planned() const { return plan_; }
-  [[nodiscard]] constexpr const detail::run_needs& needs() const { return plan_.needs; }
+  [[nodiscard]] constexpr const detail::plan_facts& facts() const { return plan_.facts; }
 
-  template <class Packer>
-  status fill(const Packer& source, packed_weights packed) const {
-    return dispatcher::pack(source, plan_, packed);
+  status pack_with(const detail::pack_arguments<T>& given, packed_weights packed) const {
+    return engine_table::pack(plan_, given, packed);
   }
+
+  [[nodiscard]] status check(const detail::run_call& call) const {
+    return detail::check_call(plan_, plan_.facts.needs, call, detail::weight_bytes_of<T>);
+  }
+
   template <bool Residual>
   void compute(const detail::run_call& call, detail::range parts, detail::isize worker) const {
-    dispatcher::run(plan_, call, parts, worker);
+    engine_table::run(plan_, plan_.view, call, parts, worker);
   }
 
   detail::plan plan_;

@@ -91,15 +91,22 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
                                      source(to, m.size(), about_weight_matrices));
     if (!result.ok()) return result;
     const detail::weight_view view = detail::weights_of(g_);
+    detail::weight_transform<1> transform(tile_shape);
     for (std::size_t f = filters.first; f < filters.last; ++f) {
       const detail::filter_reader<T> w(g_, view, weights.data(), static_cast<isize>(f));
       // The last filter also clears the rest of each row, which `multiply` reads.
       const std::size_t end = f + 1 == m.columns ? m.row_stride : f + 1;
-      for (std::size_t c = 0; c < m.rows; ++c) {
-        tile_shape.transform(w, 0, 0, static_cast<isize>(c), [&](isize point, double value) {
-          float* const row = &to[size(point) * m.matrix_stride + c * m.row_stride];
-          for (std::size_t i = f; i < end; ++i) row[i] = i == f ? static_cast<float>(value) : 0;
-        });
+      for (isize c = 0; c < g_.channels; ++c) {
+        transform(
+            0,
+            [&](isize ky, isize kx, double* tap) {
+              *tap = static_cast<double>(w[w.offset(0, ky, kx, c)]);
+            },
+            [&](isize point, const double* value) {
+              float* const row = &to[size(point) * m.matrix_stride + size(c) * m.row_stride];
+              for (std::size_t i = f; i < end; ++i)
+                row[i] = i == f ? static_cast<float>(*value) : 0;
+            });
       }
     }
     return {};
@@ -143,7 +150,8 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
                                      1,
                                      detail::once,
                                      {g_.channels, 1, step},
-                                     0};
+                                     0,
+                                     tiles() == 1};
         detail::multiply_point(job, &products[point * c.matrix_stride] + f, step,
                                detail::lesser(panel_width, step - f), tiles());
       }

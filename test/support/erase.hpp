@@ -4,12 +4,45 @@
 #include <convkit/convolution.hpp>
 #include <convkit/policy/compact.hpp>
 #include <convkit/policy/one_of.hpp>
+#include <convkit/streaming_convolution.hpp>
 #include <type_traits>
 #include <utility>
 
 #include "subject.hpp"
 
 namespace test {
+
+template <class Element>
+convkit::span<Element> view(array values) {
+  return {static_cast<Element*>(values.data), values.size};
+}
+
+template <class Plan>
+plan_facts facts_of(const Plan& conv, std::size_t parts) {
+  return {conv.validate(),        conv.name(),
+          conv.output_shape(),    conv.output_depth(),
+          conv.input_size(),      conv.output_size(),
+          conv.weights_size(),    conv.packed_bytes(),
+          conv.workspace_bytes(), parts};
+}
+
+template <class T, class Plan>
+convkit::status pack_arrays(const Plan& conv, array weights, array bias,
+                            [[maybe_unused]] const convkit::quantization& scales,
+                            convkit::packed_weights to) {
+  using bias_type = typename Plan::bias_type;
+  if constexpr (std::is_same_v<T, std::int16_t>) {
+    return bias.is_second_type
+               ? conv.pack(view<std::int8_t>(weights), view<std::int32_t>(bias), scales, to)
+               : conv.pack(view<std::int8_t>(weights), view<bias_type>(bias), scales, to);
+  } else if constexpr (std::is_integral_v<T>) {
+    return weights.is_second_type
+               ? conv.pack(view<std::int8_t>(weights), view<bias_type>(bias), scales, to)
+               : conv.pack(view<T>(weights), view<bias_type>(bias), scales, to);
+  } else {
+    return conv.pack(view<T>(weights), view<bias_type>(bias), to);
+  }
+}
 
 template <class T, class Policy, class Out>
 class typed_plan final : public plan {
@@ -22,32 +55,16 @@ class typed_plan final : public plan {
     return std::unique_ptr<plan>(new typed_plan(convolution{layer, options}));
   }
 
-  [[nodiscard]] plan_facts facts() const override {
-    return {conv_.validate(),     conv_.name(),         conv_.output_shape(),
-            conv_.output_depth(), conv_.input_size(),   conv_.output_size(),
-            conv_.weights_size(), conv_.packed_bytes(), conv_.workspace_bytes(),
-            conv_.parts()};
-  }
+  [[nodiscard]] plan_facts facts() const override { return facts_of(conv_, conv_.parts()); }
 
   [[nodiscard]] std::unique_ptr<plan> resized(const image_size& size) const override {
     return std::unique_ptr<plan>(
         new typed_plan(conv_.resized(size.batch, size.depth, size.height, size.width)));
   }
 
-  convkit::status pack(array weights, array bias,
-                       [[maybe_unused]] const convkit::quantization& scales,
+  convkit::status pack(array weights, array bias, const convkit::quantization& scales,
                        convkit::packed_weights to) const override {
-    if constexpr (std::is_same_v<T, std::int16_t>) {
-      return bias.is_second_type
-                 ? conv_.pack(view<std::int8_t>(weights), view<std::int32_t>(bias), scales, to)
-                 : conv_.pack(view<std::int8_t>(weights), view<bias_type>(bias), scales, to);
-    } else if constexpr (std::is_integral_v<T>) {
-      return weights.is_second_type
-                 ? conv_.pack(view<std::int8_t>(weights), view<bias_type>(bias), scales, to)
-                 : conv_.pack(view<T>(weights), view<bias_type>(bias), scales, to);
-    } else {
-      return conv_.pack(view<T>(weights), view<bias_type>(bias), to);
-    }
+    return pack_arrays<T>(conv_, weights, bias, scales, to);
   }
 
   convkit::status run(const run_buffers& with) const override {
@@ -64,12 +81,46 @@ class typed_plan final : public plan {
  private:
   explicit typed_plan(const convolution& conv) : conv_(conv) {}
 
-  template <class Element>
-  static convkit::span<Element> view(array values) {
-    return {static_cast<Element*>(values.data), values.size};
+  convolution conv_;
+};
+
+template <class T, class Policy, class Out>
+class typed_stream final : public stream {
+  using state = convkit::stream_state;
+
+ public:
+  typed_stream(const convkit::layer& layer, const convkit::options& options)
+      : conv_{layer, options} {}
+
+  [[nodiscard]] stream_facts facts() const override {
+    return {facts_of(conv_, 0), conv_.state_bytes()};
   }
 
-  convolution conv_;
+  convkit::status pack(array weights, array bias, const convkit::quantization& scales,
+                       convkit::packed_weights to) const override {
+    return pack_arrays<T>(conv_, weights, bias, scales, to);
+  }
+
+  convkit::status reset(state memory) const override { return conv_.reset(memory); }
+  [[nodiscard]] std::size_t steps_for(state memory, std::size_t steps) const override {
+    return conv_.steps_for(memory, steps);
+  }
+  [[nodiscard]] std::size_t steps_left(state memory) const override {
+    return conv_.steps_left(memory);
+  }
+
+  convkit::progress push(const run_buffers& with, state memory) const override {
+    return conv_.push(view<T>(with.input), with.packed, view<Out>(with.output), memory,
+                      with.scratch, view<Out>(with.residual));
+  }
+
+  convkit::progress finish(const run_buffers& with, state memory) const override {
+    return conv_.finish(with.packed, view<Out>(with.output), memory, with.scratch,
+                        view<Out>(with.residual));
+  }
+
+ private:
+  convkit::streaming_convolution<T, Policy, Out> conv_;
 };
 
 // One algorithm of `automatic` as a policy, so that it is tested even where it is not the cheapest.
@@ -150,17 +201,21 @@ const char* first_name(convkit::detail::algorithms<First, Rest...> /*list*/) {
 // Adds a subject for each policy, named after it and the types.
 template <class T, class Out, class... Policies>
 void enrol(std::vector<subject>& all, const std::string& types) {
-  using typed =
-      typed_plan<T, menu<std::make_integer_sequence<int, sizeof...(Policies)>, Policies...>, Out>;
+  using policy = menu<std::make_integer_sequence<int, sizeof...(Policies)>, Policies...>;
+  using typed = typed_plan<T, policy, Out>;
   int index = 0;
   const auto add = [&](const char* name, demands wanted, bool is_named) {
     const auto make = [index](const convkit::layer& layer, const convkit::options& options) {
       selected = index;
       return typed::make(layer, options);
     };
+    const auto make_stream = [index](const convkit::layer& layer, const convkit::options& options) {
+      selected = index;
+      return std::unique_ptr<stream>(new typed_stream<T, policy, Out>(layer, options));
+    };
     all.push_back({types + (is_named ? " " : " engine " + std::to_string(index) + " ") + name,
                    type_of<T>(), type_of<typename typed::bias_type>(), type_of<Out>(), wanted,
-                   is_named, make});
+                   is_named, make, make_stream});
     ++index;
   };
   (add(title<Policies> != nullptr

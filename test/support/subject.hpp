@@ -4,7 +4,7 @@
 #include <convkit/core/options.hpp>
 #include <convkit/core/quantization.hpp>
 #include <convkit/core/status.hpp>
-#include <convkit/core/storage.hpp>
+#include <convkit/core/stream_state.hpp>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -53,6 +53,24 @@ class plan {
                                    const run_buffers& with) const = 0;
 };
 
+struct stream_facts : plan_facts {
+  std::size_t state_bytes;
+};
+
+class stream {
+ public:
+  virtual ~stream() = default;
+  [[nodiscard]] virtual stream_facts facts() const = 0;
+  virtual convkit::status pack(array weights, array bias, const convkit::quantization& scales,
+                               convkit::packed_weights to) const = 0;
+  virtual convkit::status reset(convkit::stream_state state) const = 0;
+  [[nodiscard]] virtual std::size_t steps_for(convkit::stream_state state,
+                                              std::size_t steps) const = 0;
+  [[nodiscard]] virtual std::size_t steps_left(convkit::stream_state state) const = 0;
+  virtual convkit::progress push(const run_buffers& with, convkit::stream_state state) const = 0;
+  virtual convkit::progress finish(const run_buffers& with, convkit::stream_state state) const = 0;
+};
+
 // One policy at one pair of types.
 struct subject {
   std::string name;
@@ -61,6 +79,8 @@ struct subject {
   // A public policy takes all that meets its demands. A lone engine of `automatic` may refuse more.
   bool is_public;
   std::function<std::unique_ptr<plan>(const convkit::layer&, const convkit::options&)> make;
+  std::function<std::unique_ptr<stream>(const convkit::layer&, const convkit::options&)>
+      make_stream{};
 
   [[nodiscard]] bool is(const char* policy) const { return name.find(policy) != std::string::npos; }
   [[nodiscard]] bool is_16x8() const {

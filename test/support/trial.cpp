@@ -4,6 +4,7 @@
 #include <cmath>
 #include <convkit/core/half.hpp>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <numeric>
 #include <stdexcept>
@@ -13,18 +14,6 @@ namespace {
 
 // By its bits, which also works under -ffast-math.
 bool is_nan(double value) { return convkit::detail::is_nan(static_cast<float>(value)); }
-
-std::string compare(const std::vector<double>& actual, const std::vector<interval>& expected) {
-  for (std::size_t i = 0; i < actual.size(); ++i) {
-    const interval e = expected[i];
-    if (is_nan(actual[i]) ? e.may_be_nan : actual[i] >= e.low && actual[i] <= e.high) continue;
-    char text[160];
-    std::snprintf(text, sizeof text, "output %zu is %.9g, not in [%.9g, %.9g]", i, actual[i], e.low,
-                  e.high);
-    return text;
-  }
-  return {};
-}
 
 std::string check_facts(const plan_facts& facts, const problem& p, const budget& limits) {
   const tensor output = p.output();
@@ -82,6 +71,23 @@ bool is_too_deep_for_winograd(const subject& s, const problem& p) {
 }
 
 }  // namespace
+
+std::string compare(const std::vector<double>& actual, const std::vector<interval>& expected) {
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    const interval e = expected[i];
+    if (is_nan(actual[i]) ? e.may_be_nan : actual[i] >= e.low && actual[i] <= e.high) continue;
+    char text[160];
+    std::snprintf(text, sizeof text, "output %zu is %.9g, not in [%.9g, %.9g]", i, actual[i], e.low,
+                  e.high);
+    return text;
+  }
+  return {};
+}
+
+int rounds() {
+  const char* const text = std::getenv("CONVKIT_TEST_ROUNDS");
+  return text == nullptr ? 120 : std::stoi(text);
+}
 
 convkit::options budget::options() const {
   const auto base = convkit::options{}
@@ -191,7 +197,7 @@ verdict trial(const subject& s, const problem& p, const sample& values, const bu
   const std::string fault =
       compare(b.outputs(), expected_outputs(s, p, values, tolerance_of(s, p, facts.name, limits)));
   if (!fault.empty()) return faulty(fault);
-  const int workers = d.between(1, 5);
+  const int workers = d.pick({1, 2, 3, 5, 16});
   return faulty(
       check_parts(*planned(limits.options().workers(workers)), workers, b, facts.name, d));
 }

@@ -10,6 +10,9 @@
 
 namespace test {
 
+// How many random layers each subject gets. CONVKIT_TEST_ROUNDS makes the search longer or shorter.
+int rounds();
+
 struct budget {
   std::optional<std::size_t> max_workspace;
   bool fast_math = false, plain_sums = false, weights_in_place = false;
@@ -33,6 +36,9 @@ struct verdict {
   convkit::status refusal;
   std::string fault;  // Empty if every contract held.
 };
+
+// The first output that is outside its interval. Empty if there is none.
+std::string compare(const std::vector<double>& actual, const std::vector<interval>& expected);
 
 // The documented bound on the float error of a plan.
 double tolerance_of(const subject& s, const problem& p, const std::string& algorithm,

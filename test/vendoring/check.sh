@@ -61,6 +61,7 @@ with_cmake() {
   build/consumer
   ninja -C build -t deps | grep other_xsimd/include/xsimd/xsimd.hpp
   # Nothing of ours is compiled, and no flag of ours is used.
+  [ "$(find build -name '*.o' -path '*convkit*' | wc -l)" = 0 ]
   [ "$(grep -c '"file"' build/compile_commands.json)" = 1 ]
   [ "$(grep -cE ' -(W|O|march)' build/compile_commands.json)" = 0 ]
 }
@@ -79,16 +80,28 @@ two_copies() {
   ./both
 }
 
-dispatch() {
-  local example=$root/docs/examples/dispatch compile=(g++ -std=c++17 -O0 -I"$root/include" -c)
-  "${compile[@]}" -march=x86-64-v4 -DCONVOLVE=convolve_avx512 "$example/kernel.cpp" -o avx512.o
-  "${compile[@]}" -march=x86-64-v3 -DCONVOLVE=convolve_avx2 "$example/kernel.cpp" -o avx2.o
-  "${compile[@]}" -DCONVOLVE=convolve_sse2 "$example/kernel.cpp" -o sse2.o
-  "${compile[@]}" "$example/main.cpp" -o main.o
-  g++ avx512.o avx2.o sse2.o main.o -o program
-  ./program
-  qemu-x86_64 -cpu Nehalem ./program | grep sse2
-  qemu-x86_64 -cpu max ./program | grep avx2
+# Builds the dispatch example by one route, for its one type.
+build_dispatch() {
+  cmake -S "$here/consumer" -B build -G Ninja --no-warn-unused-cli -DROUTE="$1" -DSOURCE="$root" \
+    -DCMAKE_PREFIX_PATH="$work/prefix" -DDISPATCH=ON -DCONVKIT_DISPATCH_TYPES=int8 "${@:2}"
+  # Unoptimised, any function that two builds share by mistake is there for the linker to confuse.
+  sed -i 's/ -O2//' build/build.ninja
+  cmake --build build --target dispatch
+}
+
+dispatch_x86() {
+  install_it
+  build_dispatch find_package
+  build/dispatch
+  qemu-x86_64 -cpu Nehalem build/dispatch | grep 'sse2: ok'
+  qemu-x86_64 -cpu Haswell build/dispatch | grep 'avx2.*: ok'
+}
+
+dispatch_arm() {
+  build_dispatch add_subdirectory --toolchain "$root/cmake/toolchains/aarch64-linux.cmake"
+  local qemu=(qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu)
+  "${qemu[@]}" cortex-a53 build/dispatch | grep 'neon_a64: ok'
+  "${qemu[@]}" neoverse-n1 build/dispatch | grep 'neon_a64_dot_fp16: ok'
 }
 
 macros() {
@@ -125,7 +138,7 @@ case $1 in
   single_header) mkdir convkit; python3 "$root/cmake/single_header.py" >convkit/convkit.hpp; with_flags -I. ;;
   two_namespaces) two_copies -DCONVKIT_NAMESPACE=vendored ;;
   two_versions) two_copies -DCONVKIT_VERSION_NAMESPACE=v9 ;;
-  dispatch | macros) "$1" ;;
+  dispatch_x86 | dispatch_arm | macros) "$1" ;;
   headers_gcc) headers g++ ;;
   headers_clang) headers clang++-19 ;;
   *) echo "unknown route: $1" >&2; exit 2 ;;

@@ -61,8 +61,8 @@ struct geometry {
   axis z, y, x;
   tensor_view in, out;
   padding_mode pad_mode;
-  // Whether its schedule also serves geometries with fewer outputs and other pads,
-  bool is_envelope;
+  bool is_envelope;    // Whether its schedule also serves geometries with fewer outputs,
+  bool lines_vary;     // with rows that follow each other where its own do not, or the reverse,
   bool kernel_varies;  // and with fewer taps.
 
   [[nodiscard]] CONVKIT_SHARED constexpr isize slice_taps() const { return y.kernel * x.kernel; }

@@ -107,6 +107,11 @@ CONVKIT_SHARED constexpr range share(isize i, isize count, isize total) {
   return {first, first + total / count + (i < total % count ? 1 : 0)};
 }
 
+CONVKIT_SHARED constexpr range share_of(isize i, isize count, range all) {
+  const range part = share(i, count, all.size());
+  return {all.first + part.first, all.first + part.last};
+}
+
 // Many processors divide 32-bit numbers several times faster than 64-bit ones.
 CONVKIT_SHARED constexpr isize quotient(isize value, isize divisor) {
   if (wide{value | divisor} >> 32 != 0) return value / divisor;

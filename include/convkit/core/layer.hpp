@@ -29,6 +29,11 @@ inline constexpr padding_mode reflect = padding_mode::reflect;
 inline constexpr padding_mode replicate = padding_mode::replicate;
 inline constexpr padding_mode circular = padding_mode::circular;
 
+// The axis of a stream, and of causal padding.
+enum class time_direction { along_height, along_width };
+inline constexpr time_direction along_height = time_direction::along_height;
+inline constexpr time_direction along_width = time_direction::along_width;
+
 struct shape {
   int batch;
   int height;
@@ -63,6 +68,13 @@ struct layer_fields {
   tensor_order layout;
   weight_order weight_layout;
   activation_fields activation;
+  bool is_causal;
+  bool has_time_axis;
+  time_direction time_axis;
+
+  [[nodiscard]] CONVKIT_SHARED constexpr bool has_time_along_x() const {
+    return has_time_axis ? time_axis == along_width : y.input == 1 && y.kernel == 1;
+  }
 };
 
 // Lets the library, and only the library, read what a builder holds.
@@ -182,6 +194,17 @@ class [[nodiscard]] layer {
   // ONNX's SAME_LOWER: an odd pixel of padding goes before the image.
   [[nodiscard]] CONVKIT_SHARED constexpr layer pad_same_lower() const {
     return with(&fields::padding, detail::padding_rule::same_lower);
+  }
+
+  // On the time axis, in place of its other padding: (kernel - 1) * dilation before, and none
+  // after.
+  [[nodiscard]] CONVKIT_SHARED constexpr layer pad_causal() const {
+    return with(&fields::is_causal, true);
+  }
+
+  // The default is the height, or the width where the input and the kernel both have height 1.
+  [[nodiscard]] CONVKIT_SHARED constexpr layer time_axis(time_direction direction) const {
+    return with(&fields::has_time_axis, true).with(&fields::time_axis, direction);
   }
 
   // Rounds the output size up, adding padding after the image for the last window.

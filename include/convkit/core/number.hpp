@@ -112,6 +112,15 @@ struct number<fixed_point<Raw, Fraction>>
       number<Out>::kind == meaning::fixed_point && sizeof(Out) >= sizeof(Raw);
 };
 
+template <class T, class Out>
+inline constexpr bool is_supported = number<T>::template gives<Out>;
+
+template <class T>
+inline constexpr bool is_quantized = number<T>::kind == meaning::quantized;
+
+template <class T>
+inline constexpr std::size_t weight_bytes_of = sizeof(typename number<T>::weight);
+
 // The range of a stored integer of up to 32 bits.
 template <class Stored>
 inline constexpr auto highest_of =

@@ -23,7 +23,7 @@ CONVKIT_COLD constexpr void cut_blocks(const geometry& g, isize height, isize wi
 
 // Drops the parts that only the schedule's envelope has.
 CONVKIT_INLINE constexpr isize end_of_parts(const geometry& g, const schedule& s, range parts) {
-  return g.is_envelope ? lesser(parts.last, count_blocks(g, s) * s.shares) : parts.last;
+  return g.is_envelope ? lesser(parts.last, count_blocks(g, s) * s.parts_per_block()) : parts.last;
 }
 
 CONVKIT_INLINE constexpr block block_at(const geometry& g, const schedule& s, isize index) {
@@ -32,6 +32,14 @@ CONVKIT_INLINE constexpr block block_at(const geometry& g, const schedule& s, is
   const isize down = divide_up(g.y.output, s.height);
   return {g.slice_at(index / across / down), piece(index / across % down, s.height, g.y.output),
           piece(index % across, s.width, g.x.output)};
+}
+
+// One of `count` cuts of a block, which are whole rows as far as possible. It may be empty.
+CONVKIT_INLINE constexpr block cut_of(block b, isize cut, isize count) {
+  if (count == 1) return b;
+  const isize bands = lesser(count, b.ys.size());
+  const isize pieces = share(cut % bands, bands, count).size();
+  return {b.slice, share_of(cut % bands, bands, b.ys), share_of(cut / bands, pieces, b.xs)};
 }
 
 CONVKIT_INLINE constexpr range inputs_of(const axis& a, range outputs) {

@@ -41,6 +41,7 @@ struct depthwise_engine {
       fit_patch(g, wide{channels} * bytes_of<input>, options, s);
     }
     s.cycles = cycles(g, s);
+    share_out(s, chunks(g), s.height * divide_up(s.width, 2 * outputs), options);
     return s;
   }
 
@@ -49,16 +50,20 @@ struct depthwise_engine {
     line_task task{};
     task.down = s.view == reshaping::swapped;
     task.passes = g.z.kernel * (with.template lacks_zero_points<weight>() ? 2 : 1);
-    // A store can leave only its last vector partial.
-    task.direct = task.passes == 1 && with.output.is_direct(g.filters * g.out.channel) &&
+    // A store can leave only its last vector partial. Tiles overlap, so it cannot add in place.
+    const bool may_add = with.output.residual != with.output.output &&
+                         (g.groups >= width || store_of<Format>::adds_partly);
+    task.direct = task.passes == 1 && with.output.is_direct(g.filters * g.out.channel, may_add) &&
                   g.groups > width - Format::lanes;
-    // The last chunk takes the remainder, so that its last vector can overlap its own channels.
     const bool takes_all = task.direct && !is_planar(g) && (has_caches || !is_staged(g));
-    const isize chunks = takes_all ? 1 : greater(g.groups / chunk, 1);
     for (isize part = parts.first; part < end_of_parts(g, s, parts); ++part) {
-      block b = block_at(g, s, part);
-      for (isize i = 0; i < chunks; ++i) {
-        task.channels = {i * chunk, i + 1 < chunks ? (i + 1) * chunk : g.groups};
+      part_index at = split(s, part);
+      block b = cut_of(block_at(g, s, at.block), at.cut, s.cuts);
+      if (s.cuts > 1 && b.xs.size() == 0) continue;
+      range mine = share(at.share, s.shares, chunks(g));
+      const isize step = takes_all ? mine.size() : 1;
+      for (isize i = mine.first; i < mine.last; i += step) {
+        task.channels = {i * chunk, i + step < chunks(g) ? (i + step) * chunk : g.groups};
         task.source = needs_staging(g, b) ? input_staged(g, with, b, task.channels, task.down)
                                           : input_in_place(g, with, b);
         for (task.filter = 0; task.filter < g.filters; ++task.filter) run_block(g, with, task, b);
@@ -82,6 +87,8 @@ struct depthwise_engine {
     bool down, direct;
   };
 
+  // The last takes the remainder, so that its last vector can overlap its own channels.
+  static constexpr isize chunks(const geometry& g) { return greater(g.groups / chunk, 1); }
   static constexpr bool is_planar(const geometry& g) { return g.in.channel != 1; }
   static constexpr bool is_staged(const geometry& g) { return is_planar(g) || g.repeats_input(); }
 

@@ -50,8 +50,8 @@ struct direct_engine
       cut_blocks(g, g.y.output, g.x.output, s);
     }
     if (is_staged(g)) fit_patch(g, wide{g.channels} * bytes_of<input>, options, s);
-    s.shares = shares_for(s.blocks, panels<Loop>(g).count(), options);
     s.cycles = with_weight_traffic(cycles(g, s), weight_bytes, s.blocks);
+    share_out(s, panels<Loop>(g).count(), s.height * s.width / 2, options);
     return s;
   }
 
@@ -59,20 +59,27 @@ struct direct_engine
                                 range parts) {
     panels<Loop> all(g);
     for (isize part = parts.first; part < end_of_parts(g, s, parts); ++part) {
-      block b = block_at(g, s, part / s.shares);
-      range mine = share(part % s.shares, s.shares, all.count());
+      part_index at = split(s, part);
+      block b = block_at(g, s, at.block);
+      block cut = cut_of(b, at.cut, s.cuts);
+      if (s.cuts > 1 && cut.xs.size() == 0) continue;
+      range mine = share(at.share, s.shares, all.count());
       block_input<input> source = input_in_place(g, with, b);
       for (isize i = mine.first, group = -1; i < mine.last; ++i) {
         panel filters = all[i];
         if (is_staged(g) && group != filters.group) {
           group = filters.group;
-          source = input_staged(g, with, b, piece(group, g.channels, g.all_channels()));
+          source = input_staged(g, with, cut, piece(group, g.channels, g.all_channels()));
         }
         for (stretch y{{0, b.ys.first}, {}}; y.outputs.last < b.ys.last;) {
           y = stretch_from(g.y, y.outputs.last, b.ys.last);
           for (stretch x{{0, b.xs.first}, {}}; x.outputs.last < b.xs.last;) {
             x = stretch_from(g.x, x.outputs.last, b.xs.last);
-            rectangle(g, with, source, y, x, filters);
+            const bool is_alone = y.outputs.size() == 1 && x.outputs.size() == 1;
+            stretch my_y{s.cuts == 1 ? y.outputs : within(y.outputs, cut.ys), y.taps};
+            stretch my_x{s.cuts == 1 ? x.outputs : within(x.outputs, cut.xs), x.taps};
+            if (s.cuts == 1 || (my_y.outputs.size() > 0 && my_x.outputs.size() > 0))
+              rectangle(g, with, source, my_y, my_x, filters, is_alone);
           }
         }
       }
@@ -190,7 +197,7 @@ struct direct_engine
 
   CONVKIT_INLINE static void rectangle(const geometry& g, const operands<Format>& with,
                                        block_input<input> source, stretch y, stretch x,
-                                       panel filters) {
+                                       panel filters, bool is_alone) {
     const isize taps = source.taps.size() * y.taps.size() * x.taps.size();
     gemm_job<Loop> job{with.input,
                        0,
@@ -199,7 +206,8 @@ struct direct_engine
                        0,
                        {1, 0, 0},
                        {1, 0, 0},
-                       0};
+                       0,
+                       is_alone};
     if (taps > 0) aim(job, g, source, y, x, filters);
     [[maybe_unused]] sum start[Loop::max_vectors * Format::lanes];
     if constexpr (weight_format::has_offset) {

@@ -9,7 +9,7 @@
 //
 // `run` gets the geometry as the schedule reshapes it. The schedule of an envelope also serves
 // smaller geometries, whose missing parts `run` skips. The number of workers may change only
-// `shares`, so that it never changes a result.
+// `shares` and `cuts`, so that it never changes a result.
 //
 // Local structs in `run` are not const: GCC would keep those in memory, and so fail to fold a fixed
 // layer's sizes.
@@ -30,14 +30,26 @@ struct schedule {
   float cycles = 0;
   wide workspace = 0;  // Bytes per worker, from an aligned address.
   isize blocks = 0;
-  isize shares = 1;  // Parts per block. Each takes a share of the filters.
+  // A block's parts: each takes one share of its filters, and one cut of its pixels.
+  isize shares = 1, cuts = 1;
 
   // The size of a block: a rectangle of outputs, or rows of a matrix.
   isize height = 1, width = 1;
   isize rows = 1;
   // For Winograd: the panels and channels that a block holds at a time, and the longest sum.
   isize panels = 1, slab = 0, run = 0;
+
+  [[nodiscard]] constexpr isize parts_per_block() const { return shares * cuts; }
 };
+
+struct part_index {
+  isize block, share, cut;
+};
+
+CONVKIT_INLINE constexpr part_index split(const schedule& s, isize part) {
+  if (s.parts_per_block() == 1) return {part, 0, 0};
+  return {part / s.shares / s.cuts, part % s.shares, part / s.shares % s.cuts};
+}
 
 // The base of an engine that is its own maker.
 template <class Engine, class Format, class WeightFormat>
@@ -72,12 +84,18 @@ constexpr wide preferred_workspace(const option_fields& options, wide plenty) {
                                                       : machine::preferred_workspace);
 }
 
-// Splits the filters only where there are too few blocks to keep the workers evenly busy.
-CONVKIT_COLD constexpr isize shares_for(isize blocks, isize most, const option_fields& options) {
+// Splits a schedule's blocks where they are too few to keep the workers evenly busy: by filters
+// first, since workers then read different weights. It needs the schedule's cycles.
+CONVKIT_COLD constexpr void share_out(schedule& s, isize most_shares, isize most_cuts,
+                                      const option_fields& options) {
   const auto workers = static_cast<isize>(options.workers);
-  isize shares = 1;
-  while (shares < most && blocks * shares < 8 * workers && blocks * shares % workers != 0) ++shares;
-  return shares;
+  const auto is_uneven = [&](isize rounds) {
+    const isize parts = s.blocks * s.parts_per_block();
+    return parts < rounds * workers && parts % workers != 0 &&
+           s.cycles > machine::least_part_cycles * static_cast<float>(parts);
+  };
+  while (s.shares < most_shares && is_uneven(8)) ++s.shares;
+  while (s.cuts < most_cuts && is_uneven(3)) ++s.cuts;
 }
 
 // Weights stored in bytes have no room to lose their zero points when they are packed.

@@ -26,9 +26,10 @@ struct im2col_engine
     s.rows =
         lesser(most < tile ? most : round_up(even_share(line, most / tile * tile), tile), line);
     s.blocks = count_blocks(g, s);
-    s.shares = shares_for(s.blocks, panels<loop>(g).count(), options);
+
     s.workspace = capped_product(elements(g, s), bytes_of<wide_input>) + spare(g);
     s.cycles = with_weight_traffic(cycles(g, s), weight_bytes, s.blocks);
+    share_out(s, panels<loop>(g).count(), s.rows / 2, options);
     return s;
   }
 
@@ -38,13 +39,15 @@ struct im2col_engine
     const isize line = line_length(g);
     const isize per_line = divide_up(line, s.rows);
     const auto length = static_cast<isize>(weight_format::filter_length(g));
-    if (g.is_envelope) parts.last = lesser(parts.last, count_blocks(g, s) * s.shares);
+    if (g.is_envelope) parts.last = lesser(parts.last, count_blocks(g, s) * s.parts_per_block());
     for (isize part = parts.first; part < parts.last; ++part) {
-      const isize index = part / s.shares;
-      range pixels = piece(index % per_line, s.rows, line);
-      const isize row = (index / per_line * line + pixels.first) / g.x.output;
+      part_index at = split(s, part);
+      range whole = piece(at.block % per_line, s.rows, line);
+      range pixels = share_of(at.cut, s.cuts, whole);
+      if (s.cuts > 1 && pixels.size() == 0) continue;
+      const isize row = (at.block / per_line * line + pixels.first) / g.x.output;
       const position first{row / g.y.output, row % g.y.output, pixels.first % g.x.output};
-      range mine = share(part % s.shares, s.shares, all.count());
+      range mine = share(at.share, s.shares, all.count());
       for (isize i = mine.first, group = -1; i < mine.last; ++i) {
         panel filters = all[i];
         if (group != filters.group) gather(g, s, with, first, pixels.size(), filters.group);
@@ -56,7 +59,8 @@ struct im2col_engine
                                  length,
                                  once,
                                  once,
-                                 0};
+                                 0,
+                                 whole.size() == 1};
         const place to{g.output_at(g.slice_at(first.slice), first.y, first.x, filters.filter),
                        g.out.pixel, g.out.channel, filters.slot};
         multiply_out(
@@ -80,7 +84,7 @@ struct im2col_engine
 
   // How many outputs follow each other at one pitch: a row, an image or the batch.
   static constexpr isize line_length(const geometry& g) {
-    if (g.is_envelope || g.out.row != g.x.output * g.out.pixel) return g.x.output;
+    if (g.lines_vary || g.out.row != g.x.output * g.out.pixel) return g.x.output;
     const isize per_image = g.z.output * g.y.output;
     const bool slices_follow = g.z.output == 1 || g.out.slice == g.y.output * g.out.row;
     if (!slices_follow) return g.y.output * g.x.output;

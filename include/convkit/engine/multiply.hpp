@@ -79,7 +79,7 @@ CONVKIT_INLINE wide longest_pass(const geometry& g, const operands<Format>& with
 // Whether each sum is one pass, which the kernel can store straight into the output.
 template <class Loop, class Format>
 CONVKIT_INLINE bool is_one_step(const geometry& g, const operands<Format>& with, isize depth_taps) {
-  return depth_taps == 1 && with.output.is_direct(g.out.channel) &&
+  return depth_taps == 1 && with.output.is_direct(g.out.channel, with.output.may_add(g.filters)) &&
          !with.template lacks_zero_points<typename Loop::weight>() &&
          (!Format::sums_floats || wide{g.taps()} * g.channels <= longest_real_sum(g));
 }

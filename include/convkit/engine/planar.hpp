@@ -15,7 +15,7 @@ template <class Format, class WeightFormat, int Filters>
 struct planar_engine
     : lone_engine<planar_engine<Format, WeightFormat, Filters>, Format, WeightFormat> {
   CONVKIT_COLD static constexpr schedule make_schedule(const geometry& layer,
-                                                       const option_fields& /*options*/) {
+                                                       const option_fields& options) {
     const bool runs_down =
         layer.x.output == 1 && reshaped(layer, reshaping::flattened).x.input == 1;
     schedule s{{}, runs_down ? reshaping::swapped : reshaping::flattened};
@@ -27,13 +27,15 @@ struct planar_engine
     cut_blocks(g, 4, 4096, s);
     s.cycles =
         times(g.slices(), g.y.output, g.groups, divide_up(g.filters, Filters), row_cycles(g));
+    share_out(s, 1, s.height * divide_up(s.width, 256), options);
     return s;
   }
 
   CONVKIT_FOLDS static void run(const geometry& g, const schedule& s, const operands<Format>& with,
                                 range parts) {
     for (isize part = parts.first; part < end_of_parts(g, s, parts); ++part) {
-      block b = block_at(g, s, part);
+      part_index at = split(s, part);
+      block b = cut_of(block_at(g, s, at.block), at.cut, s.cuts);
       for (isize group = 0; group < g.groups; ++group) {
         for (isize f = 0; f < g.filters; f += Filters)
           run_block(g, s.view == reshaping::swapped, with, b, group,

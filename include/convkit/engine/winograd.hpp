@@ -71,7 +71,8 @@ struct winograd_engine {
     if (!fit.ok()) return refusal(fit);
     schedule best = best_block(g, options, 0, 1);
     const isize count = panels<loop>(g).per_group();
-    const bool has_slabs = has_caches && can_add<clamp_store<sum, sum>> && shape.subkernels() == 1;
+    const bool has_slabs = (has_caches || best.workspace > usable_workspace(options)) &&
+                           clamp_store<sum, sum>::can_add && shape.subkernels() == 1;
     for (isize slab = slab_channels; has_slabs && slab * g.z.kernel >= slab_channels / 2;
          slab /= 2) {
       for (isize passes = 1; slab < g.channels && slab >= 32 && passes <= lesser(count, 4);
@@ -82,19 +83,23 @@ struct winograd_engine {
           best = s;
       }
     }
-    best.shares = shares_for(best.blocks, panels<loop>(g).count(), options);
+    share_out(best, panels<loop>(g).count(), best.rows, options);
     return best;
   }
 
   void run(const geometry& g, const schedule& s, const operands<Format>& with, range parts) const {
     const grid tiles(g, shape);
     const panels<loop> all(g);
-    block_task task{g, s, with, tiles, lay_out(g, s), {}, -1};
+    block_task task{g, s, with, tiles, lay_out(g, s), {}, false, -1};
     for (isize part = parts.first; part < parts.last; ++part) {
-      task.rows = piece(part / s.shares, s.rows, static_cast<isize>(tiles.tiles()));
-      if (task.rows.size() <= 0) break;
+      const part_index at = split(s, part);
+      const range whole = piece(at.block, s.rows, static_cast<isize>(tiles.tiles()));
+      if (whole.size() <= 0) break;
+      task.rows = share_of(at.cut, s.cuts, whole);
+      if (task.rows.size() == 0) continue;
+      task.is_alone = whole.size() == 1;
       task.transformed = -1;
-      const range mine = share(part % s.shares, s.shares, all.count());
+      const range mine = share(at.share, s.shares, all.count());
       for (range set{0, mine.first}; set.last < mine.last;) {
         const isize group_end = (all[set.last].group + 1) * all.per_group();
         set = {set.last, lesser(set.last + s.panels, lesser(mine.last, group_end))};
@@ -121,6 +126,7 @@ struct winograd_engine {
     const grid& tiles;
     layout at;
     range rows;
+    bool is_alone;
     isize transformed;  // The first channel of the slab that the workspace holds.
   };
 
@@ -235,6 +241,7 @@ struct winograd_engine {
     job.outer = {g.z.kernel, static_cast<isize>(task.tiles.tap_length(slab.size())),
                  tap_length * filters.width};
     job.inner = once;
+    job.is_alone = task.is_alone;
     job.ahead =
         is_cached ? 0 : (is_sequential ? run : point_length) * filters.width * bytes_of<weight>;
     for (isize point = 0; point < shape.points(); ++point) {

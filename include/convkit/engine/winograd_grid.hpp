@@ -264,7 +264,7 @@ class tile_grid {
     const isize width = x_.outputs(r.x);
     const block_shape shape{along_x() ? width : height, job.filters.filters,
                             along_x() ? x_.tile : y_.tile};
-    const bool direct = output.is_direct(g_.out.channel);
+    const bool direct = output.is_direct(g_.out.channel, output.may_add(g_.filters));
     place to{g_.output_at(r.slice, y_.first_output(r.y), x_.first_output(r.x), job.filters.filter),
              along_x() ? x_step : y_step, g_.out.channel, job.filters.slot};
     for (isize line = 0; shape.rows > 0 && line < (along_x() ? height : width); ++line) {

@@ -3,11 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <type_traits>
 
-#include "../core/span.hpp"
-#include "../core/status.hpp"
-#include "../core/storage.hpp"
+#include "../core/call.hpp"
 #include "../simd/target.hpp"
 
 CONVKIT_BEGIN_DETAIL
@@ -69,35 +66,5 @@ CONVKIT_INLINE constexpr status first_refusal(status first, Rest... rest) {
   }
   return first;
 }
-
-// The size of static_workspace and static_packed_weights. Other buffers are checked at run time.
-template <class Storage, class = void>
-inline constexpr wide static_bytes_of = size_ceiling;
-template <class Storage>
-inline constexpr wide static_bytes_of<Storage, std::void_t<decltype(Storage::static_bytes)>> =
-    Storage::static_bytes;
-
-// A view that refuses, at compile time, static storage of fewer than `Bytes` bytes.
-template <class View, wide Bytes>
-struct sized_view : View {
-  using View::View;
-  sized_view() = default;
-
-  template <class Storage, class = std::enable_if_t<std::is_convertible_v<Storage, View>>>
-  CONVKIT_INLINE sized_view(Storage&& storage) : View(converted(storage)) {
-    constexpr bool fits = static_bytes_of<std::remove_reference_t<Storage>> >= Bytes;
-    constexpr bool is_workspace = std::is_same_v<View, workspace>;
-    static_assert(fits || !is_workspace,
-                  "convkit: the static_workspace is smaller than workspace_bytes()");
-    static_assert(fits || is_workspace,
-                  "convkit: the static_packed_weights are smaller than packed_bytes()");
-  }
-
- private:
-  CONVKIT_INLINE static View converted(View view) { return view; }
-};
-
-template <class View, wide Bytes>
-using view_of = std::conditional_t<Bytes == 0, View, sized_view<View, Bytes>>;
 
 CONVKIT_END_DETAIL

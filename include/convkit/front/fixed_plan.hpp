@@ -28,7 +28,7 @@ struct plan_request {
     for (pitch_fields* p : {&layer.input_pitch, &layer.output_pitch})
       each(p->row, p->pixel, p->plane, p->image);
     each(layer.padding, layer.pad_mode, layer.rounds_up, layer.is_transposed, layer.layout,
-         layer.weight_layout);
+         layer.weight_layout, layer.is_causal, layer.has_time_axis, layer.time_axis);
     each(layer.activation.kind, layer.activation.a, layer.activation.b);
     each(options.workers, options.max_workspace, options.max_packed, options.workspace_given,
          options.packed_given);
@@ -73,19 +73,19 @@ struct plan_key {
   }
 };
 
-template <class T, class Policy, class Out, wide... Key>
+template <class Planner, class T, class Policy, class Out, wide... Key>
 struct fixed_plan {
   // Small code leaves out the rare terms of an int8 layer's weight zero points.
   static constexpr bool takes_zero_points = !machine::small_code || std::is_unsigned_v<T>;
 
+  static constexpr plan_request request = plan_key{{Key...}}.request();
   static constexpr plan value = [] {
-    const plan_request request = plan_key{{Key...}}.request();
-    plan p = make_plan<T, Policy, Out>(request.layer, request.options);
-    p.needs.takes_zero_points = takes_zero_points;
+    plan p = Planner::template make<T, Policy, Out>(request.layer, request.options);
+    p.facts.needs.takes_zero_points = takes_zero_points;
     return p;
   }();
   // Apart, so that a program that only runs the layer keeps no more of the plan.
-  static constexpr run_needs needs = value.needs;
+  static constexpr run_needs needs = value.facts.needs;
 
   // The extra algorithm keeps a bad policy to its one static_assert.
   template <template <class> class Adapt>
@@ -110,17 +110,23 @@ struct fixed_plan {
 
   template <bool Residual>
   CONVKIT_FOLDED static void compute_folded(const run_call& call, range parts, isize worker) {
+    if (value.facts.parts == 1) parts = {0, 1};
+    run<Residual>(value.view, call, parts, worker);
+  }
+
+  template <bool Residual>
+  CONVKIT_INLINE static void run(const resolved_layer& view, const run_call& call, range parts,
+                                 isize worker) {
     using pared = maker_for<paring<Residual>::template type>;
     using format = typename pared::engine::format;
     using weight_format = typename pared::engine::weight_format;
     static constexpr auto engine = pared::for_running();
-    if (value.parts() == 1) parts = {0, 1};
+
     if constexpr (value.is_whole()) {
-      engine.run(value.view, value.chosen.steps, operands_for<format>(value, call, worker, {}, 0),
-                 parts);
+      engine.run(view, value.chosen.steps, operands_for<format>(value, call, worker, {}, 0), parts);
     } else {
       run_sublayers<format>(
-          value, call, parts, worker, bytes_of<typename weight_format::weight>,
+          value, view, call, parts, worker, bytes_of<typename weight_format::weight>,
           [](const geometry& g, const schedule& s, const operands<format>& with, range mine)
               CONVKIT_INLINE_LAMBDA { engine.run(g, s, with, mine); },
           [](const sublayer& s, const repack_job& job)
@@ -132,13 +138,15 @@ struct fixed_plan {
 template <const layer& Layer, const options& Options>
 inline constexpr plan_key key_of = plan_key::of({access::fields(Layer), access::fields(Options)});
 
-template <class T, const layer& Layer, class Policy, class Out, const options& Options,
-          int... Indices>
-fixed_plan<T, Policy, Out, key_of<Layer, Options>.words[Indices]...>* spell_out(
+template <class Planner, class T, const layer& Layer, class Policy, class Out,
+          const options& Options, int... Indices>
+fixed_plan<Planner, T, Policy, Out, key_of<Layer, Options>.words[Indices]...>* spell_out(
     std::integer_sequence<int, Indices...> /*all*/);
 
-template <class T, const layer& Layer, class Policy, class Out, const options& Options>
-using fixed_plan_of = std::remove_pointer_t<decltype(spell_out<T, Layer, Policy, Out, Options>(
-    std::make_integer_sequence<int, key_length>{}))>;
+template <class Planner, class T, const layer& Layer, class Policy, class Out,
+          const options& Options>
+using fixed_plan_of =
+    std::remove_pointer_t<decltype(spell_out<Planner, T, Layer, Policy, Out, Options>(
+        std::make_integer_sequence<int, key_length>{}))>;
 
 CONVKIT_END_DETAIL

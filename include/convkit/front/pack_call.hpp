@@ -10,38 +10,16 @@
 
 CONVKIT_BEGIN_DETAIL
 
-template <class T>
-using weight_span = either_span<typename number<T>::weight, typename number<T>::other_weight>;
-
-// As parameters, they are plain spans for the types that take only one kind.
-template <class First, class Second>
-using array_argument = std::conditional_t<std::is_same_v<First, Second>, span<const First>,
-                                          either_span<First, Second>>;
-template <class T>
-using weights_argument =
-    array_argument<typename number<T>::weight, typename number<T>::other_weight>;
-template <class T>
-using bias_argument = array_argument<typename number<T>::bias, typename number<T>::other_bias>;
-
-template <class T, bool Given>
-constexpr void check_quantization() {
-  static_assert(Given || !is_quantized<T>,
-                "convkit: packing quantised weights needs a quantization");
-  static_assert(!Given || is_quantized<T>, "convkit: only quantised weights take a quantization");
-}
-
 template <class T, class Out>
-struct pack_call {
-  weight_span<T> weights;
-  bias_span<T> bias;
-  const quantization_fields& scales;
+struct pack_call : pack_arguments<T> {
+  using pack_arguments<T>::weights;
+  using pack_arguments<T>::bias;
+  using pack_arguments<T>::scales;
 
   // Checks all but the packed buffer, and then calls use(packer), which may still refuse.
   template <class Use>
   [[nodiscard]] constexpr status with_packer(const plan& p, Use use) const {
-    const status buffers =
-        first_refusal(p.verdict(), check_buffer(weights, p.layer.weight_count(), about_weights),
-                      check_buffer(bias, bias_count(p), about_bias));
+    const status buffers = check_sources(p);
     if (!buffers.ok()) return buffers;
     const auto survey = [&](auto source) {
       const status result = source.survey();
@@ -57,7 +35,8 @@ struct pack_call {
   }
 
   [[nodiscard]] CONVKIT_COLD status check_target(const plan& p, packed_weights packed) const {
-    const status result = check_buffer(packed, static_cast<wide>(p.needs.packed), about_packed);
+    const status result =
+        check_buffer(packed, static_cast<wide>(p.facts.needs.packed), about_packed);
     if (!result.ok()) return result;
     const auto whole = [](auto values) {
       return region_of(values, static_cast<wide>(values.size()));
@@ -72,13 +51,26 @@ struct pack_call {
         whole(scales.multipliers.array),
         whole(scales.shifts.array)};
     for (const region& source : sources) {
-      if (source.overlaps({packed.data(), p.needs.packed}))
+      if (source.overlaps({packed.data(), p.facts.needs.packed}))
         return overlap("the packed weights overlap the weights, bias or scales");
     }
     return {};
   }
 
+  // Checks everything, and then calls fill(packer), which may still refuse.
+  template <class Fill>
+  [[nodiscard]] CONVKIT_COLD status into(const plan& p, packed_weights packed, Fill fill) const {
+    status result = check_sources(p);
+    if (result.ok()) result = check_target(p, packed);
+    return result.ok() ? with_packer(p, fill) : result;
+  }
+
  private:
+  [[nodiscard]] CONVKIT_PACKS constexpr status check_sources(const plan& p) const {
+    return first_refusal(p.verdict(), check_buffer(weights, p.layer.weight_count(), about_weights),
+                         check_buffer(bias, bias_count(p), about_bias));
+  }
+
   [[nodiscard]] constexpr isize bias_count(const plan& p) const {
     return bias.size() == 0 ? 0 : p.layer.all_filters();
   }
@@ -91,8 +83,9 @@ constexpr status check_zero_points(const Packer& source, const plan& p) {
   if (!WeightFormat::takes_wide_weights(p.layer))
     return {status_code::accumulator_overflow,
             "integer Winograd's sums could overflow with these weight zero points"};
-  return p.needs.takes_zero_points || sizeof(typename WeightFormat::weight) > 1 ? status{}
-                                                                                : lacks_zero_points;
+  return p.facts.needs.takes_zero_points || sizeof(typename WeightFormat::weight) > 1
+             ? status{}
+             : lacks_zero_points;
 }
 
 // The zeros are the padding of every section.
@@ -101,10 +94,10 @@ CONVKIT_COLD status pack_into(const WeightFormat& order, const Packer& source, c
                               packed_weights packed) {
   const status result = check_zero_points<WeightFormat>(source, p);
   if (!result.ok()) return result;
-  __builtin_memset(packed.data(), 0, p.needs.packed);
+  __builtin_memset(packed.data(), 0, p.facts.needs.packed);
   auto* const bytes = static_cast<unsigned char*>(packed.data());
   *bytes = static_cast<unsigned char>(aligned(bytes) - bytes);
-  source.fill(order, p.chosen.layout, p.needs.tag,
+  source.fill(order, p.chosen.layout, p.facts.needs.tag,
               p.chosen.layout.in<Sum, typename WeightFormat::weight>(packed.data()));
   return {};
 }

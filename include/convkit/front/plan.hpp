@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "../core/call.hpp"
 #include "../policy/choose.hpp"
 #include "resolve.hpp"
 
@@ -12,28 +13,23 @@ CONVKIT_BEGIN_DETAIL
 
 inline constexpr wide max_workers = 4096;
 
-// What `run` asks of its buffers.
-struct run_needs {
-  std::size_t input, output;  // In elements.
-  std::size_t packed, workspace;
-  std::uint32_t tag;                           // Zero if the plan is invalid.
-  std::uint8_t input_element, output_element;  // In bytes.
-  bool is_quantized;  // Whether a residual needs a quantisation of its own.
-  bool takes_zero_points;
-};
-
 // An invalid plan holds only its verdict.
 struct plan {
+  plan_facts facts;
   resolved_layer layer;
-  geometry view;  // As the engine runs a layer that is one sublayer.
+  resolved_layer view;  // The same, as `view_for` gives it.
   candidate chosen;
-  isize workers;
-  run_needs needs;
 
-  [[nodiscard]] constexpr status verdict() const { return chosen.steps.verdict; }
-  [[nodiscard]] constexpr isize parts() const { return chosen.sublayers * chosen.parts_each; }
+  [[nodiscard]] constexpr status verdict() const { return facts.verdict; }
+  // Whether the layer is one sublayer.
   [[nodiscard]] constexpr bool is_whole() const {
     return !layer.is_transposed && !chosen.layout.is_in_place;
+  }
+
+  // Readies the layer, or one that it is the envelope of, for running. Sublayers are reshaped
+  // later.
+  CONVKIT_INLINE constexpr void view_for(resolved_layer& given) const {
+    if (is_whole()) reshape(given, chosen.steps.view);
   }
 };
 
@@ -102,11 +98,11 @@ struct contender_list {
   int count;
 };
 
-// `p` must hold zeros.
-CONVKIT_COLD constexpr void fill_plan(plan& p, const layer_fields& description,
-                                      const option_fields& options, std::uint32_t format_id,
-                                      const type_facts& types, contender_list list) {
-  status verdict = resolve(description, p.layer);
+// `p` must hold zeros, except for its layer and the verdict on that.
+CONVKIT_COLD constexpr void fill_plan(plan& p, const option_fields& options,
+                                      std::uint32_t format_id, const type_facts& types,
+                                      contender_list list) {
+  status verdict = p.verdict();
   if (verdict.ok()) verdict = check_options(p.layer, options, types.output);
   if (verdict.ok()) {
     request r{p.layer, options, format_id, phase_with_set(p.layer, 0), 1, 1};
@@ -115,43 +111,54 @@ CONVKIT_COLD constexpr void fill_plan(plan& p, const layer_fields& description,
       r.tap_sets = phases(p.layer).tap_sets();
     }
     choose(list.first, list.count, r, p.chosen);
-    verdict = p.verdict();
+    verdict = p.chosen.steps.verdict;
   }
   if (!verdict.ok()) {
-    p = {{}, {}, {refusal(verdict)}, 0, {}};
+    p = {{verdict}, {}, {}, {}};
     return;
   }
-  p.view = reshaped(p.layer, p.chosen.steps.view);
-  p.workers = static_cast<isize>(options.workers);
-  p.needs = {static_cast<std::size_t>(p.layer.input_extent),
-             static_cast<std::size_t>(p.layer.output_extent),
-             static_cast<std::size_t>(p.chosen.layout.bytes()),
-             static_cast<std::size_t>(p.chosen.workspace_bytes),
-             tag_of(p.layer, types.id, p.chosen.format_id),
-             types.input_bytes,
-             types.output_bytes,
-             types.output == meaning::quantized,
-             true};
+  p.view = p.layer;
+  p.view_for(p.view);
+  p.facts = {verdict,
+             p.chosen.name,
+             output_shape_of(p.layer),
+             static_cast<int>(p.layer.z.output),
+             static_cast<std::size_t>(p.layer.weight_count()),
+             static_cast<std::size_t>(p.chosen.sublayers * p.chosen.parts_each),
+             static_cast<std::size_t>(options.workers),
+             {static_cast<std::size_t>(p.layer.input_extent),
+              static_cast<std::size_t>(p.layer.output_extent),
+              static_cast<std::size_t>(p.chosen.layout.bytes()),
+              static_cast<std::size_t>(p.chosen.workspace_bytes),
+              tag_of(p.layer, types.id, p.chosen.format_id), types.input_bytes, types.output_bytes,
+              types.output == meaning::quantized, true}};
 }
 
 // A format id that is not zero keeps to the algorithms that read such packed weights.
 template <class T, class Policy, class Out>
-constexpr plan make_plan(const layer_fields& description, const option_fields& options,
-                         std::uint32_t format_id = 0) {
+constexpr void choose_for(plan& p, const option_fields& options, std::uint32_t format_id = 0) {
   using list = typename all_algorithms<T, Policy, Out>::type;
-  plan p{};
-  fill_plan(p, description, options, format_id, facts_of_types<T, Out>,
-            {contenders_of<list>::all, list::count});
-  return p;
+  fill_plan(p, options, format_id, facts_of_types<T, Out>, {contenders_of<list>::all, list::count});
 }
+
+// Plans a layer that runs all at once.
+struct whole_planner {
+  template <class T, class Policy, class Out>
+  static constexpr plan make(const layer_fields& description, const option_fields& options,
+                             std::uint32_t format_id = 0) {
+    plan p{};
+    p.facts.verdict = resolve(description, p.layer);
+    choose_for<T, Policy, Out>(p, options, format_id);
+    return p;
+  }
+};
 
 // Stops the build, with one message, for types or a policy that make no sense.
 template <class T, class Policy, class Out>
 constexpr bool check_arguments() {
   static_assert(is_supported<T, Out>,
                 "convkit: the types must be float, half or bfloat16 (to itself or float), int8_t "
-                "or uint8_t (to itself or "
-                "int32_t), int16_t, qs8 (to qs8 or qs16) or qs16");
+                "or uint8_t (to itself or int32_t), int16_t, qs8 (to qs8 or qs16) or qs16");
   constexpr bool has_algorithms = all_algorithms<T, Policy, Out>::type::count > 0;
   static_assert(!is_supported<T, Out> || has_algorithms,
                 "convkit: this is not a policy, or not one for this number type");

@@ -11,6 +11,15 @@ inline constexpr wide max_step = wide{1} << 20;
 
 constexpr status invalid_layer(const char* cause) { return {status_code::invalid_layer, cause}; }
 
+// `a` is one of the layer's own axes.
+constexpr bool is_causal(const layer_fields& layer, const axis_fields& a) {
+  return layer.is_causal && &a == (layer.has_time_along_x() ? &layer.x : &layer.y);
+}
+
+constexpr bool has_same_padding(const layer_fields& layer, const axis_fields& a) {
+  return layer.padding != padding_rule::given && !is_causal(layer, a);
+}
+
 constexpr status check_axis(const layer_fields& layer, const axis_fields& a) {
   if (a.input < 1) return invalid_layer("the input depth, height and width must be positive");
   if (a.kernel < 1) return invalid_layer("the kernel depth, height and width must be positive");
@@ -20,7 +29,7 @@ constexpr status check_axis(const layer_fields& layer, const axis_fields& a) {
   if (a.output_padding < 0 || (a.output_padding > 0 && !layer.is_transposed))
     return invalid_layer("output padding needs a transposed layer, and must not be negative");
   if (greater(greater(a.input, a.kernel), a.output_padding) > max_dimension) return size_overflow;
-  if (layer.padding != padding_rule::given) return {};
+  if (layer.padding != padding_rule::given || is_causal(layer, a)) return {};
   if (lesser(a.pad_before, a.pad_after) < 0) return invalid_layer("padding must not be negative");
   return greater(a.pad_before, a.pad_after) > max_dimension ? size_overflow : status{};
 }
@@ -36,20 +45,38 @@ constexpr status repeat_input(padding_mode mode, isize pad_after, axis& a) {
   return {};
 }
 
+// What an axis is padded by, or a transposed one cropped by.
+struct axis_pads {
+  wide before, after;
+};
+
+constexpr wide window_of(const axis_fields& a) { return (a.kernel - 1) * a.dilation + 1; }
+
+// How many more positions the windows span than the tensor that they slide over has.
+constexpr wide excess_of(const layer_fields& layer, const axis_fields& a) {
+  const isize last_stride = (static_cast<isize>(a.input) - 1) % static_cast<isize>(a.stride) + 1;
+  return window_of(a) - (layer.is_transposed ? a.stride - a.output_padding : last_stride);
+}
+
+constexpr axis_pads pads_of(const layer_fields& layer, const axis_fields& a) {
+  if (is_causal(layer, a)) return {window_of(a) - 1, 0};
+  if (layer.padding == padding_rule::given) return {a.pad_before, a.pad_after};
+  const wide all = greater(excess_of(layer, a), 0);
+  const wide before = (all + (layer.padding == padding_rule::same_lower ? 1 : 0)) / 2;
+  return {before, all - before};
+}
+
 CONVKIT_COLD constexpr status resolve_axis(const layer_fields& layer, const axis_fields& a,
                                            axis& result) {
   const status fields = check_axis(layer, a);
   if (!fields.ok()) return fields;
   const auto input = static_cast<isize>(a.input);
   const auto stride = static_cast<isize>(a.stride);
-  const wide window = (a.kernel - 1) * a.dilation + 1;
-  const bool is_same = layer.padding != padding_rule::given;
-  // How many more positions the windows span than the tensor that they slide over has.
-  const wide excess = layer.is_transposed ? window + a.output_padding - stride
-                                          : window - ((input - 1) % stride + 1);
-  const wide pads = is_same ? greater(excess, 0) : a.pad_before + a.pad_after;
-  const wide before =
-      is_same ? (pads + (layer.padding == padding_rule::same_lower ? 1 : 0)) / 2 : a.pad_before;
+  const wide window = window_of(a);
+  const bool is_same = has_same_padding(layer, a);
+  const wide excess = excess_of(layer, a);
+  const axis_pads sides = pads_of(layer, a);
+  const wide pads = sides.before + sides.after;
   const wide padded = layer.is_transposed ? a.input * stride + greater(excess, is_same ? 0 : excess)
                                           : a.input + pads;
   if (padded > max_dimension) return size_overflow;
@@ -64,10 +91,10 @@ CONVKIT_COLD constexpr status resolve_axis(const layer_fields& layer, const axis
             static_cast<isize>(a.kernel),
             stride,
             static_cast<isize>(a.kernel == 1 ? 1 : a.dilation),
-            static_cast<isize>(before),
+            static_cast<isize>(sides.before),
             {0, input}};
   if (layer.pad_mode == zeros) return {};
-  return repeat_input(layer.pad_mode, static_cast<isize>(pads - before), result);
+  return repeat_input(layer.pad_mode, static_cast<isize>(sides.after), result);
 }
 
 struct tensor_size {
@@ -133,6 +160,8 @@ constexpr status check_counts(const layer_fields& layer) {
   }
   if (layer.pad_mode < zeros || layer.pad_mode > circular)
     return invalid_layer("the padding mode is unknown");
+  if (layer.time_axis != along_height && layer.time_axis != along_width)
+    return invalid_layer("the time axis is unknown");
   if (layer.is_transposed && (layer.rounds_up || layer.pad_mode != zeros)) {
     return invalid_layer("a transposed layer takes neither ceil_mode nor a pad_mode");
   }

@@ -10,13 +10,6 @@
 
 CONVKIT_BEGIN_DETAIL
 
-// The sizes of the tensors are in elements.
-struct run_call {
-  const_packed_weights input, packed;
-  workspace output, scratch;
-  const_packed_weights residual;
-};
-
 // Both have some bytes.
 CONVKIT_INLINE bool collide(const void* a, std::size_t a_bytes, const void* b,
                             std::size_t b_bytes) {
@@ -92,12 +85,14 @@ CONVKIT_NOINLINE inline status check_run(const run_needs& needs, const run_call&
                                                                          : status{};
 }
 
+CONVKIT_INLINE const void* weights_in_place(const run_call& call) {
+  return reinterpret_cast<const packed_header*>(header_of(call.packed.data()))->weights;
+}
+
 // The caller's own weights are one more buffer that must not be written.
 CONVKIT_NOINLINE inline status check_in_place(const run_needs& needs, const run_call& call,
                                               std::size_t weight_bytes) {
-  const void* const weights =
-      reinterpret_cast<const packed_header*>(header_of(call.packed.data()))->weights;
-  const region mine{weights, weight_bytes};
+  const region mine{weights_in_place(call), weight_bytes};
   const bool is_written =
       mine.overlaps({call.output.data(), needs.output * needs.output_element}) ||
       mine.overlaps({call.scratch.data(), needs.workspace});
@@ -105,14 +100,13 @@ CONVKIT_NOINLINE inline status check_in_place(const run_needs& needs, const run_
                     : status{};
 }
 
-constexpr status check_part(const plan& p, std::size_t part, std::size_t worker) {
-  if (part >= static_cast<std::size_t>(p.parts())) {
-    return {status_code::invalid_argument, "the part is not below parts()"};
-  }
-  if (worker >= static_cast<std::size_t>(p.workers)) {
-    return {status_code::invalid_argument, "the worker is not below the options' workers"};
-  }
-  return {};
+// The needs come apart, so that a fixed layer keeps no more of its plan.
+CONVKIT_INLINE status check_call(const plan& p, const run_needs& needs, const run_call& call,
+                                 std::size_t weight_bytes) {
+  if (!p.verdict().ok()) return p.verdict();
+  const status result = check_run(needs, call);
+  if (!result.ok() || !p.chosen.layout.is_in_place) return result;
+  return check_in_place(needs, call, p.facts.weights * weight_bytes);
 }
 
 // Where one sublayer starts in the packed weights.
@@ -161,14 +155,15 @@ CONVKIT_INLINE operands<Format> operands_for(const plan& p, const run_call& call
 // Calls run(geometry, schedule, operands, parts) for each sublayer that has some of the parts,
 // after repack(sublayer, job) if its weights stay in place.
 template <class Format, class Run, class Repack>
-CONVKIT_INLINE void run_sublayers(const plan& p, const run_call& call, range parts, isize worker,
-                                  isize weight_bytes, Run run, Repack repack) {
+CONVKIT_INLINE void run_sublayers(const plan& p, const resolved_layer& layer, const run_call& call,
+                                  range parts, isize worker, isize weight_bytes, Run run,
+                                  Repack repack) {
   const candidate& c = p.chosen;
-  const isize engine_parts = c.steps.blocks * c.steps.shares;
+  const isize engine_parts = c.steps.blocks * c.steps.parts_per_block();
   for (isize index = parts.first / c.parts_each; index * c.parts_each < parts.last; ++index) {
     const isize slice = index % c.layout.slices.count;
-    sublayer s = p.layer.is_transposed ? phases(p.layer).at(index / c.layout.slices.count)
-                                       : whole_layer(p.layer);
+    sublayer s = p.layer.is_transposed ? phases(layer).at(index / c.layout.slices.count)
+                                       : whole_layer(layer);
     if (c.layout.is_in_place) c.layout.slices.narrow(s, slice);
     const packed_place at{c.layout.first_slot(s, slice), packed_layout::first_unit(s)};
     operands<Format> with = operands_for<Format>(p, call, worker, at, weight_bytes);

@@ -27,6 +27,9 @@ struct application {
   // The least that one step of an inner loop takes, as each multiply waits for the last.
   static constexpr float step_latency = 3;
 
+  // The least work that is worth handing to another worker.
+  static constexpr float least_part_cycles = 1500;
+
   // Schedules the AArch64 kernels by hand.
   static constexpr bool in_order = false;
   // Compiles a few small kernels and inlines them, in place of many large ones.

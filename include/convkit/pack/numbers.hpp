@@ -8,12 +8,6 @@
 
 CONVKIT_BEGIN_DETAIL
 
-template <class T, class Out>
-inline constexpr bool is_supported = number<T>::template gives<Out>;
-
-template <class T>
-inline constexpr bool is_quantized = number<T>::kind == meaning::quantized;
-
 template <class Out>
 constexpr scaling scaling_of() {
   switch (number<Out>::kind) {

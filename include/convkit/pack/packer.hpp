@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "../core/call.hpp"
 #include "fixed_scaling.hpp"
 #include "numbers.hpp"
 #include "quantized_scaling.hpp"
@@ -13,9 +14,6 @@ CONVKIT_BEGIN_DETAIL
 // What the kernels' weights lose when their zero points are subtracted later.
 template <class Weight>
 inline constexpr std::int32_t weight_base = std::is_same_v<Weight, std::uint8_t> ? 128 : 0;
-
-template <class T>
-using bias_span = either_span<typename number<T>::bias, typename number<T>::other_bias>;
 
 struct no_scaling {
   constexpr no_scaling(const resolved_layer& /*layer*/, const quantization_fields& /*none*/,
@@ -72,9 +70,7 @@ class packer {
       for (isize slice = 0; slice < layout.slices.count; ++slice) {
         sublayer s = phase_with_set(layer_, set);
         layout.slices.narrow(s, slice);
-        for (isize f = 0; f < s.g.all_filters(); ++f) {
-          fill_filter(order, layout, s, f, layout.first_slot(s, slice) + order.slot(s.g, f), to);
-        }
+        fill_sublayer(order, layout, s, layout.first_slot(s, slice), to);
       }
     }
   }
@@ -141,36 +137,43 @@ class packer {
     }
   }
 
-  // Filter `f` of a sublayer.
   template <class WeightFormat, class Sum>
-  constexpr void fill_filter(const WeightFormat& order, const packed_layout& layout,
-                             const sublayer& s, isize f, isize slot,
-                             const sections<Sum, typename WeightFormat::weight>& to) const {
-    const isize index = s.first_filter + f;
-    std::int32_t offset = 0;
+  constexpr void fill_sublayer(const WeightFormat& order, const packed_layout& layout,
+                               const sublayer& s, isize first_slot,
+                               const sections<Sum, typename WeightFormat::weight>& to) const {
     std::int32_t input_zero = 0;
-    if constexpr (format::is_integer) {
-      offset = to.header->rare.has_weight_zero_points ? weight_base<Weight>
-                                                      : scaling_.weight_zero_point(index);
+    if constexpr (format::is_integer)
       input_zero = scaling_.input_zero_point() + WeightFormat::input_offset;
-    }
-    const filter_reader<Weight> w(s.g, s.weights, weights_, f, offset);
+    const auto reader_of = [&](isize f) {
+      std::int32_t offset = 0;
+      if constexpr (format::is_integer) {
+        offset = to.header->rare.has_weight_zero_points
+                     ? weight_base<Weight>
+                     : scaling_.weight_zero_point(s.first_filter + f);
+      }
+      return filter_reader<Weight>(s.g, s.weights, weights_, f, offset);
+    };
     if (!layout.is_in_place && !s.is_empty) {
       const isize unit = packed_layout::first_unit(s);
-      order.pack(s.g, f, w, input_zero, to.weights + unit * layout.unit_weights,
+      order.pack(s.g, reader_of, input_zero, to.weights + unit * layout.unit_weights,
                  to.integers + layout.first_term<format>(unit));
     }
-    if constexpr (format::is_integer) {
-      const wide start =
-          bias(index) - (input_zero == 0 || s.is_empty ? 0 : input_zero * sum_of(s.g, w));
-      if (is_wide_) {
-        to.wide_start[slot] = start;
+    for (isize f = 0; f < s.g.all_filters(); ++f) {
+      const isize index = s.first_filter + f;
+      const isize slot = first_slot + order.slot(s.g, f);
+      if constexpr (format::is_integer) {
+        const wide start =
+            bias(index) -
+            (input_zero == 0 || s.is_empty ? 0 : input_zero * sum_of(s.g, reader_of(f)));
+        if (is_wide_) {
+          to.wide_start[slot] = start;
+        } else {
+          to.start[slot] = static_cast<Sum>(start);
+        }
+        fill_parameters(index, slot, layout.slots(), to);
       } else {
-        to.start[slot] = static_cast<Sum>(start);
+        to.start[slot] = static_cast<Sum>(bias(index));
       }
-      fill_parameters(index, slot, layout.slots(), to);
-    } else {
-      to.start[slot] = static_cast<Sum>(bias(index));
     }
   }
 

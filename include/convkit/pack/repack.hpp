@@ -31,14 +31,15 @@ CONVKIT_COMPACT void repack_filters(const sublayer s, const repack_job job) {
   clear(to, sizes.weights);
   clear(job.tap_terms, sizes.tap_terms);
   const rare_stage& rare = job.header->rare;
-  for (isize f = 0; f < s.g.all_filters() && !s.is_empty; ++f) {
-    const bool subtracts = rare.has_offset_weights && !rare.has_weight_zero_points;
-    const filter_reader<Weight> w(
+  const bool subtracts = rare.has_offset_weights && !rare.has_weight_zero_points;
+  const auto reader_of = [&](isize f) {
+    return filter_reader<Weight>(
         s.g, s.weights, static_cast<const Weight*>(job.header->weights), f,
         weight_base<Weight> + (subtracts ? job.zero_points[WeightFormat::slot(s.g, f)] : 0));
-    WeightFormat::pack(s.g, f, w, job.input_zero_point + WeightFormat::input_offset, to,
+  };
+  if (!s.is_empty)
+    WeightFormat::pack(s.g, reader_of, job.input_zero_point + WeightFormat::input_offset, to,
                        job.tap_terms);
-  }
 }
 
 template <class Format, class WeightFormat>

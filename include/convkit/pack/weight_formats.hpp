@@ -5,7 +5,8 @@
 //   id(geometry)                  a fingerprint of all that sets it apart
 //   sizes(geometry)               how many slots, tap terms and weights it stores
 //   slot(geometry, filter)        the filter's index in the arrays of parameters
-//   pack(geometry, index, filter, zero_point, weights, tap_terms)      one filter, into zeros
+//   pack(geometry, reader_of, zero_point, weights, tap_terms)   reader_of(filter) for all, into
+//   zeros
 // and what `format_defaults` has. The formats here also give locate(geometry, filter), for engines
 // that pick out single weights.
 #pragma once
@@ -95,21 +96,24 @@ struct matrix_format : format_defaults {
             tap_length(g), home.width / Loop::ways};
   }
 
-  template <class Filter>
-  static constexpr void pack(const geometry& g, isize index, const Filter& w,
-                             std::int32_t zero_point, weight* weights, std::int32_t* tap_terms) {
-    const auto position = locate(g, index);
+  template <class Readers>
+  static constexpr void pack(const geometry& g, Readers reader_of, std::int32_t zero_point,
+                             weight* weights, std::int32_t* tap_terms) {
     const auto slots = static_cast<isize>(panels<Loop>(g).slots());
-    for (isize tap = 0; tap < g.taps(); ++tap) {
-      const auto values = w.tap(tap);
-      wide total = 0;
-      for (isize c = 0; c < g.channels; ++c) {
-        const auto value = values[c];
-        weights[position(tap, c)] = static_cast<weight>(value);
-        if constexpr (has_offset) total += value;
+    for (isize f = 0; f < g.all_filters(); ++f) {
+      const auto w = reader_of(f);
+      const auto position = locate(g, f);
+      for (isize tap = 0; tap < g.taps(); ++tap) {
+        const auto values = w.tap(tap);
+        wide total = 0;
+        for (isize c = 0; c < g.channels; ++c) {
+          const auto value = values[c];
+          weights[position(tap, c)] = static_cast<weight>(value);
+          if constexpr (has_offset) total += value;
+        }
+        if (has_tap_terms(g))
+          tap_terms[tap * slots + slot(g, f)] = static_cast<std::int32_t>(zero_point * total);
       }
-      if (has_tap_terms(g))
-        tap_terms[tap * slots + slot(g, index)] = static_cast<std::int32_t>(zero_point * total);
     }
   }
 
@@ -184,15 +188,17 @@ struct matrix_format : format_defaults {
 
 template <class WeightFormat>
 struct located_format : format_defaults {
-  template <class Filter, class Weight>
-  static constexpr void pack(const geometry& g, isize index, const Filter& w,
-                             std::int32_t /*zero_point*/, Weight* weights,
-                             std::int32_t* /*tap_terms*/) {
-    const auto position = WeightFormat::locate(g, index);
-    for (isize tap = 0; tap < g.taps(); ++tap) {
-      const auto values = w.tap(tap);
-      for (isize c = 0; c < g.channels; ++c)
-        weights[position(tap, c)] = WeightFormat::encode(values[c]);
+  template <class Readers, class Weight>
+  static constexpr void pack(const geometry& g, Readers reader_of, std::int32_t /*zero_point*/,
+                             Weight* weights, std::int32_t* /*tap_terms*/) {
+    for (isize f = 0; f < g.all_filters(); ++f) {
+      const auto w = reader_of(f);
+      const auto position = WeightFormat::locate(g, f);
+      for (isize tap = 0; tap < g.taps(); ++tap) {
+        const auto values = w.tap(tap);
+        for (isize c = 0; c < g.channels; ++c)
+          weights[position(tap, c)] = WeightFormat::encode(values[c]);
+      }
     }
   }
 };

@@ -70,10 +70,12 @@ class filter_reader {
   [[nodiscard]] constexpr tap_reader<Weight> tap(isize index) const {
     return {first_ + view_.tap_offset(g_, index), view_.channel, offset_};
   }
-  [[nodiscard]] constexpr auto at(isize z, isize y, isize x, isize channel) const {
-    return tap_reader<Weight>{first_ + (z * view_.z + y * view_.y + x * view_.x), view_.channel,
-                              offset_}[channel];
+  // Any filter's weight at an offset, which is the same for them all.
+  [[nodiscard]] constexpr isize offset(isize z, isize y, isize x, isize channel) const {
+    return z * view_.z + y * view_.y + x * view_.x + channel * view_.channel;
   }
+
+  constexpr auto operator[](isize at) const { return tap_reader<Weight>{first_, 1, offset_}[at]; }
 
  private:
   const geometry& g_;

@@ -12,9 +12,9 @@ CONVKIT_BEGIN_DETAIL
 // One axis of a tile: `tile` outputs of a kernel of `kernel` taps. A strided kernel is the sum of
 // `stride` subkernels, each of every stride-th tap, and they count as further channels.
 struct tile_side {
-  isize tile, kernel, stride;
-  isize taps, points;     // Of one subkernel.
-  const double* factors;  // The weight transform, as [point][tap].
+  isize tile, kernel, stride;  // The stride is one or two.
+  isize taps, points;          // Of one subkernel.
+  const double* factors;       // The weight transform, as [point][tap].
   float error_gain;
 };
 
@@ -47,28 +47,51 @@ struct tile_shape {
 
   [[nodiscard]] constexpr isize points() const { return y.points * x.points; }
   [[nodiscard]] constexpr isize subkernels() const { return y.stride * x.stride; }
+};
 
-  // Calls put(point, value) for each point of one channel of one subkernel, at one depth tap.
-  template <class Filter, class Put>
-  constexpr void transform(const Filter& w, isize kz, isize subkernel, isize channel,
-                           Put put) const {
-    double taps[max_points][max_points]{};
-    for (isize ky = subkernel / x.stride, i = 0; ky < y.kernel; ky += y.stride, ++i) {
-      for (isize kx = subkernel % x.stride, j = 0; kx < x.kernel; kx += x.stride, ++j)
-        taps[i][j] = static_cast<double>(w.at(kz, ky, kx, channel));
+// Transforms the weights of `Count` filters side by side, so that the compiler can vectorise it.
+template <int Count>
+class weight_transform {
+ public:
+  using values = double[Count];
+
+  constexpr explicit weight_transform(const tile_shape& shape) : y_(shape.y), x_(shape.x) {}
+
+  // For one channel of one subkernel, get(y, x, values) reads each tap, and put(point, values)
+  // takes each point.
+  template <class Get, class Put>
+  CONVKIT_INLINE constexpr void operator()(isize subkernel, Get get, Put put) {
+    isize rows = 0;
+    for (isize ky = quotient(subkernel, x_.stride); ky < y_.kernel; ky += y_.stride, ++rows) {
+      isize count = 0;
+      for (isize kx = subkernel & (x_.stride - 1); kx < x_.kernel; kx += x_.stride)
+        get(ky, kx, line_[count++]);
+      for (isize px = 0; px < x_.points; ++px)
+        combine(x_.factors + px * x_.taps, line_, count, columns_[px][rows]);
     }
-    for (isize px = 0; px < x.points; ++px) {
-      double along_x[max_points]{};
-      for (isize i = 0; i < y.taps; ++i) {
-        for (isize j = 0; j < x.taps; ++j) along_x[i] += x.factors[px * x.taps + j] * taps[i][j];
-      }
-      for (isize py = 0; py < y.points; ++py) {
-        double value = 0;
-        for (isize i = 0; i < y.taps; ++i) value += y.factors[py * y.taps + i] * along_x[i];
-        put(py * x.points + px, value);
+    for (isize py = 0; py < y_.points; ++py) {
+      for (isize px = 0; px < x_.points; ++px) {
+        values point{};
+        combine(y_.factors + py * y_.taps, columns_[px], rows, point);
+        put(py * x_.points + px, point);
       }
     }
   }
+
+ private:
+  CONVKIT_INLINE static constexpr void combine(const double* factors, const values* terms,
+                                               isize count, values& to) {
+    values total{};
+    for (isize i = 0; i < count; ++i) {
+      CONVKIT_UNROLL
+      for (int f = 0; f < Count; ++f) total[f] += factors[i] * terms[i][f];
+    }
+    CONVKIT_UNROLL
+    for (int f = 0; f < Count; ++f) to[f] = total[f];
+  }
+
+  tile_side y_, x_;
+  values line_[max_points]{}, columns_[max_points][max_points]{};
 };
 
 // A transformed integer input and weight are at most 4 and 9 times the largest plain one, and no
@@ -103,22 +126,51 @@ struct winograd_format : format_defaults {
     return panels<Loop>(g).slot(filter);
   }
 
-  template <class Filter>
-  constexpr void pack(const geometry& g, isize index, const Filter& w, std::int32_t /*zero_point*/,
+  template <class Readers>
+  constexpr void pack(const geometry& g, Readers reader_of, std::int32_t /*zero_point*/,
                       weight* weights, std::int32_t* /*tap_terms*/) const {
-    constexpr double scale = std::is_integral_v<weight> ? 1 << integer_weight_bits : 1;
-    const panel home = panels<Loop>(g).holding(index);
+    const panels<Loop> all(g);
     const auto length = static_cast<isize>(tap_length(g));
-    const locator<Loop::depth> position{
-        home.slot * shape.points() * g.z.kernel * length + (index - home.filter) * Loop::depth,
-        length, home.width};
+    for (isize i = 0; i < all.count(); ++i) {
+      const panel p = all[i];
+      for (isize f = 0; f < p.filters; f += together) {
+        const locator<Loop::depth> position{
+            p.slot * shape.points() * g.z.kernel * length + f * Loop::depth, length, p.width};
+        pack_some(g, reader_of, {p.filter + f, p.filter + lesser(f + together, p.filters)},
+                  position, weights, std::make_integer_sequence<int, together>{});
+      }
+    }
+  }
+
+ private:
+  static constexpr int together =
+      machine::small_code ? 1 : lesser(vec<typename Loop::sum>::lanes, 8);
+
+  // The last filter also stands in for those that do not exist, whose sums are never stored.
+  template <class Readers, int... Lanes>
+  constexpr void pack_some(const geometry& g, Readers reader_of, range filters,
+                           locator<Loop::depth> position, weight* weights,
+                           std::integer_sequence<int, Lanes...> /*all*/) const {
+    constexpr double scale = std::is_integral_v<weight> ? 1 << integer_weight_bits : 1;
+    const decltype(reader_of(0)) readers[] = {
+        reader_of(lesser(filters.first + Lanes, filters.last - 1))...};
+    const isize point_step = position(g.z.kernel, 0) - position(0, 0);
+    weight_transform<together> transform(shape);
     for (isize kz = 0; kz < g.z.kernel; ++kz) {
       for (isize subkernel = 0; subkernel < shape.subkernels(); ++subkernel) {
         for (isize c = 0; c < g.channels; ++c) {
-          shape.transform(w, kz, subkernel, c, [&](isize point, double value) {
-            weights[position(point * g.z.kernel + kz, subkernel * g.channels + c)] =
-                static_cast<weight>(scale * value);
-          });
+          weight* const first = weights + position(kz, subkernel * g.channels + c);
+          transform(
+              subkernel,
+              [&](isize y, isize x, double* taps) {
+                const isize at = readers[0].offset(kz, y, x, c);
+                ((taps[Lanes] = static_cast<double>(readers[Lanes][at])), ...);
+              },
+              [&](isize point, const double* values) {
+                ((first[point * point_step + Lanes * Loop::depth] =
+                      static_cast<weight>(scale * values[Lanes])),
+                 ...);
+              });
         }
       }
     }

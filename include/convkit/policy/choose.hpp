@@ -125,14 +125,14 @@ CONVKIT_COLD constexpr status complete(const request& r, const format_facts& fac
   if (worker > usable_workspace(r.options)) return over_workspace;
   const wide all = capped_product(worker, r.options.workers);
   const wide parts =
-      capped_product(r.phases, c.layout.slices.count, c.steps.blocks, c.steps.shares);
+      capped_product(r.phases, c.layout.slices.count, c.steps.blocks, c.steps.parts_per_block());
   if (greater(all, parts) > 4 * max_elements) return size_overflow;
   c.repacked_weights = static_cast<isize>(own);
   c.repacked_terms += c.repacked_weights;
   c.worker_bytes = static_cast<isize>(worker);
   c.workspace_bytes = all == 0 ? 0 : static_cast<isize>(all) + alignment - 1;
   c.sublayers = r.phases * c.layout.slices.count;
-  c.parts_each = c.steps.blocks * c.steps.shares;
+  c.parts_each = c.steps.blocks * c.steps.parts_per_block();
   if (c.layout.is_in_place) {
     // Each part packs its slice anew, so there are only enough to occupy the workers.
     c.parts_each =

@@ -52,6 +52,17 @@ CONVKIT_INLINE const T* displaced(const T* base, isize count) {
   return bit_cast<const T*>(reinterpret_cast<std::uintptr_t>(base) + bytes);
 }
 
+// The same in bytes, and its inverse, for addresses in different buffers.
+template <class T>
+CONVKIT_INLINE const T* displaced_by_bytes(const T* base, isize bytes) {
+  return bit_cast<const T*>(displaced(reinterpret_cast<const char*>(base), bytes));
+}
+
+CONVKIT_INLINE isize bytes_between(const void* from, const void* to) {
+  return static_cast<isize>(reinterpret_cast<std::uintptr_t>(to) -
+                            reinterpret_cast<std::uintptr_t>(from));
+}
+
 // Asks for a line in the second level of cache.
 CONVKIT_INLINE void prefetch(const void* base, isize bytes) {
   __builtin_prefetch(displaced(static_cast<const char*>(base), bytes), 0, 2);

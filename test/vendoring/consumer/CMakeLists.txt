@@ -19,6 +19,11 @@ endif()
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE convkit::convkit)
 
+if(DISPATCH)
+  add_executable(dispatch ${SOURCE}/docs/examples/dispatch.cpp)
+  target_link_libraries(dispatch PRIVATE convkit::dispatch)
+endif()
+
 if(XSIMD STREQUAL after)
   find_package(xsimd REQUIRED PATHS ${XSIMD_FOLDER} NO_DEFAULT_PATH)
 elseif(XSIMD STREQUAL subdirectory)

@@ -40,13 +40,14 @@ CONVKIT_INLINE vec<float> logistic_of(vec<float> x) {
   return if_less(x, all(0), e, all(1)) / (all(1) + e);
 }
 
-CONVKIT_INLINE vec<float> tanh_of(vec<float> x) {
-  const vec<float> e = decay(x + x);
-  const vec<float> ratio = (all(1) - e) / (all(1) + e);
-  // Near zero the subtraction above cancels, and the Taylor series takes over.
-  const vec<float> series =
-      x * polynomial(x * x, 1, -1.0F / 3, 2.0F / 15, -17.0F / 315, 62.0F / 2835);
-  return if_less(magnitude(x), all(0.25F), series, if_less(x, all(0), all(0) - ratio, ratio));
+// A ratio of polynomials, fitted to 2e-8 of the result. It passes 1 before x reaches 10.
+CONVKIT_INLINE vec<float> tanh_of(vec<float> any) {
+  const vec<float> x = between(-10, any, 10);
+  const vec<float> above =
+      polynomial(x * x, 1, 0.133839771F, 3.49899312e-3F, 2.06612131e-5F, 1.34197515e-8F);
+  const vec<float> below =
+      polynomial(x * x, 1, 0.46717298F, 2.58901957e-2F, 3.2910335e-4F, 7.80470089e-7F);
+  return between(-1, x * above / below, 1);
 }
 
 // max(x, 0) + log(1 + e), where log(1 + e) = 2 atanh(e / (2 + e)).

@@ -48,9 +48,15 @@ struct epilogue {
     return Format::has_wide_totals && filters.wide_start != nullptr;
   }
 
+  // Whether a store could add the residual to every panel of so many filters.
+  static constexpr bool may_add(isize filters) {
+    return store::adds_partly || filters % Format::lanes == 0;
+  }
+
   // Whether kernels can store straight into the output, if their sums are whole.
-  [[nodiscard]] CONVKIT_INLINE bool is_direct(isize column_step) const {
-    return Format::scales != scaling::shift && column_step == 1 && !has_residual() &&
+  [[nodiscard]] CONVKIT_INLINE bool is_direct(isize column_step, bool adds = false) const {
+    return Format::scales != scaling::shift && column_step == 1 &&
+           (!has_residual() || (adds && adds_directly)) &&
            (Format::has_table || function.is_clamp()) && !is_wide() &&
            (!Format::requantizes || machine::small_code || stage.vectorised);
   }
@@ -86,6 +92,8 @@ struct epilogue {
 
  private:
   using output_type = typename Format::output;
+  static constexpr bool adds_directly =
+      store::can_add && Format::sums_floats && !machine::small_code;
 
   [[nodiscard]] CONVKIT_INLINE bool has_residual() const {
     return Format::takes_residual && residual != nullptr;
@@ -169,7 +177,13 @@ struct epilogue {
               stage.ties_away,
               stage.vectorised};
     } else {
-      return {output + to.offset, nullptr, to.row_step, columns, limits()};
+      return {output + to.offset,
+              nullptr,
+              to.row_step,
+              columns,
+              limits(),
+              adds_directly && has_residual(),
+              adds_directly ? bytes_between(output, residual) : 0};
     }
   }
 

@@ -39,6 +39,8 @@ CONVKIT_INLINE void store_rows(const vec<Sum> (&tile)[Rows][Vectors], Stored* to
 // For outputs that only the epilogue can finish.
 template <class Sum>
 struct raw_store {
+  static constexpr bool can_add = false, adds_partly = false;
+
   raw_sum<Sum>* sums;
   isize step, width;
 
@@ -80,13 +82,19 @@ struct bounds {
 template <class Sum, class Out>
 struct clamp_store {
   static constexpr bool output_is_raw = std::is_same_v<Out, raw_sum<Sum>>;
+  // Small code sums integers in one run.
+  static constexpr bool can_add = std::is_same_v<Sum, Out> && output_is_raw &&
+                                  (!std::is_integral_v<Sum> || !machine::small_code);
+  static constexpr bool adds_partly = has_masks<Sum, Out>;  // To a last vector that is partial.
 
   Out* output;
   raw_sum<Sum>* sums;
   isize step;
   isize width;
   bounds<Sum> limits;
-  bool adds = false;  // To the raw sums that are there, where `can_add` says so.
+  // Where `can_add` says so, it first adds the values that lie this many bytes after its outputs.
+  bool adds = false;
+  isize addend_offset = 0;
 
   CONVKIT_INLINE static clamp_store raw(raw_sum<Sum>* to, isize row_step, isize columns) {
     const isize whole = round_up(columns, vec<Sum>::lanes);
@@ -100,17 +108,6 @@ struct clamp_store {
   [[nodiscard]] CONVKIT_INLINE matrix<Out> raw_sums() const { return {output, step, 1}; }
 
   template <int Rows, int Vectors>
-  CONVKIT_INLINE void add_earlier(vec<Sum> (&tile)[Rows][Vectors], isize row) const {
-    if (!adds) return;
-    const Sum* from = output + row * step;
-    repeat<Rows * Vectors>([&](int i) CONVKIT_INLINE_LAMBDA {
-      if (i > 0 && i % Vectors == 0) from = opaque(from + step);
-      vec<Sum>& x = tile[i / Vectors][i % Vectors];
-      x = x + vec<Sum>::load(from + i % Vectors * vec<Sum>::lanes);
-    });
-  }
-
-  template <int Rows, int Vectors>
   CONVKIT_INLINE void write(vec<Sum> (&tile)[Rows][Vectors], isize row, isize column,
                             isize rows) const {
     if constexpr (!output_is_raw) {
@@ -119,18 +116,33 @@ struct clamp_store {
         return;
       }
     }
+    Out* const to = output + row * step + column;
+    if constexpr (can_add) {
+      if (adds) add(tile, displaced_by_bytes(to, addend_offset), rows);
+    }
     limits.apply(tile);
-    store_rows(tile, output + row * step + column, step, rows, width);
+    store_rows(tile, to, step, rows, width);
+  }
+
+ private:
+  template <int Rows, int Vectors>
+  CONVKIT_INLINE void add(vec<Sum> (&tile)[Rows][Vectors], const Sum* from, isize rows) const {
+    repeat<Rows>([&](int r) CONVKIT_INLINE_LAMBDA {
+      if (r > 0 && r >= rows) return;
+      if (r > 0) from = opaque(from + step);
+      repeat<Vectors>([&](int v) CONVKIT_INLINE_LAMBDA {
+        const isize at = v * vec<Sum>::lanes;
+        if constexpr (adds_partly) {
+          if (v + 1 == Vectors) {
+            tile[r][v] = tile[r][v] + load_lanes(as<Sum>{}, from + at, {0, width - at});
+            return;
+          }
+        }
+        tile[r][v] = tile[r][v] + vec<Sum>::load(from + at);
+      });
+    });
   }
 };
-
-// Whether the matrix kernel heeds a store's `adds`. Small code sums integers in one run.
-template <class Store>
-inline constexpr bool can_add = false;
-template <>
-inline constexpr bool can_add<clamp_store<float, float>> = true;
-template <>
-inline constexpr bool can_add<clamp_store<std::int32_t, std::int32_t>> = !machine::small_code;
 
 // Besides ties away from zero, each size of output has one quicker rounding.
 template <class Output>
@@ -139,6 +151,7 @@ inline constexpr rounding quick_rounding = sizeof(Output) == 1 ? rounding::ties_
 // Writes to `output`, or raw sums to `sums` if that is not null.
 template <class Output>
 struct requantize_store {
+  static constexpr bool can_add = false, adds_partly = false;
   using vector = vec<std::int32_t>;
 
   Output* output;

@@ -27,6 +27,8 @@ struct gemm_job {
   isize length;
   tap_loop outer, inner;
   isize ahead;  // How many bytes after its weights lie those that are worth prefetching.
+  // Whether its one row was never cut from a longer line, so that it may sum in another order.
+  bool is_alone;
 };
 
 // run(job, store, rows) computes as many of the first rows as it can, and returns that count.

@@ -16,26 +16,27 @@ CONVKIT_BEGIN_DETAIL
 template <class Loop, int Vectors>
 CONVKIT_INLINE void accumulate_one_row(vec<float> (&tile)[1][Vectors],
                                        const typename Loop::input* a,
-                                       const typename Loop::weight* w, isize length) {
-  constexpr int ways = registers<float> >= 32 || Vectors == 1 ? 4 : 2;
+                                       const typename Loop::weight* w, isize length, bool folds) {
+  constexpr int ways = registers<float> >= 32 || Vectors <= 2 ? 4 : 2;
   constexpr isize lanes = vec<float>::lanes;
-  vec<float> shares[ways][Vectors];
-  CONVKIT_UNROLL
-  for (int i = 0; i < ways * Vectors; ++i) {
-    shares[i / Vectors][i % Vectors] = i < Vectors ? tile[0][i] : vec<float>::broadcast(0.0F);
-  }
-  for (; length >= ways; length -= ways, a += ways, w += lanes * ways * Vectors) {
+  if (folds) {
+    vec<float> shares[ways][Vectors];
+    CONVKIT_UNROLL
+    for (int i = 0; i < ways * Vectors; ++i)
+      shares[i / Vectors][i % Vectors] = i < Vectors ? tile[0][i] : vec<float>::broadcast(0.0F);
+    for (; length >= ways; length -= ways, a += ways, w += lanes * ways * Vectors) {
+      CONVKIT_UNROLL
+      for (int i = 0; i < ways * Vectors; ++i) {
+        vec<float>& part = shares[i / Vectors][i % Vectors];
+        part = multiply_add(part, vec<float>::load(w + i * lanes),
+                            vec<float>::broadcast(a[i / Vectors]));
+      }
+    }
     CONVKIT_UNROLL
     for (int i = 0; i < ways * Vectors; ++i) {
-      vec<float>& part = shares[i / Vectors][i % Vectors];
-      part = multiply_add(part, vec<float>::load(w + i * lanes),
-                          vec<float>::broadcast(a[i / Vectors]));
+      const vec<float> part = shares[i / Vectors][i % Vectors];
+      tile[0][i % Vectors] = i < Vectors ? part : tile[0][i % Vectors] + part;
     }
-  }
-  CONVKIT_UNROLL
-  for (int i = 0; i < ways * Vectors; ++i) {
-    const vec<float> part = shares[i / Vectors][i % Vectors];
-    tile[0][i % Vectors] = i < Vectors ? part : tile[0][i % Vectors] + part;
   }
   Loop::accumulate(tile, a, 0, w, length, 0);
 }
@@ -89,7 +90,7 @@ CONVKIT_INLINE void accumulate_run(vec<typename Loop::sum> (&tile)[Rows][Vectors
   set_aside(at);
   if constexpr (Rows == 1 && std::is_same_v<typename Loop::sum, float> && Loop::depth == 1 &&
                 !machine::small_code) {
-    accumulate_one_row<Loop>(tile, a, w, job.length);
+    accumulate_one_row<Loop>(tile, a, w, job.length, job.is_alone);
   } else {
     Loop::accumulate(tile, a, job.row_step, w, job.length, ahead);
   }
@@ -144,7 +145,7 @@ CONVKIT_INLINE void multiply_tiles(const gemm_job<Loop>& job, const Store& targe
       accumulate_runs(tile, at);
     }
     const Store& store = machine::small_code ? target : *opaque(at.store);
-    if constexpr (can_add<Store>) store.add_earlier(tile, at.row);
+
     store.write(tile, at.row, 0, Rows);
   }
 }

@@ -39,46 +39,52 @@ struct runnable {
 
 template <class Format>
 CONVKIT_NOINLINE void run_in_sublayers(const erased_algorithm<Format>& chosen, const plan& p,
-                                       const run_call& call, range parts, isize worker) {
+                                       const resolved_layer& view, const run_call& call,
+                                       range parts, isize worker) {
   const auto run = [&](const geometry& g, const schedule& s, const operands<Format>& with,
                        range mine) { chosen.run(chosen.engine, g, s, with, mine); };
-  run_sublayers<Format>(p, call, parts, worker, chosen.weight_bytes, run, chosen.repack);
+  run_sublayers<Format>(p, view, call, parts, worker, chosen.weight_bytes, run, chosen.repack);
 }
 
 template <class Format>
-void run_algorithm(const void* erased, const plan& p, const run_call& call, range parts,
-                   isize worker) {
+void run_algorithm(const void* erased, const plan& p, const resolved_layer& view,
+                   const run_call& call, range parts, isize worker) {
   const auto& chosen = *static_cast<const erased_algorithm<Format>*>(erased);
   if (p.is_whole()) {
-    chosen.run(chosen.engine, p.view, p.chosen.steps, operands_for<Format>(p, call, worker, {}, 0),
+    chosen.run(chosen.engine, view, p.chosen.steps, operands_for<Format>(p, call, worker, {}, 0),
                parts);
   } else {
-    run_in_sublayers(chosen, p, call, parts, worker);
+    run_in_sublayers(chosen, p, view, call, parts, worker);
   }
 }
 
-template <class List>
-struct dispatcher;
+template <class T, class Out, class List>
+struct engine_table_of;
 
-template <class... Algorithms>
-struct dispatcher<algorithms<Algorithms...>> {
-  template <class Packer>
-  static status pack(const Packer& source, const plan& p, packed_weights packed) {
-    using packer_call = status (*)(const Packer&, const plan&, packed_weights);
-    static constexpr packer_call all[] = {pack_for<typename Algorithms::maker, Packer>..., nullptr};
-    return all[p.chosen.index](source, p, packed);
+template <class T, class Out, class... Algorithms>
+struct engine_table_of<T, Out, algorithms<Algorithms...>> {
+  static status pack(const plan& p, const pack_arguments<T>& given, packed_weights packed) {
+    return pack_call<T, Out>{given}.into(p, packed, [&](const auto& source) {
+      using call = status (*)(decltype(source), const plan&, packed_weights);
+      static constexpr call all[] = {pack_for<typename Algorithms::maker>..., nullptr};
+      return all[p.chosen.index](source, p, packed);
+    });
   }
 
-  static void run(const plan& p, const run_call& call, range parts, isize worker) {
+  static void run(const plan& p, const resolved_layer& view, const run_call& call, range parts,
+                  isize worker) {
     struct entry {
-      void (*run)(const void*, const plan&, const run_call&, range, isize);
+      void (*run)(const void*, const plan&, const resolved_layer&, const run_call&, range, isize);
       const void* erased;
     };
     static constexpr entry all[] = {{run_algorithm<typename Algorithms::engine::format>,
                                      &runnable<typename Algorithms::maker>::erased}...,
                                     {}};
-    all[p.chosen.index].run(all[p.chosen.index].erased, p, call, parts, worker);
+    all[p.chosen.index].run(all[p.chosen.index].erased, p, view, call, parts, worker);
   }
 };
+
+template <class T, class Policy, class Out>
+using engine_table = engine_table_of<T, Out, typename all_algorithms<T, Policy, Out>::type>;
 
 CONVKIT_END_DETAIL

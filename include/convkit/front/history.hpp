@@ -1,0 +1,131 @@
+// What a stream's state holds: a header, and the last steps of the signal.
+//
+// The first `history` steps are a ring, whose oldest step is at `head`. The steps before the head
+// are repeated after the ring, so the history is one run of memory, which a push extends. So no
+// push copies more than three times its own steps.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "timeline.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+struct stream_header {
+  stream_position at;
+  std::int32_t head;
+  std::uint32_t offset;  // Of the steps, in bytes.
+  std::uint32_t seal;    // Of the plan and the fields above. A finished stream has its complement.
+
+  [[nodiscard]] CONVKIT_INLINE std::uint32_t seal_for(std::uint32_t tag) const {
+    return tag + static_cast<std::uint32_t>(at.seen) * 0x9e3779b1U +
+           static_cast<std::uint32_t>(at.next) * 0x85ebca6bU +
+           static_cast<std::uint32_t>(head) * 0xc2b2ae35U + offset * 0x27d4eb2fU;
+  }
+};
+
+// What a stream asks of its state.
+struct state_needs {
+  std::size_t bytes;
+  std::uint32_t tag;
+};
+
+inline constexpr std::size_t history_alignment = lesser(alignment, 32);
+
+constexpr state_needs state_needs_of(const plan& p, const timeline& t) {
+  if (!p.verdict().ok()) return {};
+  const isize steps = t.history == 0 ? 0 : 2 * t.history + t.most_in;
+  return {sizeof(stream_header) + history_alignment - 1 +
+              static_cast<std::size_t>(steps * t.step_size()) * p.facts.needs.input_element,
+          fingerprint("stream", p.facts.needs.tag, t.window, t.stride, t.before, t.tail, t.history,
+                      t.most_in, t.pixels, p.layer.pad_mode, p.layer.is_transposed)};
+}
+
+inline constexpr buffer_messages about_state{"the state is null",
+                                             "the state is shorter than state_bytes()"};
+
+CONVKIT_INLINE void write_header(stream_state state, stream_header header, std::uint32_t tag) {
+  header.seal = header.seal_for(tag);
+  // Field by field, so that the next push's loads find these stores.
+  auto* const to = static_cast<unsigned char*>(state.data());
+  const std::int32_t words[] = {header.at.seen, header.at.next, header.head,
+                                static_cast<std::int32_t>(header.offset),
+                                static_cast<std::int32_t>(header.seal)};
+  repeat<5>([&](int i) CONVKIT_INLINE_LAMBDA { store_word(to + 4 * i, words[i]); });
+}
+
+CONVKIT_INLINE status read_header(stream_state state, state_needs needs, std::size_t element_bytes,
+                                  stream_header& header) {
+  const status fit = check_buffer(state, static_cast<wide>(needs.bytes), about_state);
+  if (!fit.ok()) return fit;
+  header = load_word<stream_header>(state.data());
+  const std::uint32_t seal = header.seal_for(needs.tag);
+  if (header.seal != seal) {
+    return {status_code::invalid_argument,
+            header.seal == ~seal ? "the stream has finished: reset its state"
+                                 : "the state was never reset, or belongs to another plan"};
+  }
+  if ((reinterpret_cast<std::uintptr_t>(state.data()) + header.offset) % element_bytes != 0)
+    return {status_code::invalid_argument, "the state was misaligned by a move"};
+  return {};
+}
+
+template <class T>
+class history {
+ public:
+  CONVKIT_INLINE history(const timeline& t, stream_state state, const stream_header& header)
+      : t_(t),
+        ring_(reinterpret_cast<T*>(static_cast<unsigned char*>(state.data()) + header.offset)),
+        head_(header.head) {}
+
+  // The oldest of the `held` newest steps.
+  [[nodiscard]] CONVKIT_INLINE const T* last(isize held) const {
+    return step(head_ + t_.history - held);
+  }
+
+  // Puts steps after the history.
+  CONVKIT_INLINE void append(const T* from, isize steps) const {
+    T* const to = step(head_ + t_.history);
+    if (t_.in.pitch == t_.step_size()) {
+      copy(from, to, steps);
+      return;
+    }
+    for (isize i = 0; i < steps; ++i) {
+      copy_rows(matrix<const T>{from + i * t_.in.pitch, t_.pixel_pitch, 1},
+                 matrix<T>{to + i * t_.step_size(), t_.channels, 1}, t_.pixels, t_.channels);
+    }
+  }
+
+  // Makes the appended steps history, and returns the new head.
+  [[nodiscard]] CONVKIT_INLINE isize advance(isize steps) const {
+    const isize size = t_.history;
+    if (steps >= size) {
+      copy(step(head_ + steps), ring_, size);
+      return 0;
+    }
+    const isize beyond = head_ + steps - size;
+    if (beyond < 0) {
+      copy(step(head_ + size), step(head_), steps);
+      return head_ + steps;
+    }
+    copy(step(head_ + size), step(head_), steps - beyond);
+    copy(step(2 * size), ring_, beyond);
+    copy(step(2 * size), step(size), beyond);
+    return beyond;
+  }
+
+ private:
+  [[nodiscard]] CONVKIT_INLINE T* step(isize index) const { return ring_ + index * t_.step_size(); }
+
+  CONVKIT_INLINE void copy(const T* from, T* to, isize steps) const {
+    __builtin_memcpy(static_cast<void*>(to), from,
+                     static_cast<std::size_t>(steps * t_.step_size()) * sizeof(T));
+  }
+
+  const timeline& t_;
+  T* ring_;
+  isize head_;
+};
+
+CONVKIT_END_DETAIL

@@ -11,6 +11,7 @@ target_include_directories(convkit INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_
 target_link_libraries(convkit INTERFACE $<TARGET_NAME_IF_EXISTS:convkit::xsimd>)
 include(cmake/convkit-xsimd.cmake)
 include(cmake/convkit-dispatch.cmake)
+include(cmake/convkit-model.cmake)
 
 if(CONVKIT_INSTALL)
   include(cmake/install.cmake)

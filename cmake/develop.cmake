@@ -6,8 +6,11 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
 enable_testing()
 
 set(CONVKIT_VARIANTS default CACHE STRING "The back ends to test")
-set(CONVKIT_MODELS ${PROJECT_SOURCE_DIR}/../shared/data CACHE PATH "The MLPerf Tiny model folders")
 set(CONVKIT_ONNX_DATA /usr/share/libonnx-testdata/data CACHE PATH "ONNX's conformance data")
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/build/python/bin/python)
+  set(Python3_EXECUTABLE ${PROJECT_SOURCE_DIR}/build/python/bin/python)  # From python.sh.
+endif()
 
 # A test that reports itself as skipped.
 function(convkit_skip name reason)

@@ -9,9 +9,17 @@ install(EXPORT convkit NAMESPACE convkit:: FILE convkit-targets.cmake DESTINATIO
 write_basic_package_version_file(convkit-config-version.cmake
   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES cmake/convkit-config.cmake cmake/convkit-xsimd.cmake cmake/convkit-dispatch.cmake
+  cmake/convkit-model.cmake
   ${PROJECT_BINARY_DIR}/convkit-config-version.cmake DESTINATION ${package_dir})
 
-install(DIRECTORY cmake/dispatch DESTINATION ${package_dir})
+install(DIRECTORY cmake/dispatch cmake/convkit_model DESTINATION ${package_dir}
+  PATTERN __pycache__ EXCLUDE)
+
+file(RELATIVE_PATH headers ${CMAKE_INSTALL_FULL_DATADIR}/cmake/convkit ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+file(READ cmake/convkit-model.py command)
+string(REPLACE "\"../include\"" "\"${headers}\"" command "${command}")
+file(WRITE ${PROJECT_BINARY_DIR}/convkit-model.py "${command}")
+install(PROGRAMS ${PROJECT_BINARY_DIR}/convkit-model.py DESTINATION ${package_dir})
 
 file(RELATIVE_PATH headers ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 file(WRITE ${PROJECT_BINARY_DIR}/convkit.pc

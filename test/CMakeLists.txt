@@ -30,11 +30,10 @@ add_library(checker OBJECT support/bench.cpp support/oracle.cpp support/problem.
   support/random_problem.cpp support/sample.cpp support/subject.cpp support/trial.cpp fuzz/draw.cpp)
 add_library(catch_main OBJECT support/main.cpp)
 add_library(erased_tests OBJECT activation_test.cpp buffer_test.cpp choice_test.cpp fuzz_test.cpp
-  integer_test.cpp layer_test.cpp model_test.cpp onnx_test.cpp options_test.cpp padding_test.cpp
+  integer_test.cpp layer_test.cpp onnx_test.cpp options_test.cpp padding_test.cpp
   quantized_test.cpp random_test.cpp regression_test.cpp resized_test.cpp stream_test.cpp
   transposed_test.cpp volume_test.cpp)
-target_compile_definitions(erased_tests PRIVATE
-  CONVKIT_MODELS="${CONVKIT_MODELS}" CONVKIT_ONNX_DATA="${CONVKIT_ONNX_DATA}")
+target_compile_definitions(erased_tests PRIVATE CONVKIT_ONNX_DATA="${CONVKIT_ONNX_DATA}")
 foreach(target catch_main erased_tests)
   target_link_libraries(${target} PUBLIC Catch2::Catch2)
   target_compile_options(${target} PRIVATE -O0)
@@ -69,7 +68,7 @@ foreach(variant IN LISTS CONVKIT_VARIANTS)
     target_sources(${variant}_subjects INTERFACE $<TARGET_OBJECTS:${objects}>)
   endforeach()
   convkit_tests(${variant})
-  target_link_libraries(${variant}_tests PRIVATE ${variant}_subjects checker erased_tests network)
+  target_link_libraries(${variant}_tests PRIVATE ${variant}_subjects checker erased_tests)
 endforeach()
 
 # The rest use the library's templates directly, with the build's own flags.

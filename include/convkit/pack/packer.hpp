@@ -95,6 +95,17 @@ class packer {
   // and with the zero points folded in.
   constexpr bool survey_filter(const filter_reader<Weight>& w, isize f) {
     const std::int32_t zero_point = scaling_.weight_zero_point(f);
+    has_zero_points_ = has_zero_points_ || zero_point != 0;
+    const std::int32_t input_zero = scaling_.input_zero_point();
+    const wide largest_input = sizeof(T) == 2 ? 32768 + 128
+                               : std::is_unsigned_v<T>
+                                   ? 255
+                                   : greater(127 - input_zero, input_zero + 128);
+    const wide room = (sizeof(typename format::sum) == 4 ? INT32_MAX : INT64_MAX / 2) -
+                      greater(bias(f), -1 - bias(f));
+    // Most filters would fit with any weights, and so need not be read.
+    const wide worst = capped_product(layer_.taps(), layer_.channels, 128, largest_input);
+    if (std::is_same_v<Weight, std::int8_t> && zero_point == 0 && worst <= room) return true;
     wide size = 0;
     for (isize tap = 0; tap < layer_.taps(); ++tap) {
       const auto values = w.tap(tap);
@@ -104,14 +115,6 @@ class packer {
         if (format::has_zero_point && (value < -128 || value > 127)) has_wide_weights_ = true;
       }
     }
-    has_zero_points_ = has_zero_points_ || zero_point != 0;
-    const std::int32_t input_zero = scaling_.input_zero_point();
-    const wide largest_input = sizeof(T) == 2 ? 32768 + 128
-                               : std::is_unsigned_v<T>
-                                   ? 255
-                                   : greater(127 - input_zero, input_zero + 128);
-    const wide room = (sizeof(typename format::sum) == 4 ? INT32_MAX : INT64_MAX / 2) -
-                      greater(bias(f), -1 - bias(f));
     // A zero point that is subtracted later makes the two parts of a sum larger than the whole.
     const std::int32_t later = zero_point - weight_base<Weight>;
     const wide parts = size + wide{2} * greater(later, -later) * layer_.taps() * layer_.channels;
@@ -179,10 +182,7 @@ class packer {
 
   static constexpr wide sum_of(const geometry& g, const filter_reader<Weight>& w) {
     wide total = 0;
-    for (isize tap = 0; tap < g.taps(); ++tap) {
-      const auto values = w.tap(tap);
-      for (isize c = 0; c < g.channels; ++c) total += values[c];
-    }
+    for (isize tap = 0; tap < g.taps(); ++tap) total += w.tap(tap).sum(g.channels);
     return total;
   }
 

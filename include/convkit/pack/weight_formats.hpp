@@ -105,14 +105,13 @@ struct matrix_format : format_defaults {
       const auto position = locate(g, f);
       for (isize tap = 0; tap < g.taps(); ++tap) {
         const auto values = w.tap(tap);
-        wide total = 0;
-        for (isize c = 0; c < g.channels; ++c) {
-          const auto value = values[c];
-          weights[position(tap, c)] = static_cast<weight>(value);
-          if constexpr (has_offset) total += value;
+        values.template spread<Loop::depth>(g.channels, weights + position.first,
+                                            tap * position.tap_length, position.width);
+        if constexpr (has_offset) {
+          if (has_tap_terms(g))
+            tap_terms[tap * slots + slot(g, f)] =
+                static_cast<std::int32_t>(zero_point * values.sum(g.channels));
         }
-        if (has_tap_terms(g))
-          tap_terms[tap * slots + slot(g, f)] = static_cast<std::int32_t>(zero_point * total);
       }
     }
   }

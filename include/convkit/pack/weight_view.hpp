@@ -53,6 +53,33 @@ struct tap_reader {
       return value_of(first[channel * step]) - offset;
     }
   }
+
+  // Compilers are slow to evaluate a call, so for the plain types these two loops make none.
+  [[nodiscard]] constexpr wide sum(isize count) const {
+    wide total = 0;
+    if constexpr (std::is_integral_v<Weight>) {
+      for (isize at = 0, end = count * step; at != end; at += step) total += first[at];
+      return total - wide{offset} * count;
+    } else {
+      for (isize c = 0; c < count; ++c) total += (*this)[c];
+      return total;
+    }
+  }
+
+  // Puts weight c at place k + c of a filter that has `Depth` places in every `Depth * width`.
+  template <int Depth, class To>
+  constexpr void spread(isize count, To* to, isize k, isize width) const {
+    for (isize c = 0; c < count; ++c, ++k) {
+      To& place = to[Depth == 1 ? k * width : (k & -Depth) * width + (k & (Depth - 1))];
+      if constexpr (std::is_integral_v<Weight>) {
+        place = static_cast<To>(first[c * step] - offset);
+      } else if constexpr (std::is_same_v<Weight, To>) {
+        place = first[c * step];
+      } else {
+        place = static_cast<To>((*this)[c]);
+      }
+    }
+  }
 };
 
 template <class Weight>

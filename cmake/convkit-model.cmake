@@ -1,0 +1,82 @@
+# convkit_add_model(NAME FILE [MAX_ARENA BYTES]) compiles a .tflite file into a static library. The
+# source tree and the installed package both include this file.
+cmake_policy(VERSION 3.12...3.25)
+set_property(GLOBAL PROPERTY CONVKIT_CMAKE_FOLDER "${CMAKE_CURRENT_LIST_DIR}")
+
+# A macro, because a language cannot be enabled inside a function.
+macro(convkit_add_model)
+  if(NOT CMAKE_CXX_COMPILER_LOADED)
+    enable_language(CXX)
+    get_property(convkit_folder GLOBAL PROPERTY CONVKIT_CMAKE_FOLDER)
+    include("${convkit_folder}/convkit-xsimd.cmake")
+  endif()
+  convkit_define_model(${ARGV})
+endmacro()
+
+# The generator runs twice. Between the runs the compiler builds a probe, which holds the size of
+# each plan on this target, so the arena in the header is exact even in a cross build.
+function(convkit_define_model name model)
+  cmake_parse_arguments(PARSE_ARGV 2 given "" MAX_ARENA "")
+  if(DEFINED given_UNPARSED_ARGUMENTS OR given_KEYWORDS_MISSING_VALUES OR
+      (DEFINED given_MAX_ARENA AND NOT given_MAX_ARENA MATCHES "^[0-9]+$"))
+    message(FATAL_ERROR "convkit: the call is convkit_add_model(NAME FILE [MAX_ARENA BYTES])")
+  endif()
+  find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+  get_property(tools GLOBAL PROPERTY CONVKIT_CMAKE_FOLDER)
+  file(GLOB generator "${tools}/convkit_model/*.py")
+  get_filename_component(model "${model}" ABSOLUTE)
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}_model")
+  set(stem "${folder}/${name}")
+  set(generate "${Python3_EXECUTABLE}" "${tools}/convkit-model.py" "${name}" "${model}" --output "${folder}")
+  if(DEFINED given_MAX_ARENA)
+    list(APPEND generate --max-arena ${given_MAX_ARENA})
+  endif()
+
+  # Compilers pack slowly, so a large model is packed by a program, where that can run.
+  set(bytes 0)
+  if(EXISTS "${model}")
+    file(SIZE "${model}" bytes)
+  endif()
+  set(sources "${stem}.cpp" "${stem}.h")
+  set(helpers ${name}_probe)
+  if(bytes GREATER 500000 AND NOT CMAKE_CROSSCOMPILING)
+    list(APPEND generate --pack-natively)
+    list(APPEND helpers ${name}_packer)
+    set(packer_files "${stem}_packer.cpp" "${stem}_weights.bin")
+  endif()
+
+  add_custom_command(OUTPUT "${stem}_probe.cpp" COMMAND ${generate} --write-probe
+    DEPENDS "${model}" ${generator} COMMENT "Reading the model ${name}" VERBATIM)
+  add_library(${name}_probe OBJECT EXCLUDE_FROM_ALL "${stem}_probe.cpp")
+  add_custom_command(OUTPUT ${sources} "${stem}_constants.hpp" ${packer_files}
+    COMMAND ${generate} --read-probe $<TARGET_OBJECTS:${name}_probe>
+    DEPENDS ${name}_probe $<TARGET_OBJECTS:${name}_probe> COMMENT "Generating the model ${name}" VERBATIM)
+  add_custom_target(${name}_sources DEPENDS ${sources})
+  add_library(${name} STATIC ${sources})
+  add_dependencies(${name} ${name}_sources)
+  if(packer_files)
+    add_executable(${name}_packer EXCLUDE_FROM_ALL "${stem}_packer.cpp")
+    add_dependencies(${name}_packer ${name}_sources)
+    add_custom_command(OUTPUT "${stem}_packed.bin" COMMAND ${name}_packer "${stem}_weights.bin" "${stem}_packed.bin"
+      DEPENDS ${name}_packer "${stem}_weights.bin" COMMENT "Packing the model ${name}" VERBATIM)
+    target_sources(${name} PRIVATE "${stem}_packed.bin")
+    set_property(SOURCE "${stem}.cpp" PROPERTY OBJECT_DEPENDS "${stem}_packed.bin")
+  endif()
+
+  target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${folder}>")
+  target_link_libraries(${name} PRIVATE $<BUILD_INTERFACE:convkit::convkit>)
+  target_compile_options(${name} PRIVATE -fno-lto
+    "$<$<CXX_COMPILER_ID:GNU>:-fconstexpr-ops-limit=1099511627776;-fconstexpr-loop-limit=2147483647>"
+    $<$<NOT:$<CXX_COMPILER_ID:GNU>>:-fconstexpr-steps=2147483647>)
+  if(NOT CMAKE_CXX_FLAGS MATCHES "(^| )-O")
+    target_compile_options(${name} BEFORE PRIVATE $<$<CONFIG:>:-O2>)
+  endif()
+  # They take whatever flags the library is given later.
+  foreach(helper IN LISTS helpers)
+    target_link_libraries(${helper} PRIVATE convkit::convkit)
+    foreach(property COMPILE_OPTIONS COMPILE_DEFINITIONS INCLUDE_DIRECTORIES)
+      set_property(TARGET ${helper} PROPERTY ${property} "$<TARGET_PROPERTY:${name},${property}>")
+    endforeach()
+  endforeach()
+  set_property(TARGET ${name} ${helpers} PROPERTY INTERPROCEDURAL_OPTIMIZATION OFF)
+endfunction()

@@ -1,0 +1,19 @@
+#!/usr/bin/env python3
+"""Compiles a .tflite model into C++ that calls convkit. See --help."""
+
+import sys
+from pathlib import Path
+
+sys.dont_write_bytecode = True
+if sys.version_info < (3, 10):  # noqa: UP036
+    sys.exit(f"convkit: compiling a model needs Python 3.10 or later, and not {sys.executable}")
+try:
+    from convkit_model.command import main
+except ImportError as error:
+    sys.exit(
+        f"convkit: reading a .tflite file needs the tflite package ({error}). "
+        f"Install it with: {sys.executable} -m pip install tflite"
+    )
+
+# Installing rewrites this path.
+sys.exit(main(Path(__file__).resolve().parent / "../include"))

@@ -1,0 +1,1 @@
+"""Compiles a TensorFlow Lite model into C++ that calls convkit."""

@@ -1,0 +1,68 @@
+// A model's one piece of memory, and the loop over its steps.
+#pragma once
+
+#include <cstddef>
+
+#include "../engine/engine.hpp"
+#include "common.hpp"
+
+CONVKIT_BEGIN_OPERATORS
+
+// Offsets are in bytes, from the first aligned address.
+class arena {
+ public:
+  explicit arena(void* memory) : first_(aligned(memory)) {}
+
+  template <class T>
+  [[nodiscard]] span<T> tensor(std::size_t offset, std::size_t count) const {
+    return {reinterpret_cast<T*>(first_ + offset), count};
+  }
+
+  template <class T>
+  [[nodiscard]] span<const T> source(std::size_t offset, std::size_t count) const {
+    return tensor<const T>(offset, count);
+  }
+
+  template <class View>
+  [[nodiscard]] View bytes(std::size_t offset, std::size_t count) const {
+    return {first_ + offset, count};
+  }
+
+ private:
+  unsigned char* first_;
+};
+
+using stage_call = status (*)(arena);
+
+// Returns a status code.
+inline int run_steps(void* memory, span<const stage_call> steps) {
+  if (memory == nullptr) return static_cast<int>(status_code::null_buffer);
+  for (const stage_call next : steps) {
+    // Steps use the same bytes as different types, so no access may move from one to another.
+    asm volatile("" : : : "memory");
+    const status result = next(arena(memory));
+    if (!result.ok()) return static_cast<int>(result.code());
+  }
+  asm volatile("" : : : "memory");
+  return 0;
+}
+
+// Null for an index that has no offset.
+inline void* tensor_at(void* memory, span<const std::size_t> offsets, int index) {
+  if (memory == nullptr || static_cast<std::size_t>(index) >= offsets.size()) return nullptr;
+  return aligned(memory) + offsets[static_cast<std::size_t>(index)];
+}
+
+CONVKIT_END_OPERATORS
+
+// Defines `name` as the aligned bytes of a file. The path is quoted for the assembler.
+#if defined(__APPLE__)
+#define CONVKIT_CONSTANTS_SECTION ".const"
+#elif defined(_WIN32)
+#define CONVKIT_CONSTANTS_SECTION ".section .rdata,\"dr\""
+#else
+#define CONVKIT_CONSTANTS_SECTION ".section .rodata"
+#endif
+#define CONVKIT_EMBED(name, path)                                                      \
+  asm(CONVKIT_CONSTANTS_SECTION "\n.balign 128\n" #name ":\n.incbin " path "\n.text"); \
+  extern "C" __attribute__((visibility("hidden"))) const unsigned char name[] asm(#name)

@@ -1,0 +1,102 @@
+// Arithmetic on two tensors, with broadcasting. Integers round as in TensorFlow Lite Micro.
+#pragma once
+
+#include "move.hpp"
+
+CONVKIT_BEGIN_OPERATORS
+
+enum class binary { add, subtract, multiply, prelu };
+
+// One loop over the output, which is dense. The last loop's steps are zero or one.
+struct broadcast_axis {
+  isize count, a_step, b_step;
+};
+
+// Floats use only the range.
+template <class T>
+struct binary_numbers {
+  output_range<T> output;
+  std::int32_t a_zero_point = 0, b_zero_point = 0;
+  // A sum first brings its terms to one scale. PReLU's `of_a` is for the positive inputs.
+  residual_term of_a{}, of_b{};
+  scale_factor of_result{};
+};
+
+template <binary Kind, class T>
+class combiner {
+  using vector = vec<working<T>>;
+
+ public:
+  CONVKIT_INLINE explicit combiner(const binary_numbers<T>& numbers)
+      : numbers_(numbers),
+        of_a_(numbers.of_a.factor),
+        of_b_(numbers.of_b.factor),
+        of_result_(numbers.of_result) {}
+
+  CONVKIT_INLINE void line(const T* a, const T* b, T* to, broadcast_axis along) const {
+    const vector first_a = vector::broadcast(*a);
+    const vector first_b = vector::broadcast(*b);
+    for (isize i = 0; i < along.count; i += vector::lanes) {
+      const isize left = along.count - i;
+      const vector x = along.a_step == 0 ? first_a : load_up_to(as<working<T>>{}, a + i, left);
+      const vector y = along.b_step == 0 ? first_b : load_up_to(as<working<T>>{}, b + i, left);
+      numbers_.output.store(combined(x, y), to + i, left);
+    }
+  }
+
+ private:
+  [[nodiscard]] CONVKIT_INLINE vector combined(vector a, vector b) const {
+    const vector zero = vector::broadcast(0);
+    if constexpr (std::is_integral_v<T>) {
+      a = a - vector::broadcast(numbers_.a_zero_point);
+      b = b - vector::broadcast(numbers_.b_zero_point);
+      if (Kind == binary::multiply) return of_result_(a * b);
+      if (Kind == binary::prelu) return of_a_(at_least(a, zero)) + of_result_(at_most(a, zero) * b);
+      a = of_a_(a << numbers_.of_a.widening);
+      b = of_b_(b << numbers_.of_b.widening);
+      return of_result_(Kind == binary::add ? a + b : a - b);
+    } else {
+      if (Kind == binary::prelu) return if_less(a, zero, a * b, a);
+      return Kind == binary::multiply ? a * b : Kind == binary::add ? a + b : a - b;
+    }
+  }
+
+  binary_numbers<T> numbers_;
+  vector_factor of_a_, of_b_, of_result_;
+};
+
+// Returns the end of what it wrote.
+template <binary Kind, class T>
+CONVKIT_NOINLINE T* combine_along(const T* a, const T* b, T* to, const broadcast_axis* axes,
+                                  isize rank, const binary_numbers<T>& numbers) {
+  const broadcast_axis outer = axes[0];
+  if (rank > 2) {
+    for (isize i = 0; i < outer.count; ++i)
+      to = combine_along<Kind>(a + i * outer.a_step, b + i * outer.b_step, to, axes + 1, rank - 1,
+                               numbers);
+    return to;
+  }
+  const broadcast_axis inner = axes[1];
+  const combiner<Kind, T> kernel(numbers);
+  for (isize i = 0; i < outer.count; ++i, to += inner.count)
+    kernel.line(a + i * outer.a_step, b + i * outer.b_step, to, inner);
+  return to;
+}
+
+// There are at least two axes. The output may be exactly an input of its own size.
+template <binary Kind, class T>
+CONVKIT_NOINLINE status combine(span<const T> a, span<const T> b, span<T> to,
+                                span<const broadcast_axis> axes, const binary_numbers<T>& numbers) {
+  if (axes.size() < 2) return {status_code::invalid_argument, "broadcasting needs two axes"};
+  isize count = 1;
+  for (const broadcast_axis& along : axes) count *= along.count;
+  const status result = first_refusal(
+      check_tensors(a, reach_of(axes, &broadcast_axis::a_step).last, to, count, in_place::allowed),
+      check_tensors(b, reach_of(axes, &broadcast_axis::b_step).last, to, count, in_place::allowed));
+  if (result.ok())
+    combine_along<Kind>(a.data(), b.data(), to.data(), axes.data(), static_cast<isize>(axes.size()),
+                        numbers);
+  return result;
+}
+
+CONVKIT_END_OPERATORS

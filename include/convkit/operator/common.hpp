@@ -1,0 +1,80 @@
+// What the operators share: checks on their tensors, and the last step to an output.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "../front/buffers.hpp"
+#include "../kernel/arithmetic.hpp"
+#include "../kernel/epilogue/requantize.hpp"
+
+// clang-format off
+#define CONVKIT_BEGIN_OPERATORS CONVKIT_BEGIN_DETAIL namespace operators {
+#define CONVKIT_END_OPERATORS } CONVKIT_END_DETAIL
+// clang-format on
+
+CONVKIT_BEGIN_OPERATORS
+
+// The type in which an operator computes.
+template <class T>
+using working = std::conditional_t<std::is_integral_v<T>, std::int32_t, float>;
+
+enum class in_place : bool { never, allowed };
+
+template <class From, class To>
+CONVKIT_INLINE status check_tensors(span<const From> from, wide read, span<To> to, wide written,
+                                    in_place sharing = in_place::never) {
+  const status sizes =
+      first_refusal(check_buffer(from, read, about_input), check_buffer(to, written, about_output));
+  if (!sizes.ok()) return sizes;
+  const bool is_same = static_cast<const void*>(from.data()) == to.data() && read == written &&
+                       sizeof(From) == sizeof(To);
+  if ((sharing == in_place::allowed && is_same) ||
+      !region_of(from, read).overlaps(region_of(to, written)))
+    return {};
+  return overlap("the input and the output overlap");
+}
+
+// An output gains the zero point, and is clamped.
+template <class T>
+struct output_range {
+  working<T> zero_point, low, high;
+
+  // Stores up to `count` lanes.
+  CONVKIT_INLINE void store(vec<working<T>> values, T* to, isize count) const {
+    using vector = vec<working<T>>;
+    if constexpr (std::is_integral_v<T>) {
+      store_up_to(integer_range{zero_point, low, high}.place(values), to, count);
+    } else {
+      store_up_to(at_most(at_least(values, vector::broadcast(low)), vector::broadcast(high)), to,
+                  count);
+    }
+  }
+};
+
+inline constexpr float infinity = __builtin_inff();
+
+// Multiplies all the lanes by one factor, as `rescale` does with ties away from zero.
+class vector_factor {
+  using vector = vec<std::int32_t>;
+
+ public:
+  CONVKIT_INLINE explicit vector_factor(scale_factor factor)
+      : factor_(factor),
+        quick_(uniform_scale({factor.multiplier, greater(factor.shift, 1)}).vectorised()) {}
+
+  [[nodiscard]] CONVKIT_INLINE vector operator()(vector x) const {
+    if (factor_.shift > 0) return quick_.apply(x);
+    std::int32_t values[vector::lanes];
+    x.store(values);
+    rescale_each<false>(values, vector::lanes, 1, &factor_.multiplier, &factor_.shift,
+                        rounding::ties_away);
+    return vector::load(values);
+  }
+
+ private:
+  scale_factor factor_;
+  rescaler<rounding::ties_away> quick_;
+};
+
+CONVKIT_END_OPERATORS

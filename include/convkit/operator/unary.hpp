@@ -1,0 +1,114 @@
+// Functions of one value. Each is a callable on two tensors, which may be exactly the same.
+#pragma once
+
+#include "../kernel/epilogue/activate.hpp"
+#include "common.hpp"
+
+CONVKIT_BEGIN_OPERATORS
+
+// Calls apply(from, to, count) on a copy of `function`, which no output can alias.
+template <class Function, class From, class To>
+CONVKIT_NOINLINE status map(const Function& function, span<const From> from, span<To> to) {
+  const auto count = static_cast<isize>(from.size());
+  const status result = check_tensors(from, count, to, count, in_place::allowed);
+  if (result.ok()) Function(function).apply(from.data(), to.data(), count);
+  return result;
+}
+
+template <activation_kind Kind>
+struct real_function {
+  float a, b;
+
+  CONVKIT_INLINE void apply(const float* from, float* to, isize count) const {
+    for (isize i = 0; i < count; i += vec<float>::lanes)
+      store_up_to(activated<Kind>(load_up_to(as<float>{}, from + i, count - i), all(a), all(b)),
+                  to + i, count - i);
+  }
+};
+
+// Any function of a byte. The entries are the outputs for the inputs in order, lowest first.
+template <class To>
+struct byte_function {
+  const To* entries;
+
+  template <class From>
+  CONVKIT_INLINE void apply(const From* from, To* to, isize count) const {
+    const To* const at_zero = entries - lowest_of<From>;
+    for (isize i = 0; i < count; ++i) to[i] = at_zero[from[i]];
+  }
+};
+
+// A change of scale, with another slope below zero.
+template <class To>
+struct two_slopes {
+  std::int32_t input_zero_point;
+  scale_factor above, below;
+  output_range<To> output;
+
+  template <class From>
+  CONVKIT_INLINE void apply(const From* from, To* to, isize count) const {
+    using vector = vec<std::int32_t>;
+    const vector_factor positive(above);
+    const vector_factor negative(
+        {below.multiplier < 0 ? -below.multiplier : below.multiplier, below.shift});
+    const vector zero = vector::broadcast(0);
+    for (isize i = 0; i < count; i += vector::lanes) {
+      const vector x =
+          load_up_to(as<std::int32_t>{}, from + i, count - i) - vector::broadcast(input_zero_point);
+      const vector rest = below.multiplier < 0 ? zero - at_most(x, zero) : at_most(x, zero);
+      output.store(positive(at_least(x, zero)) + negative(rest), to + i, count - i);
+    }
+  }
+};
+
+// The logistic function or tanh of 16-bit values. `curve` holds 2^16 times the first at every 24th
+// of a unit, which tanh reads twice as fast. The factor takes an input to 12288ths of a unit.
+template <bool IsTanh>
+struct interpolated_sigmoid {
+  const std::uint16_t* curve;
+  std::int32_t multiplier, shift;
+
+  CONVKIT_INLINE void apply(const std::int16_t* from, std::int16_t* to, isize count) const {
+    constexpr int bits = IsTanh ? 8 : 9;
+    for (isize i = 0; i < count; ++i) {
+      const std::int32_t x = (from[i] * multiplier + (1 << shift >> 1)) >> shift;
+      const std::int32_t size = x < 0 ? -x : x;
+      const std::int32_t knot = size >> bits;
+      const std::int32_t height =
+          knot >= 255
+              ? (IsTanh ? 0xffff << 8 : 0x7fff << 10)
+              : (curve[knot] << bits) + (size - (knot << bits)) * (curve[knot + 1] - curve[knot]);
+      // Both are symmetric about a height of one half.
+      const std::int32_t middle = 1 << (15 + bits);
+      const std::int32_t offset = x < 0 ? middle - height - 1 : height - middle;
+      to[i] =
+          static_cast<std::int16_t>(IsTanh ? (offset + 128) >> 8 : (offset + middle + 512) >> 10);
+    }
+  }
+};
+
+struct quantize {
+  float scale;
+  std::int32_t zero_point;
+
+  // A NaN becomes the zero point.
+  template <class To>
+  CONVKIT_INLINE void apply(const float* from, To* to, isize count) const {
+    for (isize i = 0; i < count; ++i) {
+      const std::int32_t steps = is_nan(from[i]) ? 0 : nearest_integer(from[i] / scale);
+      to[i] = static_cast<To>(clamped(steps + zero_point, lowest_of<To>, highest_of<To>));
+    }
+  }
+};
+
+struct dequantize {
+  float scale;
+  std::int32_t zero_point;
+
+  template <class From>
+  CONVKIT_INLINE void apply(const From* from, float* to, isize count) const {
+    for (isize i = 0; i < count; ++i) to[i] = scale * static_cast<float>(from[i] - zero_point);
+  }
+};
+
+CONVKIT_END_OPERATORS

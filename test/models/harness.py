@@ -1,0 +1,220 @@
+"""Writes small .tflite files, compiles them, and runs them beside the real interpreters."""
+
+import ctypes
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from tflite_micro.python.tflite_micro import runtime
+
+ROOT = Path(__file__).resolve().parents[2]
+COMPILER = "g++ -O0 -march=native -fPIC -Wall -Wextra -Wconversion -Wshadow -Werror"
+
+
+class Sketch:
+    """A model under construction. A tensor is its index, and every result is an output unless it is read."""
+
+    def __init__(self, dtype, seed=1):
+        self.dtype, self.random = dtype, np.random.default_rng(seed)
+        self.graph = schema.SubGraphT(tensors=[], inputs=[], outputs=[], operators=[])
+        self.model = schema.ModelT(
+            version=3, operatorCodes=[], subgraphs=[self.graph], buffers=[schema.BufferT()]
+        )
+
+    def tensor(self, shape, dtype=None, scale=None, zero=None, data=None, axis=0, name=None):
+        dtype = dtype or self.dtype
+        tensor = schema.TensorT(shape=list(shape), type=getattr(schema.TensorType, dtype.upper()))
+        tensor.name = name or f"t{len(self.graph.tensors)}"
+        if dtype in ("int8", "uint8", "int16") or scale is not None:
+            wide = dtype == "int16"
+            scales = np.atleast_1d(
+                self.random.uniform(0.01, 0.08) / (256 if wide else 1) if scale is None else scale
+            )
+            zero = (
+                (0 if wide else self.random.integers(-60, 60) + 128 * (dtype == "uint8"))
+                if zero is None
+                else zero
+            )
+            tensor.quantization = schema.QuantizationParametersT(
+                scale=scales.astype("float32").tolist(),
+                zeroPoint=[zero] * len(scales),
+                quantizedDimension=axis,
+            )
+        if data is not None:
+            tensor.buffer = len(self.model.buffers)
+            self.model.buffers.append(
+                schema.BufferT(data=np.frombuffer(np.asarray(data, dtype).tobytes(), "u1"))
+            )
+        self.graph.tensors.append(tensor)
+        return len(self.graph.tensors) - 1
+
+    def input(self, shape, **how):
+        self.graph.inputs.append(self.tensor(shape, **how))
+        return self.graph.inputs[-1]
+
+    def constant(self, shape, dtype=None, **how):
+        return self.tensor(shape, dtype, data=noise(self.random, shape, dtype or self.dtype), **how)
+
+    def integers(self, values):
+        return self.tensor(np.shape(values), "int32", data=values)
+
+    def like(self, index):
+        """The arguments that give another tensor this one's scale."""
+        q = self.graph.tensors[index].quantization
+        return {"scale": q.scale[0], "zero": q.zeroPoint[0]} if q else {}
+
+    def apply(self, kind, inputs, shape, options=None, **how):
+        code = getattr(schema.BuiltinOperator, kind)
+        output = self.tensor(shape, **how)
+        op = schema.OperatorT(
+            opcodeIndex=len(self.model.operatorCodes), inputs=inputs, outputs=[output]
+        )
+        if options:
+            op.builtinOptions, op.builtinOptionsType = (
+                options,
+                getattr(schema.BuiltinOptions, type(options).__name__[:-1]),
+            )
+        self.model.operatorCodes.append(
+            schema.OperatorCodeT(deprecatedBuiltinCode=min(code, 127), builtinCode=code)
+        )
+        self.graph.operators.append(op)
+        self.graph.outputs = [i for i in self.graph.outputs if i not in inputs] + [output]
+        return output
+
+    def parameters(self, source, shape, axis=0, per_filter=True, bias="natural"):
+        """A layer's weights and bias."""
+        count = shape[axis]
+        if self.dtype == "float32":
+            return [self.constant(shape), self.constant([count]) if bias else -1]
+        scales = (
+            self.random.uniform(0.5, 1, count if per_filter else 1)
+            / np.sqrt(np.prod(shape) / count)
+            / 64
+        )
+        weights = self.tensor(
+            shape, "int8", scales, 0, self.random.integers(-127, 128, shape), axis
+        )
+        if not bias:
+            return [weights, -1]
+        kind = bias if bias != "natural" else "int64" if self.dtype == "int16" else "int32"
+        return [
+            weights,
+            self.tensor(
+                [count],
+                kind,
+                scales * self.like(source)["scale"],
+                0,
+                self.random.integers(-3000, 3000, count),
+            ),
+        ]
+
+    def save(self, path):
+        builder = flatbuffers.Builder(0)
+        builder.Finish(self.model.Pack(builder), b"TFL3")
+        path.write_bytes(builder.Output())
+        return path
+
+
+def noise(random, shape, dtype):
+    if dtype == "float32":
+        return random.uniform(-1, 1, shape).astype(dtype)
+    return random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
+
+
+def generate(path, folder, *options, compiler=COMPILER):
+    command = [
+        sys.executable,
+        ROOT / "cmake/convkit-model.py",
+        "net",
+        path,
+        "--output",
+        folder,
+        "--compiler",
+        compiler,
+    ]
+    return subprocess.run(
+        [*command, *map(str, options)], capture_output=True, text=True, check=False
+    )
+
+
+class Compiled:
+    """A model's library, with an arena that is misaligned, dirty and between margins."""
+
+    def __init__(self, path, folder, *options, compiler=COMPILER):
+        done = generate(path, folder, *options, compiler=compiler)
+        assert done.returncode == 0, done.stderr
+        self.path, self.table = path, done.stdout
+        self.macros = dict(re.findall(r"#define NET_(\w+) (.*)", (folder / "net.h").read_text()))
+        subprocess.run(["g++", "-shared", folder / "net.o", "-o", folder / "net.so"], check=True)
+        self.library = ctypes.CDLL(folder / "net.so")
+        self.library.net_input.restype = self.library.net_output.restype = ctypes.c_void_p
+        self.bytes = int(self.macros["ARENA_BYTES"])
+        self.memory = np.full(self.bytes + 256, 0xFF, "u1")
+        self.margin = 65 + -self.memory.ctypes.data % 64
+        self.arena = ctypes.c_void_p(self.memory.ctypes.data + self.margin)
+        self.inputs, self.outputs = self.tensors("INPUT"), self.tensors("OUTPUT")
+
+    def tensors(self, role):
+        views = []
+        for i in range(int(self.macros[f"{role}_COUNT"])):
+            size, kind, shape = (
+                self.macros[f"{role}{i}_{key}"] for key in ("BYTES", "TYPE", "SHAPE")
+            )
+            first = (
+                getattr(self.library, f"net_{role.lower()}")(self.arena, i)
+                - self.memory.ctypes.data
+            )
+            values = self.memory[first : first + int(size)].view(
+                "float32" if kind == "float" else kind[:-2]
+            )
+            views.append(values.reshape([int(n) for n in shape[1:-1].split(",")]))
+        return views
+
+    def __call__(self, inputs):
+        self.memory[:] = 0xFF
+        for view, values in zip(self.inputs, inputs, strict=True):
+            view[...] = values
+        assert self.library.net_run(self.arena) == 0
+        assert (np.delete(self.memory, np.s_[self.margin : self.margin + self.bytes]) == 0xFF).all()
+        return [view.copy() for view in self.outputs]
+
+    def random_inputs(self, seed=2):
+        random = np.random.default_rng(seed)
+        return [noise(random, view.shape, view.dtype) for view in self.inputs]
+
+    def check(self, judge, inputs=None, steps=0):
+        """Integers may be `steps` from the judge's."""
+        inputs = inputs or self.random_inputs()
+        ours = self(inputs)
+        for i, (mine, theirs) in enumerate(
+            zip(ours, judge(self.path, inputs, len(ours)), strict=True)
+        ):
+            bound = 1e-4 * max(1, np.abs(theirs).max()) if mine.dtype == "float32" else steps
+            assert (
+                mine.size == theirs.size
+                and np.abs(mine.ravel().astype(float) - theirs.ravel()).max() <= bound
+            ), f"output {i}"
+
+
+def micro(path, inputs, count):
+    interpreter = runtime.Interpreter.from_file(str(path), arena_size=1 << 25)
+    for i, values in enumerate(inputs):
+        interpreter.set_input(values, i)
+    interpreter.invoke()
+    return [interpreter.get_output(i) for i in range(count)]
+
+
+def litert(path, inputs, _count):
+    interpreter = Interpreter(str(path), experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
+    interpreter.allocate_tensors()
+    for details, values in zip(interpreter.get_input_details(), inputs, strict=True):
+        interpreter.set_tensor(details["index"], values)
+    interpreter.invoke()
+    return [
+        interpreter.get_tensor(details["index"]) for details in interpreter.get_output_details()
+    ]

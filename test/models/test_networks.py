@@ -1,0 +1,104 @@
+"""Whole networks as converters save them, and arenas with a limit."""
+
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import ROOT, Compiled, Sketch, generate, litert, micro, schema
+from test_operators import RELU, SAME, conv, pool
+
+CONVERTED = Path(__file__).with_name("converted")
+TRAINED = Path(os.environ.get("CONVKIT_MODELS", ROOT.parent / "shared/data"))
+
+
+def least_arena(path, folder):
+    done = generate(path, folder, "--max-arena", 1)
+    assert done.returncode != 0 and not (folder / "net.h").exists()
+    return int(re.search(r"the least that it can be is (\d+)", done.stderr)[1])
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in CONVERTED.glob("*.tflite")))
+def test_keras_networks(name, tmp_path):
+    options = ["--pack-natively"] * name.endswith("float")
+    model = Compiled(CONVERTED / f"{name}.tflite", tmp_path / 'a "folder" \\ é', *options)
+    model.check(litert if name.startswith("unet") else micro)  # TensorFlow Lite Micro lacks TILE.
+    assert not re.search(
+        r"^\d+ (SPACE_TO|BATCH_TO|RESHAPE|EXPAND|SQUEEZE|SHAPE|PACK|STRIDED)", model.table, re.M
+    )
+    assert len(re.findall(r"^\d+ PAD", model.table, re.M)) == name.startswith(
+        "unet"
+    )  # Before its max pool.
+
+
+@pytest.mark.parametrize("name", ["digits_int8", "mobile_int8"])
+def test_the_least_arena_gives_the_same_bits(name, tmp_path):
+    path = CONVERTED / f"{name}.tflite"
+    least = least_arena(path, tmp_path)
+    model = Compiled(path, tmp_path, "--max-arena", least)
+    assert model.bytes == least and "by rows" in model.table
+    model.check(micro)
+
+
+@pytest.mark.parametrize("shape", [[1, 41, 9, 2], [1, 1, 200, 2]])
+def test_every_kind_of_stage_runs_by_rows(shape, tmp_path):
+    s = Sketch("int16")
+    x = s.input(shape)
+    wide = s.apply(
+        "LEAKY_RELU",
+        [conv(s, x, [*shape[:3], 24], 1, 2)],
+        [*shape[:3], 24],
+        schema.LeakyReluOptionsT(0.3),
+    )
+    wide = pool(
+        s,
+        "AVERAGE",
+        pool(s, "MAX", wide, [*shape[:3], 24], 4, 1, SAME),
+        [*shape[:3], 24],
+        3,
+        1,
+        SAME,
+    )
+    s.apply("ADD", [conv(s, wide, shape, 1, 24), x], shape, schema.AddOptionsT(RELU))
+    path = s.save(tmp_path / "m")
+    model = Compiled(path, tmp_path, "--max-arena", least_arena(path, tmp_path))
+    assert model.table.count("by rows") == 5
+    model.check(micro)
+
+
+def test_the_header_describes_the_tensors(tmp_path):
+    s = Sketch("int8")
+    hostile = '*/ \\\n#error ??/ \x1b"'
+    x = s.input([1, 2, 3], scale=0.25, zero=-7, name=hostile)
+    s.input([4], dtype="float32")
+    s.apply("DEQUANTIZE", [x], [1, 2, 3], dtype="float32", name=hostile)
+    s.graph.outputs += [x, s.tensor([2], "int16", data=[5, -6])]
+    model = Compiled(s.save(tmp_path / "m"), tmp_path)
+    found = [
+        model.macros[f"INPUT0_{key}"] for key in ("BYTES", "TYPE", "SHAPE", "SCALE", "ZERO_POINT")
+    ]
+    assert found == ["6", "int8_t", "{1, 2, 3}", "2.5e-01F", "(-7)"]
+    assert [out.ravel().tolist() for out in model([1, 0])] == [[2] * 6, [1] * 6, [5, -6]]
+    assert [model.library.net_input(model.arena, i) for i in (-1, 2)] == [None, None]
+    assert model.library.net_output(model.arena, 3) is None and model.library.net_run(None) != 0
+
+
+@pytest.mark.skipif(not TRAINED.exists(), reason="CONVKIT_MODELS names no folder")
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("person_detect.tflite", ["--max-arena", 32768, "--pack-natively"]),
+        ("dscnn_int8/kws_ref_model.tflite", []),
+        ("resnet8_f32/pretrainedResnet.tflite", ["--pack-natively"]),
+    ],
+)
+def test_trained_networks(name, options, tmp_path):
+    model = Compiled(TRAINED / name, tmp_path, *options)
+    real = model.path.with_name("inputs.npy")
+    for values in (
+        np.load(real)[:5] if real.exists() else [model.random_inputs(seed)[0] for seed in range(3)]
+    ):
+        model.check(
+            micro, [values.reshape(model.inputs[0].shape)], steps=1
+        )  # Each ends in a softmax.

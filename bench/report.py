@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 PEERS = Path(__file__).parent / "peers"
-CORES = {"n1": "neoverse-n1", "a55": "cortex-a55", "a53": "cortex-a53"}
+CORES = {"n1": "neoverse-n1", "a55": "cortex-a55", "a53": "cortex-a53", "v2": "neoverse-v2"}
 PEER_NAMES = ("onednn", "xnnpack", "ncnn", "acl")
 
 
@@ -81,6 +81,8 @@ HEADLINE = {
 }
 DETAILS = {
     "float over oneDNN": lead("convkit", "onednn"),
+    "float with fast_math": lead("fast_math", *PEER_NAMES),
+    "bfloat16 over float direct": lead("bfloat16_direct", "policy_plain_direct"),
     "int8 over XNNPACK": lead("convkit_int8", "xnnpack", int8=True),
     "4-output Winograd over oneDNN": lead("policy_winograd4", "onednn"),
     "4-output Winograd over ACL's": lead("policy_winograd4", "acl-winograd"),

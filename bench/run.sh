@@ -2,7 +2,7 @@
 # Measures convkit against its peers, writes build/results/TARGET.csv and prints the ratios.
 #
 #   bench/run.sh [native | native-clang | avx2] [REGEX]    timed on this machine, x86 or Arm
-#   bench/run.sh n1 | a55 | a53 [REGEX]                    modelled Arm cycles
+#   bench/run.sh n1 | v2 | a55 | a53 [REGEX]                    modelled Arm cycles
 #   bench/run.sh m4 | m4-clang | m55 | m55-clang           Cortex-M instructions
 #   bench/run.sh features                                  other layer kinds and number types, on x86
 #   bench/run.sh streams                                   streams, threads and packing, timed
@@ -44,10 +44,10 @@ case $target in
     [ "$target" != avx2 ] || export ONEDNN_MAX_CPU_ISA=AVX2
     OMP_NUM_THREADS=1 "build/$target/bench/race" "$layers" "${SECONDS_PER_LAYER:-1}" "${2:-.}" >"$result"
     ;;
-  n1 | a55 | a53)
+  n1 | v2 | a55 | a53)
     cmake/require.sh g++-aarch64-linux-gnu qemu-user llvm-19
     build "model-$target" race
-    core=$([ "$target" = n1 ] && echo neoverse-n1 || echo "cortex-$target")
+    core=$([[ $target = a* ]] && echo "cortex-$target" || echo "neoverse-$target")
     python3 bench/armcost/armcost.py --core "$core" --csv "build/results/$target-cycles.csv" \
       "build/model-$target/bench/race" "$layers" 0 "${2:-/convkit(_int8)?\$}" | grep , >"$result"
     ;;

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "../../docs/examples/model/csv.hpp"
+#include "csv.hpp"
 
 std::vector<bench::layer> bench::read_layers(const std::string& path) {
   std::vector<layer> layers;
-  for (const example::csv_row& row : example::read_csv(path)) {
+  for (const csv_row& row : read_csv(path)) {
     const auto at_least = [&](int least, const char* column) {
       const int value = row.number<int>(column);
       if (value < least || value > 1 << 24) row.fail(std::string(column) + " is out of range");

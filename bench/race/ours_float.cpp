@@ -18,6 +18,7 @@ std::vector<bench::entry> budgets() {
 const bool entered =
     bench::enter({
         our_entry<float>("convkit"),
+        our_entry<float>("fast_math", {options{}.fast_math()}),
         our_entry<float>("nchw", {{}, true}),
         our_entry<float>("two_threads", {options{}.workers(2), false, 2}),
         our_entry<float, gemm>("policy_plain_gemm"),

@@ -118,6 +118,7 @@ problem square_problem(int size, int channels, int filters, int kernel, int pad 
 struct demands {
   int kernel_height = 0, kernel_width = 0, stride = 0;
   bool depthwise = false;
+  bool narrow_groups = false;
 
   [[nodiscard]] bool are_met_by(const problem& p) const;
 };

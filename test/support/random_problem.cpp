@@ -58,7 +58,11 @@ problem any_problem(dice& d, const family& f, const demands& wanted) {
   p.x = random_dimension(d, f, wanted.kernel_width, wanted.stride,
                          is_long ? (is_tall ? 1 : 700) : d.pick({3, 9, 20}));
   const auto count = [&] { return d.between(1, d.pick({1, 4, 9, 20, 40, 140})); };
-  if (wanted.depthwise || d.one_in(8)) {
+  if (wanted.narrow_groups || (!wanted.depthwise && d.one_in(16))) {
+    p.groups = d.between(2, d.pick({3, 9, 20}));
+    p.channels = p.groups * d.pick({1, 1, 2, 3, 4, 8});
+    p.filters = p.groups * d.pick({1, 2, 2, 3, 4, 8});
+  } else if (wanted.depthwise || d.one_in(8)) {
     p.groups = p.channels = count();
     p.filters = p.groups * d.pick({1, 1, 1, 2, 3});
   } else {

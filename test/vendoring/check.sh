@@ -102,6 +102,7 @@ dispatch_arm() {
   local qemu=(qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu)
   "${qemu[@]}" cortex-a53 build/dispatch | grep 'neon_a64: ok'
   "${qemu[@]}" neoverse-n1 build/dispatch | grep 'neon_a64_dot_fp16: ok'
+  "${qemu[@]}" max build/dispatch | grep 'neon_a64_dot_i8mm_fp16_bf16: ok'
 }
 
 # Padding makes a model large enough for a program to pack it.

@@ -24,7 +24,9 @@ CONVKIT_COLD constexpr float line_cycles(isize pixels, isize filters, isize runs
   const float step =
       greater(greater(rows, Loop::least_rows) * vectors * Loop::cycles, machine::step_latency) +
       times(rows + 2 * vectors, bytes_of<vec<sum>>) / 640;
-  const float partial_step = length % Loop::depth != 0 && Loop::depth <= 4 ? 4 * rows : 0;
+  const float partial_step = length % Loop::depth != 0 && Loop::depth <= 8
+                                 ? lesser(8 * machine::multiply_cycles, 4) * rows
+                                 : 0;
   const float run = times(divide_up(length, Loop::depth), step) + partial_step + 5;
   return times(panels, machine::call_cycles + times(tiles, times(runs, run) + 8 + rows * vectors));
 }
@@ -32,7 +34,9 @@ CONVKIT_COLD constexpr float line_cycles(isize pixels, isize filters, isize runs
 // Turning `count` elements from planes to pixels, or back.
 template <class T>
 constexpr float interleave_cycles(float count) {
-  return count * (std::is_integral_v<T> ? 1.5F : 0.25F + 0.6F / vec<float>::lanes);
+  return count * (transposes_squares<T>   ? 0.4F
+                  : std::is_integral_v<T> ? 3 * machine::multiply_cycles
+                                          : 0.25F + 0.6F / vec<float>::lanes);
 }
 
 // Staging `count` inputs, whether to interleave them or to repeat them in the padding.

@@ -25,8 +25,9 @@ struct depthwise_engine {
   static constexpr weight_format weights() { return {}; }
 
   [[nodiscard]] CONVKIT_COLD constexpr schedule make_schedule(const geometry& layer,
-                                                              const option_fields& options) const {
-    schedule s{{}, runs_down(layer) ? reshaping::swapped : reshaping::none};
+                                                              const option_fields& options,
+                                                              bool may_swap = true) const {
+    schedule s{{}, may_swap && runs_down(layer) ? reshaping::swapped : reshaping::none};
     const geometry g = reshaped(layer, s.view);
     if (taps > 1 && (g.x.kernel != taps || g.x.stride != stride ||
                      (stride > 1 && g.x.dilation > 1) || g.kernel_varies))
@@ -119,8 +120,13 @@ struct depthwise_engine {
         times(s.blocks, s.height, lines_per_row(g), divide_up(line, outputs), g.z.kernel);
     const float loads = times(
         g.y.kernel, taps > 1 ? (outputs - 1) * stride + 2 * taps : (outputs + 1) * g.x.kernel);
-    const float per_vector = times(g.slice_taps() + 2, outputs, 0.5F) +
-                             loads * (g.groups < width ? 3 : machine::vector_cycles);
+    // One filter of several is not stored by vectors.
+    const float scatter = g.filters > 1 ? times(outputs, Format::lanes + 3,
+                                                Format::is_integer ? 5 : 2, machine::vector_cycles)
+                                        : 0;
+    const float per_vector = times(g.slice_taps() + 2, outputs, machine::multiply_cycles) +
+                             scatter +
+                             times(loads, g.groups < width ? 2 : 1, machine::vector_cycles);
     const float staged = is_staged(g) ? times(s.blocks, patch_pixels(g, s), g.groups) : 0;
     return times(g.filters, tiles,
                  machine::call_cycles + times(divide_up(g.groups, Format::lanes), per_vector)) +
@@ -129,12 +135,22 @@ struct depthwise_engine {
 
   CONVKIT_FOLDS void run_block(const geometry& g, const operands<Format>& with,
                                const line_task& task, const block& b) const {
-    const bool has_pairs = takes_pairs && g.y.kernel == taps && g.y.stride * g.y.dilation == 1;
-    const isize height = has_pairs && task.direct && g.groups >= width ? 2 : 1;
-    for (isize y = b.ys.first; y < b.ys.last; y += height) {
+    for (range ys{0, b.ys.first}; ys.last < b.ys.last;) {
+      ys = {ys.last, lesser(ys.last + lines_from(g, with, task, ys.last), b.ys.last)};
       for (isize i = 0; i < lesser(lines_per_row(g), b.xs.size()); ++i)
-        run_line(g, with, task, {y, lesser(y + height, b.ys.last)}, {b.xs.first + i, b.xs.last});
+        run_line(g, with, task, ys, {b.xs.first + i, b.xs.last});
     }
+  }
+
+  // How many rows the kernel takes at once. A table would meet only the first.
+  [[nodiscard]] CONVKIT_FOLDS isize lines_from(const geometry& g, const operands<Format>& with,
+                                               const line_task& task, isize y) const {
+    if (!task.direct || (Format::has_table && with.output.stage.has_table)) return 1;
+    if (machine::small_code)
+      return taps == 3 && g.y.interior().contains(y) ? g.y.interior().last - y : 1;
+    return takes_pairs && g.y.kernel == taps && g.y.stride * g.y.dilation == 1 && g.groups >= width
+               ? 2
+               : 1;
   }
 
   // For the first depth tap.
@@ -159,14 +175,31 @@ struct depthwise_engine {
     job.weight_step = (task.down ? g.y.kernel : 1) * tap_length;
     job.across = {g.y.kernel, g.y.dilation * source.row, (task.down ? 1 : g.x.kernel) * tap_length};
     job.across_inside =
-        steps_inside(g.y.source(ys.first), g.y.dilation, g.y.kernel + ys.size() - 1, g.y.input);
+        steps_inside(g.y.source(ys.first), g.y.dilation,
+                     g.y.kernel + (machine::small_code ? 0 : ys.size() - 1), g.y.input);
     job.along = {taps > 1 ? 1 : g.x.kernel, g.x.dilation * source.pixel, job.weight_step};
     job.dilation = g.x.dilation;
     job.start = with.start + slot(g, task);
     job.channels = task.channels.size();
+    job.last_whole_load = g.groups < width ? last_whole_load(g, task.source) : source.data;
     job.padding = with.padding;
-    job.pair_offset = (ys.size() - 1) * g.out.row;
+    job.lines = ys.size();
+    job.line_input_step = g.y.stride * source.row;
+    job.line_output_step = g.out.row;
     return job;
+  }
+
+  // Gaps must not be read, so an image that has some has none.
+  CONVKIT_INLINE static const input* last_whole_load(const geometry& g,
+                                                     const block_input<input>& source) {
+    const image<input>& from = source.first;
+    isize end = source.staged_step;
+    if (end < 0) {
+      end = from.offset(g.y.stored.last - 1, g.x.stored.last - 1, g.groups);
+      const isize extent = end - from.offset(g.y.stored.first, g.x.stored.first, 0);
+      if (extent != g.y.stored.size() * g.x.stored.size() * g.groups) end = 0;
+    }
+    return displaced(from.data, end - width);
   }
 
   CONVKIT_INLINE static isize slot(const geometry& g, const line_task& task) {

@@ -115,29 +115,43 @@ struct direct_engine
     const wide pixel_bytes =
         capped_product(g.channels, bytes_of<input>, g.z.kernel, lesser(g.y.stride, g.y.kernel),
                        lesser(g.x.stride, g.x.kernel));
-    const auto pixels = static_cast<isize>(clamped(input_bytes / pixel_bytes, 60, 960));
+    // Each panel writes a piece of every output pixel, so those must stay in cache too.
+    const wide outputs =
+        machine::l2_bytes / 4 / capped_product(g.all_filters(), bytes_of<typename Format::output>);
+    const auto pixels = static_cast<isize>(clamped(
+        lesser(input_bytes / pixel_bytes, weight_bytes <= machine::l1_bytes ? outputs : 960), 60,
+        960));
     cut_blocks(g, greater(pixels / g.x.output, g.x.is_padded() ? 12 : 1), pixels, s);
     if (s.width == g.x.output) return;
     s.width = round_up(s.width, Loop::max_rows(Loop::max_vectors));  // Whole tiles.
     s.blocks = count_blocks(g, s);
   }
 
-  // The share of an axis's taps that lie in the image, if the padding is even.
+  // The share of an axis's taps that lie in the image, from a few of them.
   CONVKIT_COLD static constexpr float share_inside(const axis& a) {
-    const float edge = times(a.output - a.interior().size()) / times(a.output);
-    return 1 - edge * times(a.kernel + 1) / times(4, a.kernel);
+    const isize samples = lesser(a.kernel, 16);
+    float inside = 0;
+    for (isize i = 0; i < samples; ++i) {
+      const isize tap = i * (a.kernel / samples) + a.kernel % samples / 2;
+      inside += times(steps_inside(a.source(0, tap), a.stride, a.output, a.input).size());
+    }
+    return greater(inside / times(samples, a.output), 0.01F);
+  }
+
+  // How many stretches lie beside an axis's interior.
+  static constexpr isize edges_of(const axis& a) {
+    return lesser(a.output - a.interior().size(), a.dilation > 1 ? a.kernel - 1 : a.output);
   }
 
   static constexpr float cycles(const geometry& g, const schedule& s) {
-    const isize inner_width = g.x.interior().size();
+    const isize inner_width = greater(g.x.interior().size(), lesser(g.x.dilation, g.x.output) / 2);
     const isize line = greater(lesser(s.width, inner_width), greater(s.height, 1));
     const isize runs = merges_taps(g) ? g.y.kernel : g.slice_taps();
     const isize length = g.slice_taps() / runs * g.channels;
     const float per_pixel = line_cycles<Loop>(line, g.filters, runs, length) / times(line);
     // Each edge and corner is a rectangle of its own, and a corner has tiles of one pixel.
-    const isize edges = g.x.output - inner_width;
-    const float corners =
-        times(g.slices(), edges, g.y.output == 1 ? 1 : g.y.output - g.y.interior().size());
+    const isize edges = edges_of(g.x);
+    const float corners = times(g.slices(), edges, g.y.output == 1 ? 1 : edges_of(g.y));
     const float multiplies = times(g.pixels(), per_pixel, share_inside(g.y), share_inside(g.x)) +
                              times(corners, 0.4F, line_cycles<Loop>(1, g.filters, runs, length));
     // Small code inlines the first, at no cost.

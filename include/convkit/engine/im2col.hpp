@@ -95,6 +95,12 @@ struct im2col_engine
     return g.pixels() / line_length(g) * divide_up(line_length(g), s.rows);
   }
 
+  // Whether the input is already the matrix of windows, in whole vectors.
+  static constexpr bool is_own_window(const geometry& g) {
+    return g.z.is_pointwise() && g.y.is_pointwise() && g.x.is_pointwise() && g.in.channel == 1 &&
+           g.in.pixel == g.channels && g.channels % greater(Format::lanes, loop::depth) == 0;
+  }
+
   // In bytes.
   static constexpr wide spare(const geometry& g) {
     return widener::spare_rows * weight_format::filter_length(g);
@@ -127,7 +133,10 @@ struct im2col_engine
     const float vectors = window * bytes_of<wide_input> / bytes_of<vec<float>>;
     const float moving = g.in.channel == 1 ? times(copies, 3) : interleave_cycles<input>(window);
     const float calls = times(copies + 3, machine::call_cycles) / times(lesser(s.rows, g.x.output));
-    const float gathering = moving + calls + times(vectors, widens ? 3 : 2, machine::copy_cycles);
+    const float gathering =
+        widens && is_own_window(g)
+            ? times(vectors, 1.5F, machine::copy_cycles)
+            : moving + calls + times(vectors, widens ? 3 : 2, machine::copy_cycles);
     return times(g.pixels(), g.groups, multiplying + gathering) + output_cycles<Format>(g);
   }
 
@@ -135,6 +144,13 @@ struct im2col_engine
                                     const operands<Format>& with, position at, isize count,
                                     isize group) {
     const auto step = static_cast<isize>(weight_format::filter_length(g));
+    if constexpr (widens) {
+      if (is_own_window(g) && (g.pixels() == g.x.output || at.x + count <= g.x.output)) {
+        const input* const first = with.input_image(g, g.slice_at(at.slice), 0).at(at.y, at.x, 0);
+        widener::widen(first, with.template scratch<wide_input>(), count, step);
+        return;
+      }
+    }
     // Inputs that are to be widened start in the upper half, which they overwrite as it is read.
     input* const windows =
         with.template scratch<input>() + (widens ? elements(g, s) + spare(g) : 0);

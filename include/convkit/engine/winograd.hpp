@@ -69,6 +69,12 @@ struct winograd_engine {
                                                               const option_fields& options) const {
     const status fit = check(g, options);
     if (!fit.ok()) return refusal(fit);
+    // Runs of tiles go along x, so a lone column is better seen as a row.
+    if (g.x.output == 1 && shape.x.points == 1 && shape.y.points > 1) {
+      schedule s = swapped().make_schedule(reshaped(g, reshaping::swapped), options);
+      s.view = reshaping::swapped;
+      return s;
+    }
     schedule best = best_block(g, options, 0, 1);
     const isize count = panels<loop>(g).per_group();
     const bool has_slabs = (has_caches || best.workspace > usable_workspace(options)) &&
@@ -88,6 +94,14 @@ struct winograd_engine {
   }
 
   void run(const geometry& g, const schedule& s, const operands<Format>& with, range parts) const {
+    (s.view == reshaping::swapped ? swapped() : *this).run_blocks(g, s, with, parts);
+  }
+
+ private:
+  [[nodiscard]] constexpr winograd_engine swapped() const { return {{shape.x, shape.y}, kernels}; }
+
+  void run_blocks(const geometry& g, const schedule& s, const operands<Format>& with,
+                  range parts) const {
     const grid tiles(g, shape);
     const panels<loop> all(g);
     block_task task{g, s, with, tiles, lay_out(g, s), {}, false, -1};
@@ -109,7 +123,6 @@ struct winograd_engine {
     }
   }
 
- private:
   using sum = typename Format::sum;
   using grid = tile_grid<Format>;
 

@@ -93,7 +93,7 @@ class history {
     }
     for (isize i = 0; i < steps; ++i) {
       copy_rows(matrix<const T>{from + i * t_.in.pitch, t_.pixel_pitch, 1},
-                 matrix<T>{to + i * t_.step_size(), t_.channels, 1}, t_.pixels, t_.channels);
+                matrix<T>{to + i * t_.step_size(), t_.channels, 1}, t_.pixels, t_.channels);
     }
   }
 

@@ -25,6 +25,12 @@ struct byte_sum : plain_byte_sum<Byte> {};
 
 // Replaces each byte by the entry of 256 that its bits index.
 CONVKIT_INLINE void look_up_each(std::uint8_t* bytes, isize count, const std::uint8_t* table) {
+  // One load serves four look-ups, which then wait for no store.
+  for (; !machine::small_code && count >= 4; count -= 4, bytes += 4) {
+    std::uint8_t four[4];
+    __builtin_memcpy(four, bytes, 4);
+    repeat<4>([&](int i) CONVKIT_INLINE_LAMBDA { bytes[i] = table[four[i]]; });
+  }
   CONVKIT_NO_UNROLL
   for (isize i = 0; i < count; ++i) bytes[i] = table[bytes[i]];
 }
@@ -36,6 +42,18 @@ struct byte_table {
   CONVKIT_INLINE explicit byte_table(const std::uint8_t* entries) : table(entries) {}
   CONVKIT_INLINE void look_up(std::uint8_t* bytes, isize count) const {
     look_up_each(bytes, count, table);
+  }
+};
+
+// Writes 16 bytes, each the one of 16 others that its index names.
+template <class Vector>
+struct byte_picker {
+  const std::uint8_t* indices;
+
+  CONVKIT_INLINE explicit byte_picker(const std::uint8_t* given) : indices(given) {}
+  CONVKIT_INLINE void pick(const void* from, void* to) const {
+    for (int i = 0; i < 16; ++i)
+      static_cast<std::uint8_t*>(to)[i] = static_cast<const std::uint8_t*>(from)[indices[i]];
   }
 };
 

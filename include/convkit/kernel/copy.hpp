@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "../simd/square.hpp"
 #include "../simd/vec.hpp"
 
 CONVKIT_BEGIN_DETAIL
@@ -69,6 +70,23 @@ void copy_transposing(matrix<const From> from, matrix<To> to, isize rows, isize 
   }
 }
 
+template <class T>
+inline constexpr bool transposes_squares =
+    std::is_integral_v<T> && sizeof(T) <= 2 && vec<std::int32_t>::lanes > 1 && !machine::small_code;
+
+// The same for narrow integers, at least eight each way. The last squares overlap those before
+// them.
+template <class T>
+void copy_squares(matrix<const T> from, matrix<T> to, isize rows, isize columns) {
+  for (isize r = 0; r < rows; r += 8) {
+    for (isize c = 0; c < columns; c += 8) {
+      const isize row = lesser(r, rows - 8);
+      const isize column = lesser(c, columns - 8);
+      transpose_square(from.at(row, column), from.row_step, to.at(row, column), to.column_step);
+    }
+  }
+}
+
 // Copies a block of at least one column, converting between real types if they differ.
 template <class From, class To>
 CONVKIT_COMPACT void copy_block(matrix<const From> from, matrix<To> to, isize rows, isize columns) {
@@ -87,12 +105,26 @@ CONVKIT_COMPACT void copy_block(matrix<const From> from, matrix<To> to, isize ro
       return;
     }
   }
-  if constexpr (vectorised) {
-    const bool flipped = from.row_step == 1 && to.column_step == 1;
-    if (flipped || (from.column_step == 1 && to.row_step == 1)) {
-      copy_transposing(flipped ? from.transposed() : from, flipped ? to.transposed() : to,
-                       flipped ? columns : rows, flipped ? rows : columns);
+  const bool flipped = from.row_step == 1 && to.column_step == 1;
+  if (!machine::small_code || vectorised) {
+    // The longer loop, or the source's contiguous one, goes inside.
+    if (flipped || (from.column_step != 1 && rows > columns)) {
+      from = from.transposed();
+      to = to.transposed();
+      const isize count = rows;
+      rows = columns;
+      columns = count;
+    }
+  }
+  if (from.column_step == 1 && to.row_step == 1) {
+    if constexpr (vectorised) {
+      copy_transposing(from, to, rows, columns);
       return;
+    } else if constexpr (transposes_squares<To>) {
+      if (rows >= 8 && columns >= 8) {
+        copy_squares(from, to, rows, columns);
+        return;
+      }
     }
   }
   for (isize r = 0; r < rows; ++r) {

@@ -22,7 +22,9 @@ inline int processor_level() {
   return !has_vnni ? 1 : __builtin_cpu_supports("avx512bf16") ? 3 : 2;
 #elif defined(__aarch64__) && defined(__linux__)
   constexpr unsigned long dot_and_half = HWCAP_ASIMDDP | HWCAP_ASIMDHP;
-  return (getauxval(AT_HWCAP) & dot_and_half) == dot_and_half ? 1 : 0;
+  constexpr unsigned long matrices = HWCAP2_I8MM | HWCAP2_BF16;
+  if ((getauxval(AT_HWCAP) & dot_and_half) != dot_and_half) return 0;
+  return (getauxval(AT_HWCAP2) & matrices) == matrices ? 2 : 1;
 #else
   return 0;
 #endif

@@ -69,6 +69,16 @@ struct cortex_a76 : application {
   static constexpr long l3_bytes = 2L << 20;
 };
 
+// Four vector pipes, as Cortex-X3 has too.
+struct neoverse_v2 : application {
+  static constexpr long l1_bytes = 48L << 10;
+  static constexpr float multiply_cycles = 0.25F;
+  static constexpr float vector_cycles = 0.3F;
+  static constexpr float copy_cycles = 0.5F;
+  static constexpr float call_cycles = 12;
+  static constexpr float step_latency = 2;
+};
+
 // No caches, and little RAM, stack or flash.
 struct microcontroller : application {
   static constexpr int alignment = 8;

@@ -67,7 +67,8 @@ class vector_factor {
     if (factor_.shift > 0) return quick_.apply(x);
     std::int32_t values[vector::lanes];
     x.store(values);
-    rescale_each<false>(values, vector::lanes, 1, &factor_.multiplier, &factor_.shift,
+    const uniform_scale lanes(factor_);
+    rescale_each<false>(values, 1, vector::lanes, lanes.multipliers, lanes.shifts,
                         rounding::ties_away);
     return vector::load(values);
   }

@@ -252,7 +252,42 @@ struct depthwise_format : located_format<depthwise_format<Format>> {
   }
 };
 
+// [row of taps][channel of a group][tap of the row][filter]
+template <class Format>
+struct grouped_format : format_defaults {
+  using weight = typename depthwise_format<Format>::weight;
+  static constexpr bool repacks = false;
+
+  static constexpr isize tap_length(const geometry& g) {
+    return round_up(g.all_filters(), Format::lanes * lanewise_of<Format>::vectors);
+  }
+  static constexpr std::uint32_t id(const geometry& g) {
+    return fingerprint("grouped", tap_length(g));
+  }
+  static constexpr format_sizes sizes(const geometry& g) {
+    return {tap_length(g), 0, capped_product(tap_length(g), g.taps(), g.channels)};
+  }
+  static constexpr isize slot(const geometry& /*g*/, isize filter) { return filter; }
+
+  template <class Readers>
+  static constexpr void pack(const geometry& g, Readers reader_of, std::int32_t /*zero_point*/,
+                             weight* weights, std::int32_t* /*tap_terms*/) {
+    for (isize f = 0; f < g.all_filters(); ++f) {
+      const auto w = reader_of(f);
+      for (isize tap = 0; tap < g.taps(); ++tap) {
+        const auto values = w.tap(tap);
+        for (isize c = 0; c < g.channels; ++c) {
+          const isize row = tap / g.x.kernel * g.channels + c;
+          weights[(row * g.x.kernel + tap % g.x.kernel) * tap_length(g) + f] =
+              lanewise_of<Format>::encode(values[c]);
+        }
+      }
+    }
+  }
+};
+
 // [filter][tap][channel]
+
 template <class Format>
 struct plain_format : located_format<plain_format<Format>> {
   using weight = typename Format::weight;

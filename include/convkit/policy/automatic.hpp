@@ -1,6 +1,7 @@
 // The library's own list of algorithms. It takes every valid layer, within any workspace.
 #pragma once
 
+#include "../engine/grouped.hpp"
 #include "depthwise.hpp"
 #include "direct.hpp"
 #include "gemm.hpp"
@@ -46,6 +47,10 @@ template <class Format,
 using narrow_algorithm =
     algorithms_if<!std::is_void_v<Loop>, any_direct_rule, direct_engine<Format, true, Loop>>;
 
+struct grouped_rule : any_layer {
+  static constexpr const char* name = "depthwise on spread groups";
+};
+
 template <class Format>
 using automatic_algorithms =
     joined<direct_algorithms<any_direct_rule, Format>, narrow_algorithm<Format>,
@@ -54,6 +59,9 @@ using automatic_algorithms =
                          depthwise_window<Format, 3, 2>, depthwise_window<Format, 5, 1>,
                          depthwise_window<Format, 5, 2>, depthwise_window<Format, 7, 1>>,
            general_depthwise_algorithms<any_depthwise_rule, Format>,
+           algorithms_if<(Format::lanes > 1 && !machine::small_code), grouped_rule,
+                         grouped_window<Format, 3, 1>, grouped_window<Format, 3, 2>,
+                         grouped_window<Format, 5, 1>, grouped_window<Format>>,
            square_tiles<Format, tiling<2, 3>, tiling<3, 3>, tiling<4, 3>, tiling<5, 3>,
                         tiling<6, 3>, tiling<2, 5>, tiling<3, 5>, tiling<4, 5>, tiling<4, 3, 2>,
                         tiling<4, 5, 2>, tiling<4, 7, 2>, tiling<4, 2>>,

@@ -140,6 +140,10 @@ CONVKIT_COLD constexpr status complete(const request& r, const format_facts& fac
     c.steps.cycles += times(facts.slice.weights, machine::copy_cycles, facts.can_copy ? 0.3F : 5);
   }
   c.steps.cycles *= times(c.sublayers);
+  // In a network, weights that outgrow the cache come from memory, and push out the next layer's.
+  if (has_caches)
+    c.steps.cycles += times(greater(c.layout.bytes() - machine::l2_bytes, 0),
+                            machine::memory_cycles_per_byte, 0.1F);
   return {};
 }
 
@@ -149,7 +153,7 @@ CONVKIT_COLD constexpr void weigh(const Engine& engine, const request& r, candid
     c.steps.verdict = unsupported("sums in half precision need fast_math");
   } else if (!Engine::weight_format::repacks && r.options.weights_in_place) {
     c.steps.verdict =
-        unsupported("Winograd transforms its weights, so it cannot keep weights_in_place");
+        unsupported("the algorithm transforms its weights, so it cannot keep weights_in_place");
   } else {
     const format_facts facts =
         facts_of<typename Engine::format>(engine.weights(), r, c.layout.slices);

@@ -12,10 +12,11 @@ struct gemm_rule : any_layer {
   static constexpr const char* name = "gemm";
 };
 
-// A pointwise layer needs no copy, and is left to the direct engine.
+// A pointwise layer needs no copy, and so takes no workspace unless it is offered some.
 struct windowed_gemm_rule : gemm_rule {
-  static constexpr status check(const resolved_layer& layer, const option_fields& /*options*/) {
-    return layer.taps() > 1 ? status{} : unsupported("the layer is pointwise");
+  static constexpr status check(const resolved_layer& layer, const option_fields& options) {
+    return layer.taps() > 1 || options.workspace_given ? status{}
+                                                       : unsupported("the layer is pointwise");
   }
 };
 

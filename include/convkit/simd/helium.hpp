@@ -57,13 +57,16 @@ struct vec<float> {
   CONVKIT_INLINE static vec load(const float* from) { return {vldrwq_f32(from)}; }
   CONVKIT_INLINE void store(float* to) const { vstrwq_f32(to, value); }
 
+  // GCC 12 with binutils 2.40 doubles the register numbers of these conversions, so both use q0.
   CONVKIT_INLINE static vec load(const half* from) {
-    const uint32x4_t bits = vldrhq_u32(reinterpret_cast<const std::uint16_t*>(from));
-    return {vcvtbq_f32_f16(vreinterpretq_f16_u32(bits))};
+    uint32x4_t bits = vldrhq_u32(reinterpret_cast<const std::uint16_t*>(from));
+    asm("vmov q0, %q0\n vcvtb.f32.f16 q0, q0\n vmov %q0, q0" : "+w"(bits) : : "q0");
+    return {vreinterpretq_f32_u32(bits)};
   }
   CONVKIT_INLINE void store(half* to) const {
-    const float16x8_t halves = vcvtbq_f16_f32(vreinterpretq_f16_f32(value), value);
-    vstrhq_u32(reinterpret_cast<std::uint16_t*>(to), vreinterpretq_u32_f16(halves));
+    uint32x4_t bits = vreinterpretq_u32_f32(value);
+    asm("vmov q0, %q0\n vcvtb.f16.f32 q0, q0\n vmov %q0, q0" : "+w"(bits) : : "q0");
+    vstrhq_u32(reinterpret_cast<std::uint16_t*>(to), bits);
   }
 
   CONVKIT_INLINE static vec load(const bfloat16* from) {

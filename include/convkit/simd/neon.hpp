@@ -18,6 +18,9 @@
 #ifdef __clang__
 #define CONVKIT_SDOT_LANE "sdot %0.4s, %1.16b, %2.4b[%c3]"
 #define CONVKIT_SDOT "sdot %0.4s, %1.16b, %2.16b"
+#define CONVKIT_SMMLA "smmla %0.4s, %1.16b, %2.16b"
+#define CONVKIT_USMMLA "usmmla %0.4s, %1.16b, %2.16b"
+#define CONVKIT_BFMMLA "bfmmla %0.4s, %1.8h, %2.8h"
 #else
 #define CONVKIT_ENCODE(opcode)                                                                     \
   ".ifndef .Lconvkit_v0; .irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24," \
@@ -25,6 +28,9 @@
   " | .Lconvkit_%0 | (.Lconvkit_%1 << 5) | (.Lconvkit_%2 << 16)"
 #define CONVKIT_SDOT_LANE CONVKIT_ENCODE("0x4f80e000 | ((%c3 & 1) << 21) | ((%c3 & 2) << 10)")
 #define CONVKIT_SDOT CONVKIT_ENCODE("0x4e809400")
+#define CONVKIT_SMMLA CONVKIT_ENCODE("0x4e80a400")
+#define CONVKIT_USMMLA CONVKIT_ENCODE("0x4e80ac00")
+#define CONVKIT_BFMMLA CONVKIT_ENCODE("0x6e40ec00")
 #endif
 
 CONVKIT_BEGIN_DETAIL

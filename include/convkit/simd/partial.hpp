@@ -49,6 +49,17 @@ CONVKIT_INLINE void store_first(vec<T> values, Stored* to, isize count) {
   }
 }
 
+// Copies fewer than `Most` elements, in pieces whose sizes are constants.
+template <int Most, class T>
+CONVKIT_INLINE void copy_few(const T* from, T* to, isize count) {
+  CONVKIT_UNROLL
+  for (int size = Most / 2; size > 0; size /= 2) {
+    const isize done = count & -2 * size;
+    if ((count & size) != 0)
+      __builtin_memcpy(to + done, from + done, static_cast<std::size_t>(size) * sizeof(T));
+  }
+}
+
 // Whether `store_first` is one instruction, which takes all the lanes too.
 template <class T, class Stored>
 inline constexpr bool has_masks = false;

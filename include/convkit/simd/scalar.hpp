@@ -49,7 +49,7 @@ CONVKIT_INLINE vec<T> operator/(vec<T> a, vec<T> b) {
 // For integers whose result fits.
 template <class T>
 CONVKIT_INLINE vec<T> operator<<(vec<T> a, int count) {
-  return {a.value * (1 << count)};
+  return a * vec<T>::broadcast(1 << count);
 }
 
 // sum + a * b, fused where the target can. For 64-bit sums, a and b fit 32 bits.

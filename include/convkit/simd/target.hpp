@@ -24,6 +24,9 @@
     __has_include(<xsimd/types/xsimd_wasm_register.hpp>)
 #define CONVKIT_XSIMD
 #define CONVKIT_TAG_BACKEND xsimd
+#elif defined(__riscv_v_fixed_vlen) && __has_include(<xsimd/types/xsimd_rvv_register.hpp>)
+#define CONVKIT_XSIMD
+#define CONVKIT_TAG_BACKEND xsimd
 #elif defined(__SSE2__) && !defined(__wasm__) && __has_include(<xsimd/xsimd.hpp>)
 #define CONVKIT_XSIMD
 #define CONVKIT_X86
@@ -35,6 +38,8 @@
 // The instruction set is spelled for the scalar back end too, since the compiler uses it anyway.
 #if defined(__wasm_simd128__)
 #define CONVKIT_TAG_ISA _simd128
+#elif defined(__riscv_v_fixed_vlen)
+#define CONVKIT_TAG_ISA CONVKIT_JOIN_TWO(_rvv, __riscv_v_fixed_vlen)
 #elif defined(__AVX512BW__) && defined(__AVX512VL__)
 #define CONVKIT_TAG_ISA _avx512
 #elif defined(__AVX512F__)
@@ -69,6 +74,10 @@
 
 #if defined(__AVX512VNNI__)
 #define CONVKIT_TAG_DOT _vnni
+#elif defined(__AVXVNNI__) && !defined(__AVX512F__)
+#define CONVKIT_TAG_DOT _vnni
+#elif defined(__ARM_FEATURE_DOTPROD) && defined(__ARM_FEATURE_MATMUL_INT8)
+#define CONVKIT_TAG_DOT _dot_i8mm
 #elif defined(__ARM_FEATURE_DOTPROD)
 #define CONVKIT_TAG_DOT _dot
 #else
@@ -83,7 +92,7 @@
 #define CONVKIT_TAG_HALF
 #endif
 
-#if defined(__AVX512BF16__)
+#if defined(__AVX512BF16__) || defined(__ARM_FEATURE_BF16_VECTOR_ARITHMETIC)
 #define CONVKIT_TAG_BF16 _bf16
 #else
 #define CONVKIT_TAG_BF16
@@ -91,6 +100,8 @@
 
 #define CONVKIT_PASTE(a, b, c, d, e, f, g) a##b##c##d##e##f##g
 #define CONVKIT_JOIN(...) CONVKIT_PASTE(__VA_ARGS__)
+#define CONVKIT_PASTE_TWO(a, b) a##b
+#define CONVKIT_JOIN_TWO(a, b) CONVKIT_PASTE_TWO(a, b)
 #define CONVKIT_QUOTE(name) #name
 #define CONVKIT_SPELL(name) CONVKIT_QUOTE(name)
 #define CONVKIT_TARGET                                                                 \

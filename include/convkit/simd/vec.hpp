@@ -7,6 +7,7 @@
 #include "hints.hpp"
 #include "neon.hpp"
 #include "partial.hpp"
+#include "vector_integer.hpp"
 #include "x86_integer.hpp"
 #include "xsimd.hpp"
 
@@ -14,7 +15,7 @@ CONVKIT_BEGIN_DETAIL
 
 // How many vectors of sums the target's registers hold.
 #if (defined(CONVKIT_NEON) && defined(__aarch64__)) || \
-    (defined(CONVKIT_X86) && defined(__AVX512F__))
+    (defined(CONVKIT_XSIMD) && (defined(__AVX512F__) || defined(__riscv)))
 template <class Sum>
 inline constexpr int registers = 32;
 #elif defined(CONVKIT_HELIUM)

@@ -21,11 +21,11 @@ struct line_inputs {
 // The kernel handles the edges: an input that does not exist is never read, and counts as
 // `padding`. Outputs are the store's rows, and channels its columns. `start` and the weights hold
 // whole chunks.
-template <class Format>
-struct depthwise_job {
-  using weight = typename lanewise_of<Format>::weight;
+template <class Input, class Weight, class Sum>
+struct typed_depthwise_job {
+  using weight = Weight;
 
-  const typename Format::input* tensor;
+  const Input* tensor;
   line_inputs inputs;
   const weight* weights;
   isize weight_step;
@@ -35,11 +35,19 @@ struct depthwise_job {
   tap_loop along;       // Repeats a window of one tap along the line,
   isize dilation;       // this many coordinates at a time.
 
-  const typename Format::sum* start;
+  const Sum* start;
   isize channels;
-  typename Format::input padding;
-  // If not zero, the next line across is computed too, and stored this far after the first.
-  isize pair_offset;
+  // With fewer channels than lanes, loads up to here may take the next pixels' values too.
+  const Input* last_whole_load;
+  Input padding;
+  // Further lines across, this far apart. For the rolling kernel they have the same repeats inside.
+  // The tile takes two at most, for which `across_inside` has one repeat more.
+  isize lines, line_input_step, line_output_step;
 };
+
+template <class Format>
+using depthwise_job =
+    typed_depthwise_job<typename Format::input, typename lanewise_of<Format>::weight,
+                        typename Format::sum>;
 
 CONVKIT_END_DETAIL

@@ -51,13 +51,12 @@ class depthwise_tile {
       if (width > 1 && line.channels < width) {
         tile<tile_checks::narrow, 1>(line, target, at, row, count - row);
       } else if (has_middle && count - row >= outputs) {
-        takes_pairs&& line.pair_offset != 0
-            ? tile<tile_checks::ends, pair>(line, target, at, row, outputs)
-            : tile<tile_checks::ends, 1>(line, target, at, row, outputs);
+        takes_pairs&& line.lines > 1 ? tile<tile_checks::ends, pair>(line, target, at, row, outputs)
+                                     : tile<tile_checks::ends, 1>(line, target, at, row, outputs);
       } else {
         tile<tile_checks::all, 1>(line, target, at, row, count - row);
         if constexpr (takes_pairs) {
-          if (line.pair_offset != 0) second_of_pair(line, target, at, row, count - row);
+          if (line.lines > 1) second_of_pair(line, target, at, row, count - row);
         }
       }
     }
@@ -85,12 +84,16 @@ class depthwise_tile {
   }
 
   template <tile_checks Checks>
-  CONVKIT_INLINE static chunk load(const input* from, [[maybe_unused]] isize channels) {
-    if constexpr (Checks != tile_checks::narrow) {
+  CONVKIT_INLINE static chunk load(const job& line, const input* from) {
+    if (Checks != tile_checks::narrow || bytes_between(from, line.last_whole_load) >= 0)
       return lanes::load_input(from);
-    } else if constexpr (Format::is_integer) {
+    return load_few(from, line.channels);
+  }
+
+  CONVKIT_NOINLINE static chunk load_few(const input* from, isize channels) {
+    if constexpr (Format::is_integer) {
       input elements[width]{};
-      copy_block(matrix<const input>{from, 0, 1}, matrix<input>{elements, 0, 1}, 1, channels);
+      copy_few<width>(from, elements, channels);
       return lanes::load_input(elements);
     } else {
       return load_lanes(as<sum>{}, from, {0, channels});
@@ -103,8 +106,8 @@ class depthwise_tile {
     if (exists) {
       CONVKIT_UNROLL
       for (int r = 0; r < lanes::depth; ++r) {
-        taps[r] = load<Checks>(r == 0 ? from : from + lesser(count - 1, r) * line.across.input_step,
-                               line.channels);
+        taps[r] = load<Checks>(
+            line, r == 0 ? from : from + lesser(count - 1, r) * line.across.input_step);
       }
     } else {
       CONVKIT_UNROLL
@@ -223,7 +226,7 @@ class depthwise_tile {
     line.inputs.origin += line.across.input_step;
     line.across_inside =
         within({0, Taps}, {line.across_inside.first - 1, line.across_inside.last - 1});
-    target.output += line.pair_offset;
+    target.output += line.line_output_step;
     tile<tile_checks::all, 1>(line, target, at, row, rows);
   }
 
@@ -263,7 +266,7 @@ class depthwise_tile {
         add_line<Checks>(totals[0], line, offset, c, coordinate, inside);
       } else {
         add_pair<Checks>(totals, line, offset, c, inside);
-        to.write(totals[1], row, c + line.pair_offset, rows);
+        to.write(totals[1], row, c + line.line_output_step, rows);
       }
       to.write(totals[0], row, c, rows);
       if (c == last) break;

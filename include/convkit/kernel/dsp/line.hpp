@@ -33,12 +33,12 @@ struct line_kernel<widened_smlad_loop, requantize_store<Byte>> {
                  job.weights,
                  (round_up(steps, turn_steps) - steps) * step_bytes,
                  {scale_of(store, 0), scale_of(store, 1)},
-                 store.ties_away ? -1 : 0,
+
                  2 * store.limits.zero_point + 1,
                  store.output,
                  store.step,
                  displaced(store.output, even * store.step)};
-    compute(p, job.inputs, job.weights + 2 * job.length);
+    (store.ties_away ? compute<true> : compute<false>)(p, job.inputs, job.weights + 2 * job.length);
     return even;
   }
 
@@ -57,7 +57,7 @@ struct line_kernel<widened_smlad_loop, requantize_store<Byte>> {
     const std::int8_t* weights;
     isize skipped_code;
     filter_scale scales[2];
-    std::int32_t tie_mask;
+
     std::int32_t offset;  // The zero point and a half, in halves.
     Byte* output;
     isize output_step;
@@ -65,9 +65,8 @@ struct line_kernel<widened_smlad_loop, requantize_store<Byte>> {
   };
   static_assert(offsetof(parameters, weights) == 16 && offsetof(parameters, skipped_code) == 20);
   static_assert(offsetof(parameters, scales) == 24 && sizeof(filter_scale) == 8);
-  static_assert(offsetof(parameters, tie_mask) == 40 && offsetof(parameters, offset) == 44);
-  static_assert(offsetof(parameters, output) == 48 && offsetof(parameters, output_step) == 52);
-  static_assert(offsetof(parameters, output_end) == 56);
+  static_assert(offsetof(parameters, offset) == 40 && offsetof(parameters, output) == 44);
+  static_assert(offsetof(parameters, output_step) == 48 && offsetof(parameters, output_end) == 52);
 
   CONVKIT_INLINE static filter_scale scale_of(const requantize_store<Byte>& store, int filter) {
     return {2U * static_cast<std::uint32_t>(store.multipliers[filter]), store.shifts[filter] - 1};
@@ -78,8 +77,9 @@ struct line_kernel<widened_smlad_loop, requantize_store<Byte>> {
   //   r0 r1    the first pixel's sums       r12    the weights, and then the parameters
   //   r2 r3    the second pixel's           lr     a widened weight, and then a multiplier
   //   [sp]     the parameters               [sp+4] the end of the weights
-  CONVKIT_INLINE static void compute(parameters& p, const std::int16_t* inputs,
-                                     const std::int8_t* weights_end) {
+  template <bool TiesAway>
+  CONVKIT_NOINLINE static void compute(parameters& p, const std::int16_t* inputs,
+                                       const std::int8_t* weights_end) {
     void* w0 = &p;
     const void* w1 = weights_end;
     std::int32_t x0;
@@ -95,13 +95,14 @@ struct line_kernel<widened_smlad_loop, requantize_store<Byte>> {
         "smlad r1, lr, %[x0], r1\n"
         "smlad r3, lr, %[x1], r3\n"
         ".endm\n"
-        // With the filter's scale in lr and w0, the tie mask in w1 and the offset in x1. A doubled
+        // With the filter's scale in lr and w0, and the offset in x1. A doubled
         // multiplier that reads as negative is 2^32 too small, so the sum is added once more.
         ".macro convkit_requantize sum\n"
         "and %[x0], \\sum, lr, asr #31\n"
         "smmlar \\sum, \\sum, lr, %[x0]\n"
-        "and %[x0], %[w1], \\sum, asr #31\n"
-        "add \\sum, %[x0]\n"
+        ".if %c[ties_away]\n"
+        "add \\sum, \\sum, \\sum, asr #31\n"
+        ".endif\n"
         "asrs \\sum, %[w0]\n"
         "qadd \\sum, \\sum, %[x1]\n"
         ".if %c[is_signed]\n"
@@ -128,24 +129,23 @@ struct line_kernel<widened_smlad_loop, requantize_store<Byte>> {
         "bne 2b\n"
         // Requantise.
         "mov r12, %[w0]\n"
-        "ldrd %[w1], %[x1], [r12, #40]\n"
+        "ldrd %[x1], %[w1], [r12, #40]\n"
         "ldrd lr, %[w0], [r12, #24]\n"
         "convkit_requantize r0\n"
         "convkit_requantize r2\n"
         "ldrd lr, %[w0], [r12, #32]\n"
         "convkit_requantize r1\n"
         "convkit_requantize r3\n"
-        // Store at w0, in steps of x0, up to x1.
-        "ldrd %[w0], %[x0], [r12, #48]\n"
-        "ldr %[x1], [r12, #56]\n"
-        "strb r0, [%[w0]]\n"
-        "strb r1, [%[w0], #1]\n"
-        "add %[w0], %[x0]\n"
-        "strb r2, [%[w0]]\n"
-        "strb r3, [%[w0], #1]\n"
-        "add %[w0], %[x0]\n"
-        "str %[w0], [r12, #48]\n"
-        "cmp %[w0], %[x1]\n"
+        // Store at w1, in steps of x0, up to x1.
+        "ldrd %[x0], %[x1], [r12, #48]\n"
+        "strb r0, [%[w1]]\n"
+        "strb r1, [%[w1], #1]\n"
+        "add %[w1], %[x0]\n"
+        "strb r2, [%[w1]]\n"
+        "strb r3, [%[w1], #1]\n"
+        "add %[w1], %[x0]\n"
+        "str %[w1], [r12, #44]\n"
+        "cmp %[w1], %[x1]\n"
         "bne 1b\n"
         "add sp, #8\n"
 
@@ -157,7 +157,8 @@ struct line_kernel<widened_smlad_loop, requantize_store<Byte>> {
         ".purgem convkit_half_step\n"
         ".purgem convkit_requantize"
         : [inputs] "+&r"(inputs), [w0] "+&r"(w0), [w1] "+&r"(w1), [x0] "=&r"(x0), [x1] "=&r"(x1)
-        : [turn_steps] "i"(turn_steps), [is_signed] "i"(int{std::is_signed_v<Byte>})
+        : [turn_steps] "i"(turn_steps), [ties_away] "i"(int{TiesAway}),
+          [is_signed] "i"(int{std::is_signed_v<Byte>})
         : "r0", "r1", "r2", "r3", "r12", "lr", "cc", "memory");
   }
 };

@@ -57,8 +57,7 @@ struct epilogue {
   [[nodiscard]] CONVKIT_INLINE bool is_direct(isize column_step, bool adds = false) const {
     return Format::scales != scaling::shift && column_step == 1 &&
            (!has_residual() || (adds && adds_directly)) &&
-           (Format::has_table || function.is_clamp()) && !is_wide() &&
-           (!Format::requantizes || machine::small_code || stage.vectorised);
+           (Format::has_table || function.is_clamp()) && !is_wide();
   }
 
   // Has compute(store, first, count, pass) produce each pass of all the rows. Only one of the
@@ -175,7 +174,7 @@ struct epilogue {
               filters.shifts + to.slot,
               stage.range,
               stage.ties_away,
-              stage.vectorised};
+              stage.vectorised || all_shift_right(filters.shifts + to.slot, columns)};
     } else {
       return {output + to.offset,
               nullptr,

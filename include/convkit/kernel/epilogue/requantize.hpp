@@ -12,6 +12,14 @@ CONVKIT_BEGIN_DETAIL
 template <class Output>
 using integer_block = unfinished<std::int32_t, Output>;
 
+// Whether `rescaler` takes these filters, though it does not take all of the layer's.
+CONVKIT_COMPACT inline bool all_shift_right(const std::int32_t* shifts, isize count) {
+  std::int32_t least = 1;
+  for (isize i = 0; i < round_up(count, vec<std::int32_t>::lanes); ++i)
+    least = lesser(least, shifts[i]);
+  return least > 0;
+}
+
 template <rounding How>
 CONVKIT_INLINE void rescale_columns(matrix<std::int32_t> sums, isize rows,
                                     filter_parameters filters) {
@@ -89,9 +97,9 @@ CONVKIT_NOINLINE void add_quantized(const integer_block<Output>& job, integer_ra
     }
   }
   if (is_vectorised) return;
-  rescale_each<sizeof(Output) == 2>(block.sums.data, block.rows * block.sums.row_step, 1,
-                                    total_scale.multipliers, total_scale.shifts,
-                                    rounding::ties_away);
+  rescale_each<sizeof(Output) == 2>(
+      block.sums.data, block.rows * block.sums.row_step / vector::lanes, vector::lanes,
+      total_scale.multipliers, total_scale.shifts, rounding::ties_away);
 }
 
 // For fixed point, whose residual has the output's scale.
@@ -139,6 +147,22 @@ template <class Output>
 CONVKIT_COMPACT void store_block(const integer_block<Output>& job, integer_range bounds) {
   using vector = vec<std::int32_t>;
   const integer_block<Output> block = job;
+  if constexpr (transposes_squares<Output>) {
+    if (block.output.column_step != 1) {
+      // Narrowed in place, the block can be transposed.
+      auto* const narrow = reinterpret_cast<Output*>(block.sums.data);
+      for (isize i = 0; i < block.rows * block.sums.row_step; i += vector::lanes) {
+        std::int32_t values[vector::lanes];
+        Output stored[vector::lanes];
+        __builtin_memcpy(values, block.sums.data + i, sizeof values);
+        bounds.place(vector::load(values)).store(stored);
+        __builtin_memcpy(narrow + i, stored, sizeof stored);
+      }
+      copy_block(matrix<const Output>{narrow, block.sums.row_step, 1}, block.output, block.rows,
+                 block.columns);
+      return;
+    }
+  }
   for (isize r = 0; r < block.rows; ++r) {
     const std::int32_t* const sums = block.sums.at(r, 0);
     Output* const to = block.output.at(r, 0);

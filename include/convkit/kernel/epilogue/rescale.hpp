@@ -9,23 +9,6 @@
 
 CONVKIT_BEGIN_DETAIL
 
-// For any shifts. The results are limited, so that adding a zero point cannot overflow. Rounding
-// once is compiled only if MayRoundOnce.
-template <bool MayRoundOnce>
-CONVKIT_COMPACT void rescale_each(std::int32_t* sums, isize rows, isize columns,
-                                  const std::int32_t* multipliers, const std::int32_t* shifts,
-                                  rounding how) {
-  for (isize r = 0; r < rows; ++r) {
-    for (isize c = 0; c < columns; ++c, ++sums) {
-      const std::int32_t value =
-          MayRoundOnce && how == rounding::once
-              ? rescale_once(*sums, multipliers[c], shifts[c])
-              : rescale(*sums, multipliers[c], shifts[c], how == rounding::ties_away);
-      *sums = clamped(value, -(1 << 30), (1 << 30) - 1);
-    }
-  }
-}
-
 // One multiplier and right shift. The roundings are added to the 64-bit product, whose upper word
 // is then shifted.
 struct lane_scale {

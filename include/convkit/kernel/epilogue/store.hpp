@@ -10,9 +10,9 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "../arithmetic.hpp"
 #include "../copy.hpp"
 #include "../number_format.hpp"
+#include "any_ratio.hpp"
 
 CONVKIT_BEGIN_DETAIL
 
@@ -162,7 +162,7 @@ struct requantize_store {
   const std::int32_t* shifts;
   integer_range limits;
   bool ties_away;
-  bool vectorised;  // Whether `rescaler` takes the shifts. Only small code sees it false.
+  bool vectorised;  // Whether `rescaler` takes the shifts.
 
   CONVKIT_INLINE static requantize_store raw(std::int32_t* to, isize row_step, isize columns) {
     return {nullptr, to, row_step, columns, nullptr, nullptr, {}, false, true};
@@ -176,19 +176,14 @@ struct requantize_store {
       raw_store<std::int32_t>{sums, step, width}.write(tile, row, column, rows);
       return;
     }
-    if (machine::small_code && __builtin_expect(!vectorised, 0)) {
-      if constexpr (machine::small_code) rescale_by_lane(tile, column);
+    if (__builtin_expect(!vectorised, 0)) {
+      rescale_apart(tile, column);
     } else if (ties_away) {
       rescale_tile<rounding::ties_away>(tile, column);
     } else {
       rescale_tile<quick_rounding<Output>>(tile, column);
     }
-    narrow(tile, row, column, rows);
-  }
 
-  template <int Rows, int Vectors>
-  CONVKIT_INLINE void narrow(vector (&tile)[Rows][Vectors], isize row, isize column,
-                             isize rows) const {
     narrower<vector, sizeof(Output)>::store(
         tile, limits, output_rows<Output>{output + row * step + column, step, rows, width});
   }
@@ -204,7 +199,7 @@ struct requantize_store {
   }
 
   template <int Rows, int Vectors>
-  CONVKIT_INLINE void rescale_by_lane(vector (&tile)[Rows][Vectors], isize column) const {
+  CONVKIT_INLINE void rescale_apart(vector (&tile)[Rows][Vectors], isize column) const {
     std::int32_t values[Rows * Vectors * vector::lanes];
     repeat<Rows * Vectors>([&](int i) CONVKIT_INLINE_LAMBDA {
       tile[i / Vectors][i % Vectors].store(values + i * vector::lanes);
@@ -217,26 +212,6 @@ struct requantize_store {
     });
   }
 };
-
-// Calls body(write), where write(tile, row) stores one vector into a column of the store.
-template <class Store, class Body>
-CONVKIT_INLINE void with_column(const Store& store, isize column, Body body) {
-  body([&](auto& tile, isize row) CONVKIT_INLINE_LAMBDA { store.write(tile, row, column, 1); });
-}
-
-// The commonest requantisation is worth keeping its parameters in registers.
-template <class Output, class Body>
-CONVKIT_INLINE void with_column(const requantize_store<Output>& store, isize column, Body body) {
-  if (store.sums == nullptr && store.vectorised && !store.ties_away) {
-    const rescaler<quick_rounding<Output>> scale(store.multipliers + column, store.shifts + column);
-    body([&](vec<std::int32_t>(&tile)[1][1], isize row) CONVKIT_INLINE_LAMBDA {
-      tile[0][0] = scale.apply(tile[0][0]);
-      store.narrow(tile, row, column, 1);
-    });
-  } else {
-    body([&](auto& tile, isize row) CONVKIT_INLINE_LAMBDA { store.write(tile, row, column, 1); });
-  }
-}
 
 template <class Format>
 using store_of = std::conditional_t<

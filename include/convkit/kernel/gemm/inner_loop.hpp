@@ -38,6 +38,12 @@ struct loop_format {
   // Whether loading a vector again is cheaper than copying its register.
   static constexpr bool loads_are_free = false;
 
+  // A loop may keep its tile in an order of its own, between two calls of this.
+  template <class Tile>
+  CONVKIT_INLINE static void rearrange(Tile& /*tile*/) {}
+  // Tiles are best with a multiple of this many rows.
+  static constexpr int row_multiple = 1;
+
   // The largest register tiles.
   static constexpr int max_vectors = registers<Sum> >= 32 ? 4 : 2;
   static constexpr int max_rows(int vectors) {

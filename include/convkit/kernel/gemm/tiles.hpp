@@ -142,7 +142,9 @@ CONVKIT_INLINE void multiply_tiles(const gemm_job<Loop>& job, const Store& targe
     if constexpr (Loop::ways > 1) {
       accumulate_narrow(tile, *at.job, at.row);
     } else {
+      Loop::rearrange(tile);
       accumulate_runs(tile, at);
+      Loop::rearrange(tile);
     }
     const Store& store = machine::small_code ? target : *opaque(at.store);
 
@@ -196,13 +198,18 @@ CONVKIT_COMPACT void multiply_rest(gemm_job<Loop> job, Store store, range rows) 
   }
 }
 
-// Tiles whose heights differ by at most one.
+// Tiles whose heights differ by at most one, unless the loop wants them even.
 template <class Loop, class Store, int Vectors, int... Less>
 CONVKIT_INLINE void multiply_evenly(const gemm_job<Loop>& job, const Store& store, isize rows,
                                     std::integer_sequence<int, Less...> /*heights*/) {
   using kernel = void (*)(const gemm_job<Loop>&, const Store&, isize, isize);
   static constexpr kernel kernels[] = {tile_kernel<Loop, Store, Less + 1, Vectors>...};
   isize height = sizeof...(Less);
+  if constexpr (Loop::row_multiple > 1) {
+    if (rows >= height) kernels[height - 1](job, store, 0, rows / height);
+    if (rows % height != 0) kernels[rows % height - 1](job, store, rows - rows % height, 1);
+    return;
+  }
   const isize tiles = divide_up(rows, height);
   while ((height - 1) * tiles >= rows) --height;  // Quicker than a division.
   const isize tall = rows - (height - 1) * tiles;

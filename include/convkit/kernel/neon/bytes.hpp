@@ -49,6 +49,16 @@ struct byte_table<ints> {
   }
 };
 
+template <>
+struct byte_picker<ints> {
+  uint8x16_t indices;
+
+  CONVKIT_INLINE explicit byte_picker(const std::uint8_t* given) : indices(vld1q_u8(given)) {}
+  CONVKIT_INLINE void pick(const void* from, void* to) const {
+    store_word(to, vqtbl1q_u8(load_word<uint8x16_t>(from), indices));
+  }
+};
+
 CONVKIT_END_DETAIL
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "in_order_loop.hpp"
 #include "lane_loop.hpp"
+#include "matrix_loop.hpp"
 #include "split_loop.hpp"
 
 #ifdef CONVKIT_NEON
@@ -28,7 +29,18 @@ template <>
 struct inner_loop<std::int16_t, std::int16_t, std::int32_t>
     : lane_loop<widening_step<std::int16_t>> {};
 
-#ifdef CONVKIT_NEON_DOT
+#if defined(__aarch64__) && defined(__ARM_FEATURE_BF16_VECTOR_ARITHMETIC)
+template <>
+struct inner_loop<bfloat16, bfloat16, float> : matrix_loop<bfloat16, bfloat16, float> {};
+#endif
+
+#if defined(CONVKIT_NEON_DOT) && defined(__ARM_FEATURE_MATMUL_INT8)
+template <class Byte>
+struct inner_loop<Byte, std::int8_t, std::int32_t> : matrix_loop<Byte, std::int8_t, std::int32_t> {
+};
+template <>
+struct inner_loop<std::int16_t, std::int8_t, std::int32_t> : split_matrix_loop {};
+#elif defined(CONVKIT_NEON_DOT)
 template <class Byte>
 struct inner_loop<Byte, std::int8_t, std::int32_t> : scheduled_loop<sdot_step<Byte>> {};
 template <>

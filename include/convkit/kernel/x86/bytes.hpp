@@ -1,13 +1,27 @@
-// Sums and look-ups of bytes with AVX-512. Masks end a run without touching what follows it.
+// Sums and look-ups of bytes on x86. With AVX-512, masks end a run without touching what follows
+// it.
 #pragma once
 
 #include <cstdint>
 
 #include "../bytes.hpp"
 
-#if defined(CONVKIT_X86) && CONVKIT_X86_INTEGER_BYTES == 64
+#if defined(CONVKIT_X86) && defined(__SSSE3__)
 
 CONVKIT_BEGIN_X86
+
+template <>
+struct byte_picker<ints> {
+  __m128i indices;
+
+  CONVKIT_INLINE explicit byte_picker(const std::uint8_t* given)
+      : indices(load_word<__m128i>(given)) {}
+  CONVKIT_INLINE void pick(const void* from, void* to) const {
+    store_word(to, _mm_shuffle_epi8(load_word<__m128i>(from), indices));
+  }
+};
+
+#if CONVKIT_X86_INTEGER_BYTES == 64
 
 template <>
 struct byte_sum<std::uint8_t> {
@@ -56,6 +70,8 @@ struct byte_table<ints> {
                                   8);
   }
 };
+
+#endif
 
 CONVKIT_END_X86
 

@@ -100,6 +100,12 @@ struct narrow_loop<float, float, float> : identity<two_way_loop<float_step>> {};
 #endif
 
 #if defined(__AVX512VNNI__) && CONVKIT_X86_INTEGER_BYTES == 64
+#define CONVKIT_VPDPBUSD "vpdpbusd"
+#elif defined(__AVXVNNI__) && !defined(__AVX512F__)
+#define CONVKIT_VPDPBUSD "%{vex%} vpdpbusd"
+#endif
+
+#ifdef CONVKIT_VPDPBUSD
 // vpdpbusd wants unsigned inputs, so signed ones gain 128.
 template <class Byte>
 struct vnni_step : loop_format<Byte, std::int8_t, std::int32_t, 4> {
@@ -108,8 +114,9 @@ struct vnni_step : loop_format<Byte, std::int8_t, std::int32_t, 4> {
   CONVKIT_INLINE static ints load_input(const Byte* from) {
     return operand(ints::broadcast(load_word<std::int32_t>(from)).bits());
   }
-  CONVKIT_INLINE static ints operand(__m512i inputs) {
-    return ints::from_bits(input_offset == 0 ? inputs : inputs ^ _mm512_set1_epi8(-128));
+  CONVKIT_INLINE static ints operand(integer_register inputs) {
+    return ints::from_bits(input_offset == 0 ? inputs
+                                             : inputs ^ CONVKIT_X86_INTEGER(set1_epi8)(-128));
   }
   CONVKIT_INLINE static ints load_weights(const std::int8_t* from) {
     return {load_word<int32_register>(from)};
@@ -117,16 +124,20 @@ struct vnni_step : loop_format<Byte, std::int8_t, std::int32_t, 4> {
   CONVKIT_INLINE static ints multiply(ints total, ints weights, ints x) {
     // With the intrinsic, GCC 12 copies every accumulator on every step. The braces hold the AT&T
     // and the Intel dialect.
-    asm("vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+v"(total.value) : "v"(x.value), "v"(weights.value));
+    asm(CONVKIT_VPDPBUSD " {%2, %1, %0|%0, %1, %2}"
+        : "+v"(total.value)
+        : "v"(x.value), "v"(weights.value));
     return total;
   }
 };
 
 template <class Byte>
 struct inner_loop<Byte, std::int8_t, std::int32_t> : broadcast_loop<vnni_step<Byte>> {};
+#if CONVKIT_X86_INTEGER_BYTES == 64
 template <class Byte>
 struct narrow_loop<Byte, std::int8_t, std::int32_t>
     : std::conditional<sizeof(Byte) == 1, two_way_loop<vnni_step<Byte>>, void> {};
+#endif
 #else
 template <class Byte>
 struct inner_loop<Byte, std::int8_t, std::int32_t> : broadcast_loop<pair_step<Byte>> {};

@@ -121,6 +121,52 @@ struct narrower<ints, 1> {
     _mm512_mask_storeu_epi8(to, mask, row);
   }
 };
+#else
+// Four vectors are narrowed at once here too.
+template <>
+struct narrower<ints, 1> {
+  template <int Rows, int Vectors, class Byte>
+  CONVKIT_INLINE static void store(const ints (&tile)[Rows][Vectors], integer_range bounds,
+                                   output_rows<Byte> rows) {
+    static_assert(Vectors <= 2);
+    __m256i bytes[divide_up(Rows * Vectors, 4)];
+    repeat<divide_up(Rows * Vectors, 4)>([&](int i) CONVKIT_INLINE_LAMBDA {
+      const auto at = [&](int j) CONVKIT_INLINE_LAMBDA {
+        return tile[lesser((4 * i + j) / Vectors, Rows - 1)][j % Vectors].bits();
+      };
+      bytes[i] = narrowed(at(0), at(1), at(2), at(3), bounds.as_signed<Byte>());
+      if (!std::is_signed_v<Byte>) bytes[i] ^= _mm256_set1_epi8(-128);
+    });
+    if (rows.width == isize{8} * Vectors) {
+      rows.template each<Rows>([&](int r, Byte* to) CONVKIT_INLINE_LAMBDA {
+        const __m256i four = bytes[r * Vectors / 4];
+        const __m128i two =
+            r * Vectors % 4 < 2 ? _mm256_castsi256_si128(four) : _mm256_extracti128_si256(four, 1);
+        if (Vectors == 2) {
+          store_word(to, two);
+        } else {
+          store_word(to, two[r % 2]);
+        }
+      });
+    } else {
+      Byte staged[sizeof bytes];
+      __builtin_memcpy(staged, bytes, sizeof bytes);
+      for (isize r = 0; r < lesser(rows.count, Rows); ++r)
+        copy_few<8 * Vectors>(staged + r * 8 * Vectors, rows.first + r * rows.step, rows.width);
+    }
+  }
+
+ private:
+  CONVKIT_INLINE static __m256i narrowed(__m256i a, __m256i b, __m256i c, __m256i d,
+                                         integer_range bounds) {
+    const __m256i zero_point = _mm256_set1_epi16(static_cast<short>(bounds.zero_point));
+    __m256i bytes = _mm256_packs_epi16(_mm256_adds_epi16(_mm256_packs_epi32(a, b), zero_point),
+                                       _mm256_adds_epi16(_mm256_packs_epi32(c, d), zero_point));
+    bytes = _mm256_max_epi8(bytes, _mm256_set1_epi8(static_cast<char>(bounds.low)));
+    bytes = _mm256_min_epi8(bytes, _mm256_set1_epi8(static_cast<char>(bounds.high)));
+    return _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+  }
+};
 #endif
 
 CONVKIT_END_X86

@@ -1,0 +1,111 @@
+// Groups that are too narrow to fill a vector, and depth multipliers. A copy of the input gives
+// each filter a channel of its own, with a group's channels as further rows. That is a depthwise
+// layer.
+//
+//   for each block:  spread its input;  run the depthwise engine
+#pragma once
+
+#include "../kernel/spread.hpp"
+#include "depthwise.hpp"
+
+CONVKIT_BEGIN_DETAIL
+
+template <class Inner>
+struct grouped_engine {
+  using format = typename Inner::format;
+  using weight_format = grouped_format<format>;
+
+  Inner inner;
+
+  static constexpr weight_format weights() { return {}; }
+
+  [[nodiscard]] CONVKIT_COLD constexpr schedule make_schedule(const geometry& g,
+                                                              const option_fields& options) const {
+    const bool is_narrow =
+        g.groups > 1 && g.channels <= 16 && g.filters <= 16 && g.channels * g.filters > 1;
+    if (!is_narrow || g.in.channel != 1 || !g.z.is_pointwise() || g.repeats_input() ||
+        g.kernel_varies || (g.channels > 1 && g.y.dilation > 1))
+      return refusal(unsupported("spreading takes narrow groups in NHWC, padded with zeros"));
+    const wide pixel = wide{g.channels} * g.all_filters();
+    if (capped_product(pixel, wide{g.y.output} * g.y.stride + g.y.kernel + g.y.input,
+                       wide{g.x.output} * g.x.stride + wide{g.x.kernel} * g.x.dilation + g.x.input,
+                       g.y.dilation) > max_elements)
+      return refusal(unsupported("the spread input would be too large"));
+    schedule s =
+        inner.make_schedule(spread(g, {{}, {0, g.y.output}, {0, g.x.output}}), options, false);
+    if (!s.verdict.ok()) return s;
+    s.shares = s.cuts = 1;
+    cut_blocks(g, 16, 1024, s);
+    fit_patch(g, pixel * bytes_of<input>, options, s);
+    const float per_element =
+        g.filters >= g.channels && g.all_filters() * bytes_of<input> >= 16 && format::lanes > 1
+            ? times(bytes_of<input>) / 10
+            : 1.5F;
+    s.cycles = times(s.cycles, g.slices()) +
+               times(s.blocks, pixel, times(patch_pixels(g, s), per_element) + 4);
+    share_out(s, 1, s.height, options);
+    return s;
+  }
+
+  CONVKIT_FOLDS void run(const geometry& g, const schedule& s, const operands<format>& with,
+                         range parts) const {
+    operands<format> staged = with;
+    staged.input = with.template scratch<input>();
+    schedule whole{};
+    whole.blocks = 1;
+    for (isize part = parts.first; part < end_of_parts(g, s, parts); ++part) {
+      part_index at = split(s, part);
+      block b = cut_of(block_at(g, s, at.block), at.cut, s.cuts);
+      if (b.xs.size() == 0) continue;
+      range ys = inputs_of(g.y, b.ys);
+      range xs = inputs_of(g.x, b.xs);
+      if (ys.size() > 0 && xs.size() > 0)
+        spread_groups(g, with.input_image(g, b.slice, 0), ys, xs, with.template scratch<input>());
+      inner.run(spread(g, b), whole, staged, {0, 1});
+    }
+  }
+
+ private:
+  using input = typename format::input;
+
+  // The depthwise layer that gives a block from its spread input.
+  CONVKIT_INLINE static constexpr geometry spread(const geometry& g, const block& b) {
+    const auto part = [](const axis& a, range outputs, isize copies) {
+      const range inputs = inputs_of(a, outputs);
+      return axis{inputs.size() * copies,
+                  outputs.size(),
+                  a.kernel * copies,
+                  a.stride * copies,
+                  a.dilation,
+                  (inputs.first - a.source(outputs.first)) * copies,
+                  {0, inputs.size() * copies}};
+    };
+    const axis x = part(g.x, b.xs, 1);
+    tensor_view out = g.out;
+    out.origin = g.output_at(b.slice, b.ys.first, b.xs.first, 0);
+    return {1,
+            g.all_filters(),
+            1,
+            1,
+            {1, 1, 1, 1, 1, 0, {0, 1}},
+            part(g.y, b.ys, g.channels),
+            x,
+            {0, 0, 0, x.input * g.all_filters(), g.all_filters(), 1},
+            out,
+            zeros,
+            false,
+            false,
+            false};
+  }
+};
+
+template <class Format, int Taps = 1, int Stride = 1>
+struct grouped_window {
+  using window = depthwise_window<Format, Taps, Stride>;
+  using engine = grouped_engine<typename window::engine>;
+
+  static constexpr engine for_planning() { return {window::for_planning()}; }
+  static constexpr engine for_running() { return {window::for_running()}; }
+};
+
+CONVKIT_END_DETAIL

@@ -2,14 +2,6 @@
 add_executable(race EXCLUDE_FROM_ALL
   race/contender.cpp race/layers.cpp race/main.cpp race/ours_float.cpp race/ours_narrow.cpp)
 
-if(NOT CMAKE_CROSSCOMPILING)
-  find_library(XNNPACK XNNPACK)
-  if(XNNPACK)
-    target_sources(race PRIVATE race/xnnpack.cpp)
-    target_link_libraries(race PRIVATE ${XNNPACK})
-  endif()
-endif()
-
 set(CONVKIT_ONEDNN "" CACHE PATH "Where oneDNN 3 is installed")
 if(CONVKIT_ONEDNN)
   target_sources(race PRIVATE race/onednn.cpp)
@@ -18,6 +10,7 @@ if(CONVKIT_ONEDNN)
   # conda-forge's build needs its own, newer C++ library, which the run path finds.
   target_link_options(race PRIVATE LINKER:--allow-shlib-undefined)
 
+  find_library(XNNPACK XNNPACK REQUIRED)
   add_executable(features EXCLUDE_FROM_ALL features/main.cpp features/peers.cpp)
   foreach(number float convkit::bfloat16 std::int8_t std::uint8_t std::int16_t)
     string(MAKE_C_IDENTIFIER features_${number} objects)
@@ -31,6 +24,8 @@ if(CONVKIT_ONEDNN)
 endif()
 
 add_executable(streams EXCLUDE_FROM_ALL streams.cpp)
+add_executable(sweep EXCLUDE_FROM_ALL sweep/timed.cpp)
+add_custom_target(run_sweep COMMAND sweep USES_TERMINAL)
 add_executable(gate EXCLUDE_FROM_ALL gate/neoverse.cpp)
 if("default" IN_LIST CONVKIT_VARIANTS)
   add_executable(accuracy EXCLUDE_FROM_ALL accuracy.cpp ../test/support/accuracy.cpp)

@@ -30,9 +30,9 @@ def rows_of(path: Path) -> list[dict[str, str]]:
 
 
 def load(path: Path) -> Race:
-    """Adds modelled cycles and recorded Arm peers, or ncnn's times if they lie beside the file."""
+    """Adds modelled cycles and recorded Arm peers, or the times of the peers from PyPI."""
     core = CORES.get(path.stem)
-    extra = path.with_stem(path.stem + ("-cycles" if core else "-ncnn"))
+    extra = path.with_stem(path.stem + ("-cycles" if core else "-peers"))
     rows = rows_of(path) + (rows_of(extra) if not core and extra.exists() else [])
     cycles = {row["region"]: row["cycles"] for row in rows_of(extra)} if core else {}
     race: Race = {}
@@ -45,10 +45,6 @@ def load(path: Path) -> Race:
             float(cycles.get(region, row["cost"])), int(row["workspace_bytes"]), row["kernel"]
         )
         race.setdefault((row["suite"], row["layer"]), {})[name] = result
-    recorded = {row["layer"]: int(row["workspace_bytes"]) for row in rows_of(PEERS / "ncnn.csv")}
-    for (_, name), layer in race.items():
-        if "ncnn" in layer:  # Its wheel does not tell.
-            layer["ncnn"].workspace = recorded.get(name, 0)
     for row in rows_of(PEERS / "arm.csv"):
         if row["core"] == core and (row["suite"], row["layer"]) in race:
             name = row["peer"] + {"f32": "", "s8": "_int8", "u8": "_int8_unsigned"}[row["type"]]
@@ -144,9 +140,39 @@ def report_firmware(path: Path) -> None:
         print(title, mean([lead for name, lead in leads.items() if name.partition(":")[2] == kind]))
 
 
+def network_leads(path: Path) -> dict[tuple[str, str, str], float]:
+    """By network, type and peer."""
+    rows = rows_of(path)
+    ours = {
+        row["network"]: float(row["microseconds"]) for row in rows if row["contender"] == "convkit"
+    }
+    return {
+        (row["network"], row["type"], row["contender"]): float(row["microseconds"])
+        / ours[row["network"]]
+        for row in rows
+        if row["contender"] != "convkit"
+    }
+
+
+def report_networks(path: Path) -> None:
+    leads = network_leads(path)
+    table(
+        ["Network", "Type", "Peer", "Lead"], [[*key, mean([lead])] for key, lead in leads.items()]
+    )
+    for kind in ("float32", "int8"):
+        small = [
+            lead
+            for (name, own, _), lead in leads.items()
+            if own == kind and not name.startswith("resnet18")
+        ]
+        print(f"{kind} over LiteRT, without ResNet-18:", mean([*small]))
+
+
 if __name__ == "__main__":
     results = Path(sys.argv[1])
-    if results.stem.startswith("m"):
+    if results.stem == "networks":
+        report_networks(results)
+    elif results.stem.startswith("m"):
         report_firmware(results)
     else:
         report_race(load(results))

@@ -1,24 +1,40 @@
 #!/bin/bash
-# Measures convkit against its peers, writes build/results/TARGET.csv and prints the ratios.
+# Measures convkit. TIMED is native, native-clang or avx2. CORTEX is m4, m55, m4-clang or m55-clang.
 #
-#   bench/run.sh [native | native-clang | avx2] [REGEX]    timed on this machine, x86 or Arm
-#   bench/run.sh n1 | v2 | a55 | a53 [REGEX]                    modelled Arm cycles
-#   bench/run.sh m4 | m4-clang | m55 | m55-clang           Cortex-M instructions
-#   bench/run.sh features                                  other layer kinds and number types, on x86
-#   bench/run.sh streams                                   streams, threads and packing, timed
-#   bench/run.sh compile                                   compile times
+#   bench/run.sh networks [FILE...]          whole networks, and any further .tflite files, timed
+#   bench/run.sh count CORTEX FILE [ARENA]   one .tflite file's instructions, with that MAX_ARENA
+#   bench/run.sh TIMED [REGEX]               layers, on this machine, x86 or Arm
+#   bench/run.sh n1|v2|a55|a53 [REGEX]       layers, in modelled Arm cycles
+#   bench/run.sh CORTEX                      layers, in instructions
+#   bench/run.sh sweep TIMED|CORTEX          lists the slow ones among thousands of random layers
+#   bench/run.sh features                    other layer kinds and number types, on x86
+#   bench/run.sh streams                     streams, threads and packing, timed
+#   bench/run.sh compile                     compile times
 #
-# REGEX picks among SUITE/LAYER/CONTENDER. LAYERS names another list of layers.
+# REGEX picks among SUITE/LAYER/CONTENDER, and leaves out the peers from PyPI. LAYERS names another
+# list of layers. Races write build/results/TARGET.csv, and print its ratios.
 set -euo pipefail
 layers=$(realpath "${LAYERS:-$(dirname "$0")/layers.csv}")
+caller=$PWD
 cd "$(dirname "$0")/.."
 target=${1:-native}
 result=build/results/$target.csv
 mkdir -p build/results
-cmake/require.sh g++ cmake ninja-build catch2 libxsimd-dev python3
-[[ $target != *clang ]] || cmake/require.sh clang-19
+
+usage() {
+  sed -n '2,15s/^# \?//p' bench/run.sh >&2
+  exit 2
+}
+
+from_caller() { (cd "$caller" && realpath -e -- "$1"); }
+python() { PYTHONPATH=bench:cmake build/python/bin/python -B "$@"; }
 
 build() {
+  cmake/require.sh g++ cmake ninja-build catch2 libxsimd-dev python3
+  [[ $1 != *clang ]] || cmake/require.sh clang-19
+  [[ $1 != m[45]* ]] ||
+    cmake/require.sh qemu-system-arm gcc-arm-none-eabi libstdc++-arm-none-eabi-newlib libnewlib-arm-none-eabi
+  cmake/python.sh tflite
   cmake --preset "$1" --log-level=warning "${@:3}" >/dev/null
   cmake --build "build/$1" --target "$2" --parallel "${JOBS:-$(nproc)}"
 }
@@ -29,10 +45,30 @@ compile_seconds() {
 }
 
 case $target in
+  networks)
+    cmake/require.sh g++ libxsimd-dev
+    cmake/python.sh tflite ai-edge-litert onnx onnxruntime
+    mkdir -p build/networks
+    if [ ! -f build/networks/resnet18_float.tflite ]; then
+      python3 -m venv build/tensorflow
+      build/tensorflow/bin/pip install --quiet tensorflow-cpu
+      build/tensorflow/bin/python bench/networks/make_models.py build/networks >/dev/null
+    fi
+    models=(build/networks/*.tflite)
+    for file in "${@:2}"; do models+=("$(from_caller "$file")"); done
+    python bench/networks/race.py "${models[@]}" >"$result"
+    ;;
+  count)
+    [ $# -ge 3 ] || usage
+    model=$(from_caller "$3")
+    build "$2" run_network "-DCONVKIT_NETWORK=$model${4:+;MAX_ARENA;$4}"
+    arm-none-eabi-size -A "build/$2/bench/firmware/count_network" | awk '/^.text/ { print $2, "bytes of code" }'
+    exit
+    ;;
   native | native-clang | avx2 | features)
-    cmake/require.sh libxnnpack-dev libpthreadpool-dev
     onednn=
     if [ "$(uname -m)" = x86_64 ]; then
+      cmake/require.sh libxnnpack-dev libpthreadpool-dev
       onednn=${ONEDNN:-$PWD/build/onednn}
       [ -d "$onednn" ] || micromamba create --yes --quiet --prefix "$onednn" --channel conda-forge 'onednn>=3'
     fi
@@ -43,6 +79,12 @@ case $target in
     build "$target" race -DCONVKIT_ONEDNN="$onednn"
     [ "$target" != avx2 ] || export ONEDNN_MAX_CPU_ISA=AVX2
     OMP_NUM_THREADS=1 "build/$target/bench/race" "$layers" "${SECONDS_PER_LAYER:-1}" "${2:-.}" >"$result"
+    rm -f "build/results/$target-peers.csv"
+    # These cannot be held to AVX2.
+    if [ $# -lt 2 ] && [ "$target" != avx2 ]; then
+      cmake/python.sh ai-edge-litert ncnn
+      python bench/peers_race.py "$layers" >"build/results/$target-peers.csv"
+    fi
     ;;
   n1 | v2 | a55 | a53)
     cmake/require.sh g++-aarch64-linux-gnu qemu-user llvm-19
@@ -52,9 +94,12 @@ case $target in
       "build/model-$target/bench/race" "$layers" 0 "${2:-/convkit(_int8)?\$}" | grep , >"$result"
     ;;
   m4* | m55*)
-    cmake/require.sh qemu-system-arm gcc-arm-none-eabi libstdc++-arm-none-eabi-newlib libnewlib-arm-none-eabi
     build "$target" count_instructions
     cp "build/$target/bench/firmware/count.csv" "$result"
+    ;;
+  sweep)
+    build "${2:-native}" run_sweep
+    exit
     ;;
   streams)
     build native streams
@@ -70,6 +115,6 @@ case $target in
     done
     exit
     ;;
-  *) sed -n '2,11s/^# \?//p' bench/run.sh >&2; exit 2 ;;
+  *) usage ;;
 esac
 python3 bench/report.py "$result"

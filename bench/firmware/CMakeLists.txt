@@ -17,3 +17,16 @@ target_link_libraries(gate PRIVATE board)
 add_custom_target(gate_instructions VERBATIM
   COMMAND timeout 100 ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:gate>
     -chardev file,id=figures,path=gate.csv -semihosting-config chardev=figures)
+
+add_executable(sweep EXCLUDE_FROM_ALL sweep.cpp)
+target_link_libraries(sweep PRIVATE board)
+add_custom_target(run_sweep COMMAND sweep USES_TERMINAL)
+
+set(CONVKIT_NETWORK "" CACHE STRING "A .tflite file to count, and any further arguments of convkit_add_model")
+if(CONVKIT_NETWORK)
+  convkit_add_model(network ${CONVKIT_NETWORK})
+  set_target_properties(network PROPERTIES EXCLUDE_FROM_ALL ON)
+  add_executable(count_network EXCLUDE_FROM_ALL network.cpp)
+  target_link_libraries(count_network PRIVATE board network)
+  add_custom_target(run_network COMMAND count_network USES_TERMINAL)
+endif()

@@ -1,6 +1,6 @@
-"""Times ncnn's PyPI wheel on a list of layers, and prints rows like the race's.
+"""Times LiteRT's XNNPACK and ncnn, from PyPI, on a list of layers, and prints rows like the race's.
 
-The input is already in ncnn's packed layout, and the wheel's copy of the output is subtracted.
+ncnn's input is already in its packed layout, and its wheel's copy of the output is subtracted.
 """
 
 import csv
@@ -10,16 +10,25 @@ import timeit
 from collections.abc import Callable
 from pathlib import Path
 
+import litert
 import ncnn
 import numpy as np
 
 
 def best_seconds(call: Callable[[], object]) -> float:
-    return min(timeit.repeat(call, number=1, repeat=40))
+    runs = int(0.3 / timeit.timeit(call, number=1))
+    return min(timeit.repeat(call, number=1, repeat=max(runs, 20)))
 
 
-def microseconds(layer: dict[str, str], folder: Path) -> float:
-    n = {key: int(value) for key, value in layer.items() if key not in ("suite", "name")}
+def xnnpack_microseconds(n: dict[str, int], dtype: str) -> float:
+    peer = litert.load(litert.one_layer(n, dtype))
+    source = peer.get_input_details()[0]
+    image = np.random.default_rng(1).integers(-128, 128, source["shape"])
+    peer.set_tensor(source["index"], image.astype(dtype))
+    return 1e6 * (best_seconds(peer.invoke) - litert.call_seconds())
+
+
+def ncnn_microseconds(n: dict[str, int], folder: Path) -> float:
     count = n["cout"] * n["kh"] * n["kw"] * n["cin"] // n["groups"]
     kind = "Convolution" if n["groups"] == 1 else "ConvolutionDepthWise"
     fields = "0={cout} 1={kw} 11={kh} 2={dilation} 3={stride} 4={pad_left} 15={pad_right} 14={pad_top} 16={pad_bottom} 7={groups}"
@@ -34,7 +43,7 @@ def microseconds(layer: dict[str, str], folder: Path) -> float:
     net.opt.num_threads = 1
     net.opt.use_fp16_storage = net.opt.use_bf16_storage = False
     if net.load_param(str(folder / "param")) or net.load_model(str(folder / "bin")):
-        sys.exit(f"ncnn refused {layer['name']}")
+        sys.exit(f"ncnn refused {n}")
 
     def forward(source: str, tensor: object, target: str) -> ncnn.Mat:
         extractor = net.create_extractor()
@@ -52,5 +61,10 @@ if __name__ == "__main__":
     print("suite,layer,contender,kernel,workspace_bytes,cost,check")
     with open(sys.argv[1], encoding="utf-8-sig") as file, tempfile.TemporaryDirectory() as scratch:
         for row in csv.DictReader(file):
-            cost = microseconds(row, Path(scratch))
-            print(f"{row['suite']},{row['name']},ncnn,-,0,{cost:.2f},unchecked")
+            sizes = {key: int(value) for key, value in row.items() if key not in ("suite", "name")}
+            for peer, cost in {
+                "xnnpack": xnnpack_microseconds(sizes, "float32"),
+                "xnnpack_int8": xnnpack_microseconds(sizes, "int8"),
+                "ncnn": ncnn_microseconds(sizes, Path(scratch)),
+            }.items():
+                print(f"{row['suite']},{row['name']},{peer},-,0,{cost:.2f},unchecked")

@@ -1,0 +1,20 @@
+// Counts the instructions of one run of a compiled model.
+#include "network.h"
+
+#include "../../docs/examples/firmware/board.hpp"
+#include "counter.hpp"
+
+namespace {
+
+unsigned char arena[NETWORK_ARENA_BYTES];
+
+bool run() { return network_run(arena) == 0; }
+
+}  // namespace
+
+int firmware_main() {
+  if (!bench::counter_is_exact() || !run()) return 1;
+  board::print(bench::instructions(run), " instructions, in an arena of ",
+               long{NETWORK_ARENA_BYTES}, " bytes\n");
+  return 0;
+}

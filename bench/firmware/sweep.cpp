@@ -1,0 +1,28 @@
+// The sweep on Cortex-M, in instructions.
+#include "../sweep/sweep.hpp"
+
+#include "../../docs/examples/firmware/board.hpp"
+#include "counter.hpp"
+
+namespace {
+
+struct counter {
+  static constexpr long most_multiplies = 1'000'000;
+  static constexpr long most_elements = 20'000;
+  static constexpr int turns = 1;
+
+  static long cost(bool (*call)()) { return bench::instructions(call); }
+
+  template <class... Parts>
+  static void print(Parts... parts) {
+    board::print(parts...);
+  }
+};
+
+}  // namespace
+
+int firmware_main() {
+  if (!bench::counter_is_exact()) return 1;
+  sweep::run<counter>(2000);
+  return 0;
+}

@@ -1,5 +1,5 @@
 # Defines convkit::xsimd, through which convkit::convkit passes on xsimd's headers, if the compiler
-# targets x86 or WebAssembly. The source tree and the installed package both include this file.
+# targets x86, WebAssembly or RISC-V vectors. The source tree and the installed package include it.
 if(TARGET convkit::xsimd OR NOT CMAKE_CXX_COMPILER_LOADED)
   return()
 endif()
@@ -30,10 +30,10 @@ endfunction()
 function(convkit_probe_xsimd)
   set(folder "${CMAKE_BINARY_DIR}/CMakeFiles/convkit")
   file(WRITE "${folder}/probe.cpp" [[
-#if defined(__x86_64__) || defined(__i386__) || defined(__wasm__)
+#if defined(__x86_64__) || defined(__i386__) || defined(__wasm__) || defined(__riscv_v_fixed_vlen)
 #error takes_xsimd
 #endif
-#if (defined(__SSE2__) || defined(__wasm_simd128__)) && !__has_include(<xsimd/xsimd.hpp>) && !CONVKIT_SCALAR
+#if (defined(__SSE2__) || defined(__wasm_simd128__) || defined(__riscv_v_fixed_vlen)) && !__has_include(<xsimd/xsimd.hpp>) && !CONVKIT_SCALAR
 #error lacks_xsimd
 #endif
 #if defined(__x86_64__)

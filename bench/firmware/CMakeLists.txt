@@ -1,3 +1,7 @@
+add_executable(gate EXCLUDE_FROM_ALL gate.cpp)
+target_link_libraries(gate PRIVATE board)
+add_custom_target(run_gate COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:gate> > gate.csv 2>&1)
+
 if(NOT CONVKIT_CORE MATCHES "m4|m55")
   return()
 endif()
@@ -11,8 +15,6 @@ target_link_libraries(count PRIVATE board)
 add_custom_target(count_instructions
   COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:count> 2>&1 | grep , > count.csv)
 
-add_executable(gate EXCLUDE_FROM_ALL gate.cpp)
-target_link_libraries(gate PRIVATE board)
 # The image prints to a file of its own, apart from QEMU's warnings.
 add_custom_target(gate_instructions VERBATIM
   COMMAND timeout 100 ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:gate>

@@ -13,7 +13,7 @@ bool measure(const char* name, const char* type) {
       convkit::fixed_convolution<T, firmware::layer<Shape>, convkit::automatic, T, Options>;
   using trial = firmware::trial<T, Shape, plan>;
   const bool is_right = trial::prepare(-128, -128) && trial::run() && trial::is_right();
-  board::print(name, type, ",\"", plan{}.name(), "\",", bench::instructions(trial::run), ",",
+  board::print(name, type, ",\"", plan{}.name(), "\",", bench::cost_of(trial::run), ",",
                long{trial::workspace_bytes}, ",", firmware::stack_bytes(trial::run),
                is_right ? ",ok\n" : ",wrong\n");
   return is_right;

@@ -1,11 +1,54 @@
-// Exact instruction counts on QEMU's Cortex-M boards. QEMU must run with -icount shift=7, which
-// makes an instruction take 128 ns.
+// What a call costs on a board: exact instructions under QEMU, or nanoseconds in WebAssembly.
 #pragma once
 
 #include <cstdint>
 
+#ifdef __wasm__
+#include <algorithm>
+#include <chrono>
+#endif
+
 namespace bench {
 
+#if defined(__wasm__)
+
+// The least of many calls, by when the engine has optimised them.
+inline long cost_of(bool (*call)()) {
+  using clock = std::chrono::steady_clock;
+  auto least = clock::duration::max();
+  for (const auto end = clock::now() + std::chrono::milliseconds(300); clock::now() < end;) {
+    const auto start = clock::now();
+    call();
+    least = std::min(least, clock::now() - start);
+  }
+  return static_cast<long>(std::chrono::nanoseconds(least).count());
+}
+
+inline bool counter_is_exact() { return true; }
+
+#elif defined(__riscv)
+
+inline long retired() {
+  long count = 0;
+  asm volatile("csrr %0, minstret" : "=r"(count) : : "memory");
+  return count;
+}
+
+__attribute__((noinline)) inline long cost_of(bool (*call)()) {
+  const long start = retired();
+  call();
+  return retired() - start;
+}
+
+// Without -icount shift=0, QEMU would count something else.
+inline bool counter_is_exact() {
+  const long first = retired();
+  return retired() - first < 4;
+}
+
+#else
+
+// QEMU must run with -icount shift=7, which makes an instruction take 128 ns.
 #ifdef __ARM_FEATURE_MVE
 inline constexpr std::uintptr_t counter_address = 0x49302018;
 inline constexpr long megahertz = 20;
@@ -15,7 +58,7 @@ inline constexpr long megahertz = 25;
 #endif
 
 // Includes the call itself. The counter wraps after about 1.3e9 instructions.
-__attribute__((noinline)) inline long instructions(bool (*call)()) {
+__attribute__((noinline)) inline long cost_of(bool (*call)()) {
   const auto* const counter = __builtin_bit_cast(const volatile std::uint32_t*, counter_address);
   const std::uint32_t start = *counter;
   call();
@@ -31,8 +74,10 @@ inline bool five_hundred_thousand_instructions() {
 
 // The counter's rate is QEMU's choice, so every program checks it.
 inline bool counter_is_exact() {
-  const long calibration = instructions(five_hundred_thousand_instructions);
+  const long calibration = cost_of(five_hundred_thousand_instructions);
   return calibration >= 500000 && calibration < 500020;
 }
+
+#endif
 
 }  // namespace bench

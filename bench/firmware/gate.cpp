@@ -25,7 +25,7 @@ bool measure() {
       plan{};
   board::print("\"", gate::entries[Index].name, "/", workload::type, "/", plan.name(), "\",");
   const char* const failure = workload::trial(layer_at<Index>, plan, [] {
-    board::print(bench::instructions([] { return workload::run(plan).ok(); }), "\n");
+    board::print(bench::cost_of([] { return workload::run(plan).ok(); }), "\n");
   });
   if (failure != nullptr) board::print(failure, "\n");
   return failure == nullptr;

@@ -14,7 +14,7 @@ bool run() { return network_run(arena) == 0; }
 
 int firmware_main() {
   if (!bench::counter_is_exact() || !run()) return 1;
-  board::print(bench::instructions(run), " instructions, in an arena of ",
-               long{NETWORK_ARENA_BYTES}, " bytes\n");
+  board::print(bench::cost_of(run), " instructions, in an arena of ", long{NETWORK_ARENA_BYTES},
+               " bytes\n");
   return 0;
 }

@@ -11,7 +11,7 @@ struct counter {
   static constexpr long most_elements = 20'000;
   static constexpr int turns = 1;
 
-  static long cost(bool (*call)()) { return bench::instructions(call); }
+  static long cost(bool (*call)()) { return bench::cost_of(call); }
 
   template <class... Parts>
   static void print(Parts... parts) {

@@ -7,7 +7,7 @@ set -eu
 if [ "$1" = symbols ]; then
   needed=$(llvm-nm-19 --undefined-only --format=just-symbols "$2")
   echo "$needed"
-  ! echo "$needed" | grep -Ev '^(mem(cpy|set|move|cmp)|__aeabi_.*|__gnu_thumb1_.*|_ZN5board.*)$'
+  ! echo "$needed" | grep -Ev '^(mem(cpy|set|move|cmp)|__aeabi_.*|__gnu_thumb1_.*|__[a-z]+[sd][fi][0-9]?|_ZN5board.*)$'
 elif [ "$1" = doubles ]; then
   ! llvm-objdump-19 -d -r "$2" | grep -E '__aeabi_(d|[a-z]+2d)|\.f64'
 else

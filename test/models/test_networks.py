@@ -23,7 +23,9 @@ def least_arena(path, folder):
 def test_keras_networks(name, tmp_path):
     options = ["--pack-natively"] * name.endswith("float")
     model = Compiled(CONVERTED / f"{name}.tflite", tmp_path / 'a "folder" \\ é', *options)
-    model.check(litert if name.startswith("unet") else micro)  # TensorFlow Lite Micro lacks TILE.
+    model.check(
+        micro if name.startswith(("digits", "mobile")) else litert
+    )  # For TILE and REDUCE_PROD.
     assert not re.search(
         r"^\d+ (SPACE_TO|BATCH_TO|RESHAPE|EXPAND|SQUEEZE|SHAPE|PACK|STRIDED)", model.table, re.M
     )

@@ -1,11 +1,14 @@
-if(CONVKIT_CORE STREQUAL a76)
-  set(board ${CMAKE_CURRENT_SOURCE_DIR}/aarch64)
+if(CONVKIT_CORE MATCHES "^(rv|wasm)")
+  add_library(board OBJECT hosted.cpp)
 else()
   set(board ${CMAKE_CURRENT_SOURCE_DIR}/cortex_m)
+  if(CONVKIT_CORE STREQUAL a76)
+    set(board ${CMAKE_CURRENT_SOURCE_DIR}/aarch64)
+  endif()
+  add_library(board OBJECT ${board}.cpp)
+  target_link_options(board INTERFACE -T ${board}.ld LINKER:--gc-sections,-z,noexecstack)
 endif()
-add_library(board OBJECT ${board}.cpp)
 target_link_libraries(board PUBLIC convkit::convkit)
-target_link_options(board INTERFACE -T ${board}.ld LINKER:--gc-sections,-z,noexecstack)
 
 # All at once, it would need an arena of about 20 KB.
 convkit_add_model(shapes ../shapes/shapes.tflite MAX_ARENA 8192)

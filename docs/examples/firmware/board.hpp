@@ -8,9 +8,11 @@ int firmware_main();
 
 namespace board {
 
+enum operation : std::uint8_t { write_text = 4, exit_with_code = 0x20 };
+
 void semihost(long operation, const void* argument);
 
-inline void print(const char* text) { semihost(4, text); }
+inline void print(const char* text) { semihost(write_text, text); }
 
 inline void print(long number) {
   char text[24]{};
@@ -30,7 +32,7 @@ void print(First first, Second second, Rest... rest) {
 
 [[noreturn]] inline void exit(long code) {
   const long reason[] = {0x20026, code};
-  for (;;) semihost(0x20, reason);
+  for (;;) semihost(exit_with_code, reason);
 }
 
 }  // namespace board

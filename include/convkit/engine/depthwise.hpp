@@ -177,6 +177,8 @@ struct depthwise_engine {
     job.across_inside =
         steps_inside(g.y.source(ys.first), g.y.dilation,
                      g.y.kernel + (machine::small_code ? 0 : ys.size() - 1), g.y.input);
+    job.has_second =
+        !g.z.is_padded() && g.y.source(0, 1) >= 0 && g.y.source(g.y.output - 1, 1) < g.y.input;
     job.along = {taps > 1 ? 1 : g.x.kernel, g.x.dilation * source.pixel, job.weight_step};
     job.dilation = g.x.dilation;
     job.start = with.start + slot(g, task);

@@ -96,7 +96,7 @@ struct im2col_engine
   }
 
   // Whether the input is already the matrix of windows, in whole vectors.
-  static constexpr bool is_own_window(const geometry& g) {
+  CONVKIT_INLINE static constexpr bool is_own_window(const geometry& g) {
     return g.z.is_pointwise() && g.y.is_pointwise() && g.x.is_pointwise() && g.in.channel == 1 &&
            g.in.pixel == g.channels && g.channels % greater(Format::lanes, loop::depth) == 0;
   }

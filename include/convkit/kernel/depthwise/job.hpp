@@ -32,8 +32,9 @@ struct typed_depthwise_job {
 
   tap_loop across;      // Repeats the window across the line.
   range across_inside;  // The repeats that exist.
-  tap_loop along;       // Repeats a window of one tap along the line,
-  isize dilation;       // this many coordinates at a time.
+  bool has_second;  // Whether the second exists in all of a layer's jobs, so that its test folds.
+  tap_loop along;   // Repeats a window of one tap along the line,
+  isize dilation;   // this many coordinates at a time.
 
   const Sum* start;
   isize channels;

@@ -164,7 +164,7 @@ class depthwise_rolling {
       const isize after = before + ((count - 1) * Stride + 2) * spacing;
       const bool pads_first = before < 0;
       const bool pads_last = after >= line.inputs.size;
-      if (line.across.count == 3 && line.across_inside.contains(1) &&
+      if (line.across.count == 3 && (line.has_second || line.across_inside.contains(1)) &&
           line.channels >= Format::lanes && before + spacing >= 0 &&
           after - spacing < line.inputs.size && count > (pads_last ? 1 : 0)) {
         const isize origin = line.inputs.origin +

@@ -38,7 +38,7 @@ struct line_kernel<widened_smlad_loop, requantize_store<Byte>> {
                  store.output,
                  store.step,
                  displaced(store.output, even * store.step)};
-    (store.ties_away ? compute<true> : compute<false>)(p, job.inputs, job.weights + 2 * job.length);
+    compute(p, job.inputs, job.weights + 2 * job.length - (store.ties_away ? 1 : 0));
     return even;
   }
 
@@ -74,10 +74,10 @@ struct line_kernel<widened_smlad_loop, requantize_store<Byte>> {
 
   // It names only registers that no platform reserves, and asks the compiler for five more, which
   // leaves three for a frame pointer, a static base and a PIC register.
-  //   r0 r1    the first pixel's sums       r12    the weights, and then the parameters
+  //   r0 r1    the first pixel's sums       r12    the weights, and then a shift
   //   r2 r3    the second pixel's           lr     a widened weight, and then a multiplier
   //   [sp]     the parameters               [sp+4] the end of the weights
-  template <bool TiesAway>
+  // An end that is one byte short asks for ties away from zero, which so needs no test of its own.
   CONVKIT_NOINLINE static void compute(parameters& p, const std::int16_t* inputs,
                                        const std::int8_t* weights_end) {
     void* w0 = &p;
@@ -95,15 +95,15 @@ struct line_kernel<widened_smlad_loop, requantize_store<Byte>> {
         "smlad r1, lr, %[x0], r1\n"
         "smlad r3, lr, %[x1], r3\n"
         ".endm\n"
-        // With the filter's scale in lr and w0, and the offset in x1. A doubled
+        // With the filter's scale in lr and r12, and the offset in x1. A doubled
         // multiplier that reads as negative is 2^32 too small, so the sum is added once more.
-        ".macro convkit_requantize sum\n"
+        ".macro convkit_requantize sum, ties_away\n"
         "and %[x0], \\sum, lr, asr #31\n"
         "smmlar \\sum, \\sum, lr, %[x0]\n"
-        ".if %c[ties_away]\n"
+        ".if \\ties_away\n"
         "add \\sum, \\sum, \\sum, asr #31\n"
         ".endif\n"
-        "asrs \\sum, %[w0]\n"
+        "asr \\sum, \\sum, r12\n"
         "qadd \\sum, \\sum, %[x1]\n"
         ".if %c[is_signed]\n"
         "ssat \\sum, #8, \\sum, asr #1\n"
@@ -111,11 +111,19 @@ struct line_kernel<widened_smlad_loop, requantize_store<Byte>> {
         "usat \\sum, #8, \\sum, asr #1\n"
         ".endif\n"
         ".endm\n"
+        ".macro convkit_requantize_all ties_away\n"
+        "ldrd %[x1], %[w1], [%[w0], #40]\n"
+        "ldrd lr, r12, [%[w0], #24]\n"
+        "convkit_requantize r0, \\ties_away\n"
+        "convkit_requantize r2, \\ties_away\n"
+        "ldrd lr, r12, [%[w0], #32]\n"
+        "convkit_requantize r1, \\ties_away\n"
+        "convkit_requantize r3, \\ties_away\n"
+        ".endm\n"
 
         "strd %[w0], %[w1], [sp, #-8]!\n"
-        "mov r12, %[w0]\n"
         // Start a pair of pixels.
-        "1: ldm r12, {r0-r3, r12, lr}\n"
+        "1: ldm %[w0], {r0-r3, r12, lr}\n"
         "add pc, lr\n"
         "nop\n"
         // Multiply.
@@ -126,39 +134,35 @@ struct line_kernel<widened_smlad_loop, requantize_store<Byte>> {
         ".endr\n"
         "ldrd %[w0], lr, [sp]\n"
         "cmp r12, lr\n"
-        "bne 2b\n"
-        // Requantise.
-        "mov r12, %[w0]\n"
-        "ldrd %[x1], %[w1], [r12, #40]\n"
-        "ldrd lr, %[w0], [r12, #24]\n"
-        "convkit_requantize r0\n"
-        "convkit_requantize r2\n"
-        "ldrd lr, %[w0], [r12, #32]\n"
-        "convkit_requantize r1\n"
-        "convkit_requantize r3\n"
+        "blo 2b\n"
+        "bne 4f\n"
+        "convkit_requantize_all 0\n"
         // Store at w1, in steps of x0, up to x1.
-        "ldrd %[x0], %[x1], [r12, #48]\n"
+        "3: ldrd %[x0], %[x1], [%[w0], #48]\n"
         "strb r0, [%[w1]]\n"
         "strb r1, [%[w1], #1]\n"
         "add %[w1], %[x0]\n"
         "strb r2, [%[w1]]\n"
         "strb r3, [%[w1], #1]\n"
         "add %[w1], %[x0]\n"
-        "str %[w1], [r12, #44]\n"
+        "str %[w1], [%[w0], #44]\n"
         "cmp %[w1], %[x1]\n"
         "bne 1b\n"
-        "add sp, #8\n"
+        "b 5f\n"
+        "4: convkit_requantize_all 1\n"
+        "b 3b\n"
+        "5: add sp, #8\n"
 
         // Compilers place constants by their guess at this text's size, which misses what the
         // macros add. GCC counts four bytes a line, and clang reads `.space`.
-        ".if 0\n.space 400\n.endif\n"
+        ".if 0\n.space 480\n.endif\n"
         "\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n"
         "\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n"
         ".purgem convkit_half_step\n"
-        ".purgem convkit_requantize"
+        ".purgem convkit_requantize\n"
+        ".purgem convkit_requantize_all"
         : [inputs] "+&r"(inputs), [w0] "+&r"(w0), [w1] "+&r"(w1), [x0] "=&r"(x0), [x1] "=&r"(x1)
-        : [turn_steps] "i"(turn_steps), [ties_away] "i"(int{TiesAway}),
-          [is_signed] "i"(int{std::is_signed_v<Byte>})
+        : [turn_steps] "i"(turn_steps), [is_signed] "i"(int{std::is_signed_v<Byte>})
         : "r0", "r1", "r2", "r3", "r12", "lr", "cc", "memory");
   }
 };

@@ -1,0 +1,34 @@
+# Images for QEMU's RISC-V virt machine, with picolibc. CONVKIT_CORE is rv32, a microcontroller
+# built by GCC, or rv64 or rvv, built by clang without and with 128-bit vectors.
+set(CMAKE_SYSTEM_NAME Generic)
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES CONVKIT_CORE)
+
+# Debian has no C++ library for this compiler. Only headers are needed, so Arm's serve.
+file(GLOB cxx_headers /usr/include/newlib/c++/*)
+set(flags -isystem ${cxx_headers} -isystem ${cxx_headers}/arm-none-eabi
+  -fno-exceptions -fno-rtti -ffunction-sections -fdata-sections)
+
+if(CONVKIT_CORE STREQUAL rv32)
+  set(CMAKE_CXX_COMPILER riscv64-unknown-elf-g++)
+  set(abi -march=rv32imac -mabi=ilp32)
+  list(APPEND flags ${abi} --specs=picolibc.specs)
+  set(qemu qemu-system-riscv32)
+else()
+  set(CMAKE_CXX_COMPILER clang++-19)
+  set(abi -march=rv64imafdc -mabi=lp64d)
+  set(core_flags_rv64 -march=rv64gc)
+  set(core_flags_rvv -march=rv64gcv -mrvv-vector-bits=128)
+  list(APPEND flags --target=riscv64-unknown-elf ${core_flags_${CONVKIT_CORE}} -mcmodel=medany
+    -nostdlibinc -idirafter /usr/lib/picolibc/riscv64-unknown-elf/include)
+  set(qemu qemu-system-riscv64 -cpu rv64,v=true,vlen=128,vext_spec=v1.0)
+endif()
+list(JOIN flags " " CMAKE_CXX_FLAGS_INIT)
+
+set(link riscv64-unknown-elf-gcc ${abi} --specs=picolibc.specs --oslib=semihost --crt0=semihost
+  -Wl,--defsym=__flash=0x80000000,--defsym=__flash_size=16M
+  -Wl,--defsym=__ram=0x81000000,--defsym=__ram_size=16M,--defsym=__stack_size=64K)
+list(JOIN link " " link)
+set(CMAKE_CXX_LINK_EXECUTABLE "${link} <LINK_FLAGS> <OBJECTS> -o <TARGET> <LINK_LIBRARIES>")
+set(CMAKE_CROSSCOMPILING_EMULATOR ${qemu} -M virt -bios none -icount shift=0 -display none
+  -monitor none -serial none -nic none -semihosting-config enable=on,target=native -kernel)

@@ -1,0 +1,20 @@
+// The board where a C library does the start-up: picolibc on RISC-V, and Emscripten.
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "board.hpp"
+
+void board::semihost(long operation, const void* argument) {
+  if (operation == write_text) {
+    fputs(static_cast<const char*>(argument), stdout);
+  } else {
+    ::exit(static_cast<int>(static_cast<const long*>(argument)[1]));
+  }
+}
+
+int main() {
+#ifdef __riscv_vector
+  asm volatile("csrs mstatus, %0" : : "r"(1 << 9));  // Turns the vector unit on.
+#endif
+  return firmware_main();
+}

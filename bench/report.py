@@ -140,6 +140,17 @@ def report_firmware(path: Path) -> None:
         print(title, mean([lead for name, lead in leads.items() if name.partition(":")[2] == kind]))
 
 
+def report_vectors(path: Path) -> None:
+    rows = zip(rows_of(path), rows_of(path.with_stem(path.stem + "-scalar")), strict=True)
+    gains = {
+        ours["region"]: int(scalar["instructions"]) / int(ours["instructions"])
+        for ours, scalar in rows
+    }
+    table(["Layer", "Gain over scalar"], [[name, mean([gain])] for name, gain in gains.items()])
+    for kind in ("float", "int8"):
+        print(kind, mean([gain for name, gain in gains.items() if name.split("/")[1] == kind]))
+
+
 def network_leads(path: Path) -> dict[tuple[str, str, str], float]:
     """By network, type and peer."""
     rows = rows_of(path)
@@ -172,6 +183,8 @@ if __name__ == "__main__":
     results = Path(sys.argv[1])
     if results.stem == "networks":
         report_networks(results)
+    elif results.stem in ("rvv", "wasm"):
+        report_vectors(results)
     elif results.stem.startswith("m"):
         report_firmware(results)
     else:

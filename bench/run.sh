@@ -6,6 +6,7 @@
 #   bench/run.sh TIMED [REGEX]               layers, on this machine, x86 or Arm
 #   bench/run.sh n1|v2|a55|a53 [REGEX]       layers, in modelled Arm cycles
 #   bench/run.sh CORTEX                      layers, in instructions
+#   bench/run.sh rvv|wasm                    layers, over the same target's scalar build
 #   bench/run.sh sweep TIMED|CORTEX          lists the slow ones among thousands of random layers
 #   bench/run.sh features                    other layer kinds and number types, on x86
 #   bench/run.sh streams                     streams, threads and packing, timed
@@ -22,7 +23,7 @@ result=build/results/$target.csv
 mkdir -p build/results
 
 usage() {
-  sed -n '2,15s/^# \?//p' bench/run.sh >&2
+  sed -n '2,16s/^# \?//p' bench/run.sh >&2
   exit 2
 }
 
@@ -30,11 +31,7 @@ from_caller() { (cd "$caller" && realpath -e -- "$1"); }
 python() { PYTHONPATH=bench:cmake build/python/bin/python -B "$@"; }
 
 build() {
-  cmake/require.sh g++ cmake ninja-build catch2 libxsimd-dev python3
-  [[ $1 != *clang ]] || cmake/require.sh clang-19
-  [[ $1 != m[45]* ]] ||
-    cmake/require.sh qemu-system-arm gcc-arm-none-eabi libstdc++-arm-none-eabi-newlib libnewlib-arm-none-eabi
-  cmake/python.sh tflite
+  test/toolchains/install.sh "$1"
   cmake --preset "$1" --log-level=warning "${@:3}" >/dev/null
   cmake --build "build/$1" --target "$2" --parallel "${JOBS:-$(nproc)}"
 }
@@ -87,7 +84,6 @@ case $target in
     fi
     ;;
   n1 | v2 | a55 | a53)
-    cmake/require.sh g++-aarch64-linux-gnu qemu-user llvm-19
     build "model-$target" race
     core=$([[ $target = a* ]] && echo "cortex-$target" || echo "neoverse-$target")
     python3 bench/armcost/armcost.py --core "$core" --csv "build/results/$target-cycles.csv" \
@@ -96,6 +92,12 @@ case $target in
   m4* | m55*)
     build "$target" count_instructions
     cp "build/$target/bench/firmware/count.csv" "$result"
+    ;;
+  rvv | wasm)
+    for preset in "$target" "$target-scalar"; do
+      build "$preset" run_gate
+      cp "build/$preset/bench/firmware/gate.csv" "build/results/$preset.csv"
+    done
     ;;
   sweep)
     build "${2:-native}" run_sweep

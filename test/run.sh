@@ -3,8 +3,7 @@
 set -eu
 cd "$(dirname "$0")/.."
 preset=${1:-native}
-cmake/require.sh g++ cmake ninja-build catch2 libxsimd-dev libonnx-testdata
-cmake/python.sh tflite
+test/toolchains/install.sh "$preset"
 jobs=$(getconf _NPROCESSORS_ONLN)
 cmake --preset "$preset"
 cmake --build "build/$preset" --parallel "$jobs"

@@ -8,5 +8,6 @@ set(CMAKE_RANLIB emranlib CACHE FILEPATH "")
 if(CONVKIT_CORE STREQUAL wasm_simd)
   set(CMAKE_CXX_FLAGS_INIT -msimd128)
 endif()
-set(CMAKE_EXE_LINKER_FLAGS_INIT "-sSINGLE_FILE -sEXIT_RUNTIME")
+# Linking at -O1 leaves the JavaScript as it is, which needs no further tools.
+set(CMAKE_EXE_LINKER_FLAGS_INIT "-O1 -sSINGLE_FILE -sEXIT_RUNTIME")
 set(CMAKE_CROSSCOMPILING_EMULATOR node)

@@ -4,23 +4,22 @@ set(CMAKE_SYSTEM_NAME Generic)
 set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
 set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES CONVKIT_CORE)
 
-# Debian has no C++ library for this compiler. Only headers are needed, so Arm's serve.
-file(GLOB cxx_headers /usr/include/newlib/c++/*)
-set(flags -isystem ${cxx_headers} -isystem ${cxx_headers}/arm-none-eabi
-  -fno-exceptions -fno-rtti -ffunction-sections -fdata-sections)
-
+# Debian has no C++ library for bare-metal RISC-V. Only headers are needed, so others' serve.
+set(flags -fno-exceptions -fno-rtti -ffunction-sections -fdata-sections)
 if(CONVKIT_CORE STREQUAL rv32)
   set(CMAKE_CXX_COMPILER riscv64-unknown-elf-g++)
   set(abi -march=rv32imac -mabi=ilp32)
-  list(APPEND flags ${abi} --specs=picolibc.specs)
+  file(GLOB headers /usr/include/newlib/c++/*)
+  list(APPEND flags ${abi} --specs=picolibc.specs -isystem ${headers} -isystem ${headers}/arm-none-eabi)
   set(qemu qemu-system-riscv32)
 else()
   set(CMAKE_CXX_COMPILER clang++-19)
   set(abi -march=rv64imafdc -mabi=lp64d)
   set(core_flags_rv64 -march=rv64gc)
   set(core_flags_rvv -march=rv64gcv -mrvv-vector-bits=128)
-  list(APPEND flags --target=riscv64-unknown-elf ${core_flags_${CONVKIT_CORE}} -mcmodel=medany
-    -nostdlibinc -idirafter /usr/lib/picolibc/riscv64-unknown-elf/include)
+  # QEMU 7.2 aborts on a conversion that clang's own vectoriser emits. These must follow -O2.
+  add_compile_options(-fno-vectorize -fno-slp-vectorize)
+  list(APPEND flags --target=riscv64-linux-gnu ${core_flags_${CONVKIT_CORE}} -mcmodel=medany -fno-pie -DNDEBUG)
   set(qemu qemu-system-riscv64 -cpu rv64,v=true,vlen=128,vext_spec=v1.0)
 endif()
 list(JOIN flags " " CMAKE_CXX_FLAGS_INIT)

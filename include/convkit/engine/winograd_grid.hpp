@@ -120,12 +120,10 @@ class tile_grid {
 
   void transform_outputs(const kernels& use, const output_job& job, range tiles,
                          const epilogue<Format>& output) const {
-    // As many as keep their products in the nearest cache from one pass to the next.
-    const isize near_tiles = !is_square() ? 64 : job.products.row_step > 32 ? 4 : 16;
-    for (isize tile = tiles.first; tile < tiles.last;) {
-      const run r = run_at(tile, lesser(tiles.last - tile, near_tiles));
-      emit_run(use, job, r, reduce_run(use, job, tile - tiles.first, r.x.count), output);
-      tile += r.x.count;
+    if constexpr (Format::is_integer) {
+      emit_tiles(use, job, tiles, output);
+    } else {
+      emit_tiles_apart(use, job, tiles, output);
     }
   }
 
@@ -239,6 +237,23 @@ class tile_grid {
     const range xs = x_.points_inside(x, from.xs);
     if (along_x()) return {from.source.data, origin, x_step, y_step, xs, ys, padding};
     return {from.source.data, origin, y_step, x_step, ys, xs, padding};
+  }
+
+  CONVKIT_INLINE void emit_tiles(const kernels& use, const output_job& job, range tiles,
+                                 const epilogue<Format>& output) const {
+    // As many as keep their products in the nearest cache from one pass to the next.
+    const isize near_tiles = !is_square() ? 64 : job.products.row_step > 32 ? 4 : 16;
+    for (isize tile = tiles.first; tile < tiles.last;) {
+      const run r = run_at(tile, lesser(tiles.last - tile, near_tiles));
+      emit_run(use, job, r, reduce_run(use, job, tile - tiles.first, r.x.count), output);
+      tile += r.x.count;
+    }
+  }
+
+  // So that a float tile's larger block is not on the stack while the inputs are transformed.
+  CONVKIT_NOINLINE void emit_tiles_apart(const kernels& use, const output_job& job, range tiles,
+                                         const epilogue<Format>& output) const {
+    emit_tiles(use, job, tiles, output);
   }
 
   // The first pass over the products of `count` tiles from row `row` on, where tiles have one.

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "buffers.hpp"
 #include "timeline.hpp"
 
 CONVKIT_BEGIN_DETAIL

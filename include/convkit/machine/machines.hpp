@@ -72,6 +72,9 @@ struct cortex_a76 : application {
 // Four vector pipes, as Cortex-X3 has too.
 struct neoverse_v2 : application {
   static constexpr long l1_bytes = 48L << 10;
+  static constexpr long l2_bytes = 1280L << 10;
+  static constexpr long l3_bytes = 16L << 20;
+  static constexpr float l3_cycles_per_byte = 0.06F;
   static constexpr float multiply_cycles = 0.25F;
   static constexpr float vector_cycles = 0.3F;
   static constexpr float copy_cycles = 0.5F;

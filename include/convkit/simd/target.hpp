@@ -136,6 +136,13 @@ inline constexpr isize alignment = machine::alignment;
 static_assert(alignment >= 8 && alignment <= 128 && (alignment & (alignment - 1)) == 0,
               "convkit: a machine's alignment is a power of two from 8 to 128");
 
+// Whether a kernel should do without its shortcuts, on a machine with small code at -Os.
+#ifdef __OPTIMIZE_SIZE__
+constexpr bool wants_least_code = machine::small_code;
+#else
+constexpr bool wants_least_code = false;
+#endif
+
 // Marks an engine's functions, which a fixed layer inlines and a run-time plan need not. Leaving
 // that to GCC compiles faster, but it can miss one, for which a Cortex-M has no room.
 #if defined(__clang__) || (defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M')

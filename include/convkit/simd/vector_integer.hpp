@@ -25,11 +25,14 @@ struct vec<std::int32_t> {
   CONVKIT_INLINE static vec broadcast(std::int32_t x) { return {words{} + x}; }
   template <class Stored>
   CONVKIT_INLINE static vec load(const Stored* from) {
-    return {__builtin_convertvector(load_word<typename vector_of<Stored>::type>(from), words)};
+    return {__builtin_convertvector(
+        load_word<typename vector_of<Stored>::type>(__builtin_assume_aligned(from, sizeof(Stored))),
+        words)};
   }
   template <class Stored>
   CONVKIT_INLINE void store(Stored* to) const {
-    store_word(to, __builtin_convertvector(value, typename vector_of<Stored>::type));
+    store_word(__builtin_assume_aligned(to, sizeof(Stored)),
+               __builtin_convertvector(value, typename vector_of<Stored>::type));
   }
 };
 

@@ -174,6 +174,16 @@ class depthwise_rolling {
         return;
       }
     }
+    // Inlining pays only where the layer folds. Elsewhere it adds to the stack of every path.
+    if (Taps != 3 || __builtin_constant_p(line.across.count)) {
+      tile_lines(line, to, first, count);
+    } else {
+      tile_lines_apart(line, to, first, count);
+    }
+  }
+
+ private:
+  CONVKIT_INLINE static void tile_lines(job line, store_of<Format> to, isize first, isize count) {
     for (isize left = line.lines;; line.inputs.origin += line.line_input_step) {
       depthwise_tile<Format, Taps, Stride>::run(line, to, first, count);
       if (--left == 0) break;
@@ -181,7 +191,11 @@ class depthwise_rolling {
     }
   }
 
- private:
+  CONVKIT_NOINLINE static void tile_lines_apart(job line, store_of<Format> to, isize first,
+                                                isize count) {
+    tile_lines(line, to, first, count);
+  }
+
   // It takes copies, so that the caller's stay out of memory, where they would not fold.
   CONVKIT_INLINE static void roll(job line, line_ends ends, store_of<Format> to) {
     if constexpr (Format::has_table) {

@@ -50,7 +50,7 @@ class depthwise_tile {
           coordinate + rim * line.inputs.spacing >= 0 && coordinate + reach < line.inputs.size;
       if (width > 1 && line.channels < width) {
         tile<tile_checks::narrow, 1>(line, target, at, row, count - row);
-      } else if (has_middle && count - row >= outputs) {
+      } else if (!wants_least_code && has_middle && count - row >= outputs) {
         takes_pairs&& line.lines > 1 ? tile<tile_checks::ends, pair>(line, target, at, row, outputs)
                                      : tile<tile_checks::ends, 1>(line, target, at, row, outputs);
       } else {

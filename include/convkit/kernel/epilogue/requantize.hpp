@@ -184,7 +184,8 @@ CONVKIT_COMPACT inline void look_up_block(matrix<std::uint8_t> bytes, isize rows
                                           const std::uint8_t* entries) {
   const byte_table<vec<std::int32_t>> table(entries);
   if (vec<std::int32_t>::lanes > 1 && bytes.column_step == 1) {
-    for (isize r = 0; r < rows; ++r) table.look_up(bytes.at(r, 0), columns);
+    const isize merged = bytes.row_step == columns && !machine::small_code ? rows : 1;
+    for (isize r = 0; r < rows; r += merged) table.look_up(bytes.at(r, 0), merged * columns);
     return;
   }
   for (isize c = 0; c < columns; ++c) {

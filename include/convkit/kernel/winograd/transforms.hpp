@@ -6,6 +6,8 @@
 //
 // toom_cook.hpp has B and A. Steps are in elements. Only `read` and `emit` meet the tensors and
 // their edges; the passes between them work on whole vectors, and need room for that.
+//
+// The loops stay rolled: under -ffast-math, two copies of a body could round differently.
 #pragma once
 
 #include <cstdint>
@@ -80,6 +82,7 @@ template <int Points, class Sum, class Operand>
 void transform_in_place(point_lines<Operand> lines, isize length) {
   for (isize line = 0; line < lines.count; ++line) {
     Operand* const first = lines.data + line * lines.line_step;
+    CONVKIT_NO_UNROLL
     for (Operand* at = first; at < first + length; at += vec<Sum>::lanes) {
       vec<Sum> inputs[Points];
       vec<Sum> points[Points];
@@ -103,6 +106,7 @@ void reduce_lines(point_lines<const Sum> from, point_lines<Sum> to, isize length
   for (isize line = 0; line < from.count; ++line) {
     const Sum* const source = from.data + line * from.line_step;
     Sum* const target = to.data + line * to.line_step;
+    CONVKIT_NO_UNROLL
     for (isize c = 0; c < length; c += vec<Sum>::lanes) {
       vec<Sum> points[Points];
       vec<Sum> outputs[Outputs][1];
@@ -123,6 +127,7 @@ void emit_lines(point_lines<const Sum> tiles, const Sum* start, const Store& tar
   Store store = target;
   const isize width = target.width;
   for (isize row = 0; row < count; row += Outputs, tiles.data += tiles.line_step) {
+    CONVKIT_NO_UNROLL
     for (isize c = 0; c < width; c += vec<Sum>::lanes) {
       vec<Sum> points[Points];
       vec<Sum> outputs[Outputs][1];

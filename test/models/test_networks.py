@@ -23,15 +23,13 @@ def least_arena(path, folder):
 def test_keras_networks(name, tmp_path):
     options = ["--pack-natively"] * name.endswith("float")
     model = Compiled(CONVERTED / f"{name}.tflite", tmp_path / 'a "folder" \\ é', *options)
-    model.check(
-        micro if name.startswith(("digits", "mobile")) else litert
-    )  # For TILE and REDUCE_PROD.
+    needs_litert = name.startswith(("unet", "dilated_float", "dilated_int8"))  # TILE, REDUCE_PROD.
+    model.check(litert if needs_litert else micro)
     assert not re.search(
         r"^\d+ (SPACE_TO|BATCH_TO|RESHAPE|EXPAND|SQUEEZE|SHAPE|PACK|STRIDED)", model.table, re.M
     )
-    assert len(re.findall(r"^\d+ PAD", model.table, re.M)) == name.startswith(
-        "unet"
-    )  # Before its max pool.
+    pads_before_max_pools = name.startswith("unet")
+    assert len(re.findall(r"^\d+ PAD", model.table, re.M)) == pads_before_max_pools
 
 
 @pytest.mark.parametrize("name", ["digits_int8", "mobile_int8"])

@@ -15,8 +15,8 @@ def digits():
     return keras.Sequential([*stack, layers.Flatten(), layers.Dense(10, activation="tanh")])
 
 
-def dilated():
-    signal = keras.Input((101, 4))
+def dilated(batch=None):
+    signal = keras.Input((101, 4), batch)
     gate = layers.Conv1D(4, 3, dilation_rate=4, padding="same", activation="sigmoid")(signal)
     x = layers.Conv1D(4, 3, dilation_rate=2, padding="causal", activation="tanh")(signal) * gate
     x = layers.Permute((2, 1))(layers.MaxPool1D()(layers.Add()([signal, layers.Conv1D(4, 1)(x)])))
@@ -88,7 +88,8 @@ if __name__ == "__main__":
         (mobile, "float", None),
         (mobile, "int8", tf.int8),
     ]:
-        model = make()
+        # TensorFlow Lite Micro, the only judge of 16x8, lacks the arithmetic of an open batch.
+        model = make(1) if kind == "16x8" else make()
         for weights in model.weights:
             if weights.path.endswith(("bias", "alpha")):
                 weights.assign(np.random.uniform(-0.2, 0.3, weights.shape).astype("float32"))

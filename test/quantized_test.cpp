@@ -107,6 +107,15 @@ TEST_CASE("weights 255 from their zero point neither saturate nor wrap") {
   }
 }
 
+TEST_CASE("a long line of one channel keeps its partial sums apart") {
+  problem p = square_problem(3, 1, 2, 3, 1);
+  p.x.input = 400;
+  sample v = uniform_sample(p, 3, -100);
+  v.weight_zero_points = {127};
+  v.weight_scales = {0.01F};
+  for (const subject& s : subjects_for(p, "int8")) expect_right(s, p, v);
+}
+
 TEST_CASE("pack counts the weight zero point towards an overflow") {
   const problem p = square_problem(3, 8, 2, 3);
   for (const subject& s : subjects_for(p, "uint8")) {

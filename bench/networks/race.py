@@ -31,9 +31,11 @@ class Runner(NamedTuple):
 
 def compile_model(path: Path) -> Path:
     folder = ROOT / "build/networks" / path.stem
-    command = [sys.executable, ROOT / "cmake/convkit-model.py", "net", path, "--output", folder]
+    command: list[str | Path] = [sys.executable, ROOT / "cmake/convkit-model.py", "net", path]
     subprocess.run(
-        [*command, "--compiler", COMPILER, "--pack-natively"], stdout=subprocess.DEVNULL, check=True
+        [*command, "--output", folder, "--compiler", COMPILER, "--pack-natively"],
+        stdout=subprocess.DEVNULL,
+        check=True,
     )
     (folder / "size.cpp").write_text('#include "net.h"\nint arena_bytes = NET_ARENA_BYTES;\n')
     subprocess.run(

@@ -1,5 +1,7 @@
 """Restates a float residual network for ONNX Runtime, in that runtime's own layout."""
 
+from typing import Any
+
 import numpy as np
 from convkit_model.graph import Array, Graph, Operator, Tensor
 from onnx import TensorProto, helper, numpy_helper
@@ -14,14 +16,15 @@ def can_restate(graph: Graph) -> bool:
 
 def restate(graph: Graph) -> bytes:
     """The result takes its input, "image", in NCHW."""
-    nodes, constants = [], []
+    nodes: list[Any] = []
+    constants: list[Any] = []
     names: dict[Tensor, str] = {graph.inputs[0]: "image"}
 
     def constant(values: Array) -> str:
         constants.append(numpy_helper.from_array(values, f"constant{len(constants)}"))
         return str(constants[-1].name)
 
-    def node(kind: str, inputs: list[str], **attributes: object) -> str:
+    def node(kind: str, inputs: list[str], **attributes: Any) -> str:
         nodes.append(helper.make_node(kind, inputs, [f"value{len(nodes)}"], **attributes))
         return str(nodes[-1].output[0])
 

@@ -6,12 +6,16 @@
 CONVKIT_BEGIN_CORE
 namespace detail {
 
+namespace {
+
 template <class T, class Out, int... Levels>
-static const erased_calls<T>& highest_within(int level) {
+const erased_calls<T>& highest_within(int level) {
   const erased_calls<T>* best = nullptr;
   ((best = Levels <= level ? &calls_built_for<T, Out, Levels>() : best), ...);
   return *best;
 }
+
+}  // namespace
 
 template <class T, class Out>
 const erased_calls<T>& best_calls() {

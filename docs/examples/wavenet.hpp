@@ -26,8 +26,8 @@ class wavenet {
   static constexpr std::size_t block_size = Block * Channels;
 
   // Every layer has these weights, to keep the example short.
-  static std::vector<float> weights(int taps) {
-    return random_floats(static_cast<std::size_t>(taps * Channels * Channels), 1.0F / Channels);
+  static std::vector<float> weights(std::size_t taps) {
+    return random_floats(taps * Channels * Channels, 1.0F / Channels);
   }
 
   void process(convkit::span<float> block) {

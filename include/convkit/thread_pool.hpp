@@ -87,8 +87,10 @@ class thread_pool {
       const std::size_t first = mine.parts * owner / mine.workers;
       const std::size_t count = mine.parts * (owner + 1) / mine.workers - first;
       std::atomic<std::size_t>& taken = queues_[owner].taken;
-      for (std::size_t at = 0; taken < count && (at = taken++) < count;)
-        mine.call(mine.task, first + at, worker);
+      while (taken < count) {
+        const std::size_t at = taken++;
+        if (at < count) mine.call(mine.task, first + at, worker);
+      }
     }
   }
 

@@ -1,6 +1,8 @@
 // The board where a C library does the start-up: picolibc on RISC-V, and Emscripten.
+// NOLINTBEGIN(modernize-deprecated-headers): picolibc comes without their C++ forms.
 #include <stdio.h>
 #include <stdlib.h>
+// NOLINTEND(modernize-deprecated-headers)
 
 #include "board.hpp"
 

@@ -123,8 +123,8 @@ inline constexpr std::size_t weight_bytes_of = sizeof(typename number<T>::weight
 
 // The range of a stored integer of up to 32 bits.
 template <class Stored>
-inline constexpr auto highest_of =
-    static_cast<std::int32_t>((1ULL << (8 * sizeof(Stored) - std::is_signed_v<Stored>)) - 1);
+inline constexpr auto highest_of = static_cast<std::int32_t>(
+    (1ULL << (8 * sizeof(Stored) - (std::is_signed_v<Stored> ? 1 : 0))) - 1);
 template <class Stored>
 inline constexpr std::int32_t lowest_of = std::is_signed_v<Stored> ? -highest_of<Stored> - 1 : 0;
 

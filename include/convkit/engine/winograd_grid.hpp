@@ -258,8 +258,9 @@ class tile_grid {
 
   // The first pass over the products of `count` tiles from row `row` on, where tiles have one.
   // Returns the first line of points that the last pass reads.
-  CONVKIT_INLINE point_lines<const sum> reduce_run(const kernels& use, const output_job& job,
-                                                   isize row, isize count) const {
+  [[nodiscard]] CONVKIT_INLINE point_lines<const sum> reduce_run(const kernels& use,
+                                                                 const output_job& job, isize row,
+                                                                 isize count) const {
     const point_matrices<const sum>& from = job.products;
     const isize first = row * from.row_step;
     if (!is_square()) return {from.data + first, from.point_step, from.row_step, 0};

@@ -33,6 +33,14 @@ CONVKIT_INLINE void copy_in_chunks(matrix<const T> from, matrix<T> to, isize row
     }
   }
   const isize last = columns - step;
+  if (!machine::small_code && last <= step) {
+    // A first layer's rows are so short that the inner loop's test would show.
+    for (isize r = 0; r < rows; ++r) {
+      copy_bytes<Chunk>(to.data + r * to.row_step, from.data + r * from.row_step);
+      copy_bytes<Chunk>(to.data + r * to.row_step + last, from.data + r * from.row_step + last);
+    }
+    return;
+  }
   CONVKIT_NO_UNROLL
   for (isize r = 0; r < rows; ++r) {
     const T* source = from.data + r * from.row_step;

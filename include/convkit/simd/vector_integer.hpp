@@ -12,8 +12,8 @@ CONVKIT_BEGIN_DETAIL
 
 template <class T>
 struct vector_of {
-  typedef T type
-      __attribute__((vector_size(floats::lanes * sizeof(T))));  // NOLINT(modernize-use-using)
+  // NOLINTNEXTLINE(modernize-use-using): an alias would lose the attribute.
+  typedef T type __attribute__((vector_size(floats::lanes * sizeof(T))));
 };
 
 template <>

@@ -124,6 +124,8 @@ CONVKIT_INLINE ints at_most(ints x, ints high) {
   return {high.value < x.value ? high.value : x.value};
 }
 
+CONVKIT_INLINE ints operator<<(ints x, int count) { return {x.value << count}; }
+
 // Adds to each sum the two products of the 16-bit halves of a's and b's lanes.
 CONVKIT_INLINE ints multiply_add_pairs(ints sum, ints a, ints b) {
 #if defined(__AVX512VNNI__) && CONVKIT_X86_INTEGER_BYTES == 64

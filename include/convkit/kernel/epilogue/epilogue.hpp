@@ -121,7 +121,7 @@ struct epilogue {
     if constexpr (Format::has_wide_totals) {
       totals = wide_totals;
     } else {
-      totals = adds_up ? sums + room : sums;
+      totals = adds_up ? sums + room + Format::lanes : sums;
     }
 
     for (isize first = 0; first < shape.rows; first += batch) {
@@ -242,7 +242,7 @@ struct epilogue {
   CONVKIT_INLINE void look_up([[maybe_unused]] place to, [[maybe_unused]] isize rows,
                               [[maybe_unused]] isize columns) const {
     if constexpr (Format::has_table) {
-      if (__builtin_expect(!stage.has_table, 1)) return;
+      if (__builtin_expect(long{stage.has_table}, 0) == 0) return;
       auto* const first = reinterpret_cast<std::uint8_t*>(output + to.offset);
       look_up_block({first, to.row_step, to.column_step}, rows, columns, table);
     }

@@ -80,8 +80,11 @@ CONVKIT_NOINLINE void add_quantized(const integer_block<Output>& job, integer_ra
   using vector = vec<std::int32_t>;
   const integer_block<Output> block = job;
   const residual_stage add = stage;
-  const auto of_sum = uniform_scale(add.of_sum.factor).vectorised();
-  const auto of_residual = uniform_scale(add.of_residual.factor).vectorised();
+  // The term with the larger scale has a ratio of a half, which is only a shift.
+  const bool sum_is_larger = add.of_sum.widening > add.of_residual.widening;
+  const int larger_widening = greater(add.of_sum.widening, add.of_residual.widening) - 2;
+  const residual_term smaller = sum_is_larger ? add.of_residual : add.of_sum;
+  const auto of_smaller = uniform_scale(smaller.factor).vectorised();
   const uniform_scale total_scale(add.of_total);
   const bool is_vectorised = add.of_total.shift > 0;
   const auto of_total =
@@ -91,8 +94,9 @@ CONVKIT_NOINLINE void add_quantized(const integer_block<Output>& job, integer_ra
     for (isize c = 0; c < block.columns; c += vector::lanes) {
       std::int32_t* const at = block.sums.at(r, c);
       const vector extra = block.residuals(r, c) - vector::broadcast(add.zero_point);
-      const vector total = of_sum.apply(steps.place(vector::load(at)) << add.of_sum.widening) +
-                           of_residual.apply(extra << add.of_residual.widening);
+      const vector own = steps.place(vector::load(at));
+      const vector total = ((sum_is_larger ? own : extra) << larger_widening) +
+                           of_smaller.apply((sum_is_larger ? extra : own) << smaller.widening);
       (is_vectorised ? of_total.apply(total) : total).store(at);
     }
   }

@@ -78,7 +78,7 @@ class byte_writer<Byte, ints> {
   }
 
  private:
-  int32x4_t scale_[2];
+  int32x4_t scale_[2];  // NOLINT(modernize-use-default-member-init)
   std::int32_t zero_point_;
 };
 

@@ -29,7 +29,7 @@ struct byte_sum<std::uint8_t> : plain_byte_sum<std::uint8_t> {
 template <>
 struct byte_table<ints> {
   const std::uint8_t* table;
-  uint8x16x4_t quarters[4];
+  uint8x16x4_t quarters[4];  // NOLINT(modernize-use-default-member-init)
 
   CONVKIT_INLINE explicit byte_table(const std::uint8_t* entries)
       : table(entries),

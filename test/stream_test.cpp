@@ -173,7 +173,8 @@ TEST_CASE("the state is at most twice the receptive field, one push and 64 bytes
   for (const int dilation : {1, 2, 512}) {
     for (const int most : {1, 64, 5000}) {
       const problem p = audio({most, 3, 1, dilation, 2 * dilation, 0});
-      const auto steps = static_cast<std::size_t>(2 * p.x.window() + most);
+      const auto steps =
+          2 * static_cast<std::size_t>(p.x.window()) + static_cast<std::size_t>(most);
       CHECK(subject_named("float automatic").make_stream(p.layer(), {})->facts().state_bytes <=
             steps * 5 * sizeof(float) + 64);
     }

@@ -56,8 +56,9 @@ bool sums_to(float expected) {
   } else {
     packing = conv.pack(weights, {}, packed);
   }
+  const T& middle = output[conv.output_size() / 2];
   return packing.ok() && conv.run(input, packed, output, scratch).ok() &&
-         static_cast<float>(output[conv.output_size() / 2]) == expected;
+         static_cast<float>(middle) == expected;
 }
 
 }  // namespace

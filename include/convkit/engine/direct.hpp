@@ -213,15 +213,16 @@ struct direct_engine
                                        block_input<input> source, stretch y, stretch x,
                                        panel filters, bool is_alone) {
     const isize taps = source.taps.size() * y.taps.size() * x.taps.size();
-    gemm_job<Loop> job{with.input,
-                       0,
-                       with.template weights<weight_format>(),
-                       with.start + filters.slot,
-                       0,
-                       {1, 0, 0},
-                       {1, 0, 0},
-                       0,
-                       is_alone};
+    gemm_job<Loop> job{
+        with.input,
+        0,
+        with.template weights<weight_format>(),
+        with.start + filters.slot,
+        0,
+        {1, 0, 0},
+        {1, 0, 0},
+        next_panel_offset<Loop>(g, static_cast<isize>(weight_format::filter_length(g)), filters),
+        is_alone};
     if (taps > 0) aim(job, g, source, y, x, filters);
     [[maybe_unused]] sum start[Loop::max_vectors * Format::lanes];
     if constexpr (weight_format::has_offset) {

@@ -59,7 +59,7 @@ struct im2col_engine
                                  length,
                                  once,
                                  once,
-                                 0,
+                                 next_panel_offset<loop>(g, length, filters),
                                  whole.size() == 1};
         const place to{g.output_at(g.slice_at(first.slice), first.y, first.x, filters.filter),
                        g.out.pixel, g.out.channel, filters.slot};

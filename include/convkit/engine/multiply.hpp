@@ -69,6 +69,14 @@ CONVKIT_NOINLINE void subtract_zero_points(const gemm_job<Loop> job, matrix<std:
   }
 }
 
+// In a network a layer's weights arrive cold, so a large panel prefetches the next one.
+template <class Loop>
+CONVKIT_INLINE isize next_panel_offset(const geometry& g, isize filter_length, panel filters) {
+  const isize bytes = filter_length * filters.width * bytes_of<typename Loop::weight>;
+  return has_caches && bytes >= 8192 && filters.filter + filters.filters < g.all_filters() ? bytes
+                                                                                           : 0;
+}
+
 // The most terms that one pass may sum.
 template <class Loop, class Format>
 CONVKIT_INLINE wide longest_pass(const geometry& g, const operands<Format>& with) {

@@ -68,7 +68,7 @@ struct widened_smlad_loop : smlad_step<std::int16_t> {
   template <int Rows, int Vectors>
   CONVKIT_INLINE static void accumulate(vec<sum> (&tile)[Rows][Vectors], const input* a,
                                         isize /*row_step*/, const weight* w, isize length,
-                                        isize /*ahead*/) {
+                                        lookahead /*ahead*/) {
     a = static_cast<const input*>(__builtin_assume_aligned(a, 4));
     for (const input* const end = a + Rows * length; a != end; a += Rows * depth) {
       widened_word weights[Vectors];

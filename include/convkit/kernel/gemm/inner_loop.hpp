@@ -6,8 +6,8 @@
 // members of `loop_format`. Rows are pixels, and a tile's columns are filters, in whole vectors.
 //
 // W is stored as [step][filter][depth], with zeros filling the last step. The loop reads no input
-// beyond `length`, and may read `weight_slack` bytes beyond its weights. It may prefetch half the
-// cache lines that lie `ahead` bytes after its weights.
+// beyond `length`, and may read `weight_slack` bytes beyond its weights. It may prefetch what
+// `ahead` names.
 #pragma once
 
 #include <cstdint>
@@ -18,6 +18,12 @@
 CONVKIT_BEGIN_DETAIL
 
 inline constexpr isize weight_slack = machine::small_code && !machine::in_order ? 0 : 64;
+
+// Bytes worth prefetching: they start this far after a run's weights, and grow by `step` at each
+// step, which is at most half as fast as the weights are read.
+struct lookahead {
+  isize offset, step;
+};
 
 template <class Input, class Weight, class Sum, int Depth = 1>
 struct loop_format {
@@ -85,7 +91,7 @@ struct broadcast_loop : Step {
   template <int Rows, int Vectors>
   CONVKIT_INLINE static void accumulate(vec<sum> (&tile)[Rows][Vectors], const input* a,
                                         isize row_step, const weight* w, isize length,
-                                        [[maybe_unused]] isize ahead) {
+                                        [[maybe_unused]] lookahead ahead) {
     const bool has_whole_step = length > Step::depth;
     const input* rows[Rows];
     CONVKIT_UNROLL
@@ -97,10 +103,12 @@ struct broadcast_loop : Step {
     if constexpr (machine::small_code) {
       for (isize k = 0; k != length - rest; k += Step::depth) step(tile, rows, k, w, Step::depth);
     } else {
+      const void* next = displaced_by_bytes(w, ahead.offset);
       CONVKIT_NO_UNROLL  // A step is long, and unrolling it only adds set-up.
       for (isize k = 0; k != length - rest; k += Step::depth) {
-        if (sizeof(vec<sum>) * Vectors >= 64) prefetch(w, ahead);
-        if (sizeof(vec<sum>) * Vectors > 128) prefetch(w, ahead + 128);
+        if (sizeof(vec<sum>) * Vectors >= 64) prefetch(next, 0);
+        if (sizeof(vec<sum>) * Vectors > 128) prefetch(next, 64);
+        next = displaced(static_cast<const char*>(next), ahead.step);
         step(tile, rows, k, w, Step::depth);
       }
     }

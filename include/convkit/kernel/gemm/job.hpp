@@ -26,7 +26,7 @@ struct gemm_job {
   const typename Loop::sum* start;
   isize length;
   tap_loop outer, inner;
-  isize ahead;  // How many bytes after its weights lie those that are worth prefetching.
+  isize ahead;  // How many bytes after its weights lie those that are worth prefetching, or 0.
   // Whether its one row was never cut from a longer line, so that it may sum in another order.
   bool is_alone;
 };

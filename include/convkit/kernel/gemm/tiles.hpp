@@ -38,7 +38,7 @@ CONVKIT_INLINE void accumulate_one_row(vec<float> (&tile)[1][Vectors],
       tile[0][i % Vectors] = i < Vectors ? part : tile[0][i % Vectors] + part;
     }
   }
-  Loop::accumulate(tile, a, 0, w, length, 0);
+  Loop::accumulate(tile, a, 0, w, length, {});
 }
 
 // The state of the loops around the inner one. It is one struct, so that `set_aside` can move it
@@ -62,7 +62,8 @@ struct tile_walk {
   cursor outer;
   const Store* store;
   cursor inner;
-  isize tiles, ahead;
+  isize tiles;
+  lookahead ahead;
 };
 
 template <class Loop, int Rows, int Vectors>
@@ -86,7 +87,7 @@ CONVKIT_INLINE void accumulate_run(vec<typename Loop::sum> (&tile)[Rows][Vectors
   const gemm_job<Loop>& job = *at.job;
   const auto* const a = opaque(at.inner.inputs);
   const auto* const w = at.inner.weights;
-  [[maybe_unused]] const isize ahead = at.ahead;
+  [[maybe_unused]] const lookahead ahead = at.ahead;
   set_aside(at);
   if constexpr (Rows == 1 && std::is_same_v<typename Loop::sum, float> && Loop::depth == 1 &&
                 !machine::small_code) {
@@ -101,8 +102,7 @@ template <class Loop, class Store, int Rows, int Vectors>
 CONVKIT_INLINE void accumulate_runs(vec<typename Loop::sum> (&tile)[Rows][Vectors],
                                     tile_walk<Loop, Store>& at) {
   at.outer = {at.job->inputs + at.row * at.job->row_step, at.job->outer.count, at.job->weights};
-  // Tiles take turns to prefetch the even and the odd lines.
-  at.ahead = at.job->ahead + 64 * (at.row / Rows & 1);
+
   for (;; at.outer.advance(at.job->outer)) {
     at.inner = {at.outer.inputs, at.job->inner.count, at.outer.weights};
     for (;; at.inner.advance(at.job->inner)) {
@@ -122,7 +122,7 @@ CONVKIT_INLINE void accumulate_narrow(vec<typename Loop::sum> (&tile)[Rows][1],
     const auto* const w = job.weights + i * job.outer.weight_step;
     for (isize j = 0; j < job.inner.count; ++j) {
       Loop::accumulate(tile, a + j * job.inner.input_step, job.row_step,
-                       w + j * job.inner.weight_step, job.length, 0);
+                       w + j * job.inner.weight_step, job.length, {});
     }
   }
   CONVKIT_UNROLL
@@ -130,11 +130,11 @@ CONVKIT_INLINE void accumulate_narrow(vec<typename Loop::sum> (&tile)[Rows][1],
     tile[r][0] = Loop::fold(tile[r][0]) + vec<typename Loop::sum>::load(job.start);
 }
 
-// Computes `tiles` register tiles, from row `first` on.
+// Computes `tiles` register tiles, from row `first` on. Each prefetches the next piece of `ahead`.
 template <class Loop, class Store, int Rows, int Vectors>
 CONVKIT_INLINE void multiply_tiles(const gemm_job<Loop>& job, const Store& target, isize first,
-                                   isize tiles) {
-  tile_walk<Loop, Store> at{first, &job, {}, &target, {}, tiles, 0};
+                                   isize tiles, lookahead ahead = {}) {
+  tile_walk<Loop, Store> at{first, &job, {}, &target, {}, tiles, ahead};
   for (; at.tiles > 0; at.row += Rows, --at.tiles) {
     if (!machine::small_code) at.job = opaque(at.job);
     vec<typename Loop::sum> tile[Rows][Vectors];
@@ -145,6 +145,7 @@ CONVKIT_INLINE void multiply_tiles(const gemm_job<Loop>& job, const Store& targe
       Loop::rearrange(tile);
       accumulate_runs(tile, at);
       Loop::rearrange(tile);
+      at.ahead.offset += at.job->length / Loop::depth * at.ahead.step;
     }
     const Store& store = machine::small_code ? target : *opaque(at.store);
 
@@ -154,8 +155,12 @@ CONVKIT_INLINE void multiply_tiles(const gemm_job<Loop>& job, const Store& targe
 
 template <class Loop, class Store, int Rows, int Vectors>
 CONVKIT_NOINLINE void tile_kernel(const gemm_job<Loop>& job, const Store& target, isize first,
-                                  isize tiles) {
-  multiply_tiles<Loop, Store, Rows, Vectors>(job, target, first, tiles);
+                                  isize tiles, isize all_tiles) {
+  constexpr isize step = Vectors * bytes_of<vec<typename Loop::sum>>;
+  const isize share = job.ahead == 0 ? 0 : quotient(step - 1, greater(all_tiles, 2)) + 1;
+  const isize before = first == 0 ? 0 : all_tiles - tiles;
+  const lookahead ahead{job.ahead + before * (job.length / Loop::depth) * share, share};
+  multiply_tiles<Loop, Store, Rows, Vectors>(job, target, first, tiles, ahead);
 }
 
 // Whole tiles and then single rows, inlined, which is all that small code can afford.
@@ -172,7 +177,7 @@ CONVKIT_INLINE void multiply_in_two_heights(const gemm_job<Loop>& job, const Sto
 // Tiles of two rows and a last one of one, which share the code of the store.
 template <class Loop, class Store, int Vectors>
 CONVKIT_INLINE void multiply_in_pairs(const gemm_job<Loop>& job, const Store& store, range rows) {
-  tile_walk<Loop, Store> at{rows.first, &job, {}, &store, {}, 0, 0};
+  tile_walk<Loop, Store> at{rows.first, &job, {}, &store, {}, 0, {}};
   for (; at.row < rows.last; at.row += 2) {
     vec<typename Loop::sum> tile[2][Vectors];
     start_tile<Loop>(tile, job.start);
@@ -202,19 +207,20 @@ CONVKIT_COMPACT void multiply_rest(gemm_job<Loop> job, Store store, range rows) 
 template <class Loop, class Store, int Vectors, int... Less>
 CONVKIT_INLINE void multiply_evenly(const gemm_job<Loop>& job, const Store& store, isize rows,
                                     std::integer_sequence<int, Less...> /*heights*/) {
-  using kernel = void (*)(const gemm_job<Loop>&, const Store&, isize, isize);
+  using kernel = void (*)(const gemm_job<Loop>&, const Store&, isize, isize, isize);
   static constexpr kernel kernels[] = {tile_kernel<Loop, Store, Less + 1, Vectors>...};
   isize height = sizeof...(Less);
+  const isize tiles = divide_up(rows, height);
   if constexpr (Loop::row_multiple > 1) {
-    if (rows >= height) kernels[height - 1](job, store, 0, rows / height);
-    if (rows % height != 0) kernels[rows % height - 1](job, store, rows - rows % height, 1);
+    if (rows >= height) kernels[height - 1](job, store, 0, rows / height, tiles);
+    if (rows % height != 0) kernels[rows % height - 1](job, store, rows - rows % height, 1, tiles);
     return;
   }
-  const isize tiles = divide_up(rows, height);
+
   while ((height - 1) * tiles >= rows) --height;  // Quicker than a division.
   const isize tall = rows - (height - 1) * tiles;
-  kernels[height - 1](job, store, 0, tall);
-  if (tall < tiles) kernels[height - 2](job, store, tall * height, tiles - tall);
+  kernels[height - 1](job, store, 0, tall, tiles);
+  if (tall < tiles) kernels[height - 2](job, store, tall * height, tiles - tall, tiles);
 }
 
 // Multiplies `rows` rows, at least one, by a panel as wide as the store.

@@ -59,7 +59,7 @@ struct inner_loop<Input, std::int8_t, std::int32_t>
   static constexpr int max_rows(int /*vectors*/) { return 1; }
 
   CONVKIT_INLINE static void accumulate(ints (&tile)[1][1], const Input* a, isize /*row_step*/,
-                                        const std::int8_t* w, isize length, isize /*ahead*/) {
+                                        const std::int8_t* w, isize length, lookahead /*ahead*/) {
     int32x4_t inputs;
     int32x4_t weights;
     std::int32_t s[4];
@@ -91,7 +91,7 @@ struct inner_loop<float, float, float> : loop_format<float, float, float> {
   template <int Rows, int Vectors>
   CONVKIT_INLINE static void accumulate(floats (&tile)[Rows][Vectors], const float* a,
                                         isize row_step, const float* w, isize length,
-                                        isize /*ahead*/) {
+                                        lookahead /*ahead*/) {
     for (; length > 0; --length, a = opaque(a + 1)) {
       static_assert(Rows <= 3);
       float x[Rows];

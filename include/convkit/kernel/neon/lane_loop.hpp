@@ -16,7 +16,7 @@ struct lane_loop : Step {
   template <int Rows, int Vectors>
   CONVKIT_INLINE static void accumulate(vec<sum> (&tile)[Rows][Vectors], const input* a,
                                         isize row_step, const weight* w, isize length,
-                                        isize /*ahead*/) {
+                                        lookahead /*ahead*/) {
     constexpr isize block = 4 * Step::depth;
     const isize rest = length & (block - 1);
     for (const input* const end = a + (length - rest); a != end; a += block) {

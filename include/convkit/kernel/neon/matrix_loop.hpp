@@ -72,7 +72,7 @@ struct matrix_loop : loop_format<Input, Weight, Sum, 8 / sizeof(Input)> {
   template <int Rows, int Vectors>
   CONVKIT_INLINE static void accumulate(vec<Sum> (&tile)[Rows][Vectors], const Input* a,
                                         isize row_step, const Weight* w, isize length,
-                                        isize /*ahead*/) {
+                                        lookahead /*ahead*/) {
     if constexpr (Rows % 2 == 0) {
       accumulate_pairs<Rows>(tile, a, row_step, w, length);
     } else {
@@ -139,7 +139,7 @@ struct split_matrix_loop : loop_format<std::int16_t, std::int8_t, std::int32_t, 
 
   template <int Rows, int Vectors>
   CONVKIT_INLINE static void accumulate(ints (&tile)[Rows][Vectors], const input* a, isize row_step,
-                                        const weight* w, isize length, isize /*ahead*/) {
+                                        const weight* w, isize length, lookahead /*ahead*/) {
     const uint8x16_t order{0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15};
     const uint64x2_t lower_signs{0x8080808080808080, 0};
     ints parts[2 * Rows][Vectors]{};

@@ -20,7 +20,7 @@ struct split_loop : neon_format<std::int16_t, std::int8_t, std::int32_t, 4> {
 
   template <int Rows, int Vectors>
   CONVKIT_INLINE static void accumulate(ints (&tile)[Rows][Vectors], const input* a, isize row_step,
-                                        const weight* w, isize length, isize /*ahead*/) {
+                                        const weight* w, isize length, lookahead /*ahead*/) {
     ints upper[Rows][Vectors]{};
     split x[Rows];
     for (; length >= 4 * depth; length -= 4 * depth, a += 4 * depth) {

@@ -67,7 +67,7 @@ struct two_way_loop : Step {
   template <class Vector, int Rows>
   CONVKIT_INLINE static void accumulate(Vector (&tile)[Rows][1], const typename Step::input* a,
                                         isize row_step, const typename Step::weight* w,
-                                        isize length, isize /*ahead*/) {
+                                        isize length, lookahead /*ahead*/) {
     do {
       const auto weights = Step::load_weights(w);
       const auto* row = a;

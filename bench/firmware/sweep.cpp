@@ -7,7 +7,7 @@
 namespace {
 
 struct counter {
-  static constexpr long most_multiplies = 1'000'000;
+  static constexpr long most_multiplies = 300'000;
   static constexpr long most_elements = 20'000;
   static constexpr int turns = 1;
 

@@ -10,6 +10,9 @@ CONVKIT_INLINE constexpr float times(Factors... factors) {
   return (... * static_cast<float>(factors));
 }
 
+// What small code spends on each line of a panel, beyond a call.
+inline constexpr float line_start_cycles = machine::small_code ? machine::rectangle_cycles / 4 : 0;
+
 // A line of pixels by `filters` filters, over `runs` runs of `length` inputs.
 template <class Loop>
 CONVKIT_COLD constexpr float line_cycles(isize pixels, isize filters, isize runs, isize length) {
@@ -27,7 +30,8 @@ CONVKIT_COLD constexpr float line_cycles(isize pixels, isize filters, isize runs
   const float partial_step = length % Loop::depth != 0 && Loop::depth <= 8
                                  ? lesser(8 * machine::multiply_cycles, 4) * rows
                                  : 0;
-  const float run = times(divide_up(length, Loop::depth), step) + partial_step + 5;
+  const float run = times(divide_up(length, Loop::depth), step) + partial_step +
+                    (machine::small_code && vec<sum>::lanes == 1 ? 14 : 5);
   return times(panels, machine::call_cycles + times(tiles, times(runs, run) + 8 + rows * vectors));
 }
 
@@ -57,8 +61,9 @@ constexpr float planar_output_cycles(const geometry& g) {
 template <class Format>
 CONVKIT_COLD constexpr float output_cycles(const geometry& g) {
   const float vectors = times(g.pixels(), g.groups, divide_up(g.filters, Format::lanes));
+  const bool lacks_squares = transposes_squares<typename Format::output> && g.filters < 8;
   return times(vectors, machine::vector_cycles, Format::requantizes ? 6 : 1) +
-         planar_output_cycles<Format>(g);
+         times(planar_output_cycles<Format>(g), lacks_squares ? 6 : 1);
 }
 
 // Adds the time to read `bytes` of weights `passes` times. Beyond the cache, it partly overlaps the

@@ -116,8 +116,13 @@ struct depthwise_engine {
 
   [[nodiscard]] constexpr float cycles(const geometry& g, const schedule& s) const {
     const isize line = divide_up(s.width, lines_per_row(g));
-    const float tiles =
-        times(s.blocks, s.height, lines_per_row(g), divide_up(line, outputs), g.z.kernel);
+    const float lines = times(s.blocks, s.height, lesser(lines_per_row(g), s.width), g.z.kernel);
+    const float tiles = times(lines, divide_up(line, outputs));
+    // Small code aims its kernel slowly, and for each chunk where it cannot store directly.
+    const float aiming = !machine::small_code ? 0
+                                              : times(lines, g.filters,
+                                                      g.filters > 1 || is_planar(g) ? chunks(g) : 1,
+                                                      machine::rectangle_cycles);
     const float loads = times(
         g.y.kernel, taps > 1 ? (outputs - 1) * stride + 2 * taps : (outputs + 1) * g.x.kernel);
     // One filter of several is not stored by vectors.
@@ -128,7 +133,8 @@ struct depthwise_engine {
                              scatter +
                              times(loads, g.groups < width ? 2 : 1, machine::vector_cycles);
     const float staged = is_staged(g) ? times(s.blocks, patch_pixels(g, s), g.groups) : 0;
-    return times(g.filters, tiles,
+    return aiming +
+           times(g.filters, tiles,
                  machine::call_cycles + times(divide_up(g.groups, Format::lanes), per_vector)) +
            staging_cycles<input>(g, staged) + planar_output_cycles<Format>(g);
   }

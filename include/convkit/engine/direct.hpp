@@ -90,6 +90,10 @@ struct direct_engine
   using input = typename Format::input;
   using sum = typename Format::sum;
 
+  // Small code requantises quickly only in a line kernel.
+  static constexpr bool stores_slowly =
+      machine::small_code && Format::requantizes && !line_kernel<Loop, store_of<Format>>::exists;
+
   static constexpr bool is_staged(const geometry& g) { return g.is_planar() || g.repeats_input(); }
 
   // Whether a row of taps is one run, in both the input and the weights.
@@ -152,15 +156,24 @@ struct direct_engine
     // Each edge and corner is a rectangle of its own, and a corner has tiles of one pixel.
     const isize edges = edges_of(g.x);
     const float corners = times(g.slices(), edges, g.y.output == 1 ? 1 : edges_of(g.y));
-    const float multiplies = times(g.pixels(), per_pixel, share_inside(g.y), share_inside(g.x)) +
-                             times(corners, 0.4F, line_cycles<Loop>(1, g.filters, runs, length));
+    const float inside = share_inside(g.y) * share_inside(g.x);
+    const float multiplies =
+        times(g.pixels(), per_pixel, inside) +
+        times(corners, lesser(inside, 0.4F), line_cycles<Loop>(1, g.filters, runs, length));
+    const float borders = times(s.blocks, edges) + corners + times(g.slices(), edges_of(g.y));
     // Small code inlines the first, at no cost.
-    const float rectangles = times(s.blocks, edges + 1) + corners - (machine::small_code ? 1 : 0);
+    const float rectangles = borders + times(s.blocks - (machine::small_code ? 1 : 0));
+    const float lines = times(g.pixels()) / times(line) - 1;
+    const float restoring =
+        weight_format::has_offset ? times(borders, g.taps(), 3, machine::vector_cycles) : 0;
     const float staged = is_staged(g) ? times(s.blocks, patch_pixels(g, s), g.channels) : 0;
     return times(g.groups, times(multiplies, g.z.kernel, share_inside(g.z)) +
                                staging_cycles<input>(g, staged)) +
-           times(rectangles, panels<Loop>(g).count(), 2 * machine::call_cycles) +
-           times(output_cycles<Format>(g), g.z.kernel);
+           times(panels<Loop>(g).count(),
+                 rectangles * machine::rectangle_cycles + lines * line_start_cycles + restoring) +
+           times(output_cycles<Format>(g) +
+                     times(g.pixels(), g.all_filters(), stores_slowly ? 16 : 0),
+                 g.z.kernel);
   }
 
   // Undoes the zero point that `pack` folded in for the taps that are skipped.

@@ -37,9 +37,11 @@ struct grouped_engine {
     s.shares = s.cuts = 1;
     cut_blocks(g, 16, 1024, s);
     fit_patch(g, pixel * bytes_of<input>, options, s);
+    // A long row is written a piece at a time, and so leaves the nearest cache in between.
+    const wide row_bytes = greater(g.all_filters() * bytes_of<input>, 16);
     const float per_element =
-        g.filters >= g.channels && g.all_filters() * bytes_of<input> >= 16 && format::lanes > 1
-            ? times(bytes_of<input>) / 10
+        g.filters >= g.channels && format::lanes > 1
+            ? times(row_bytes, row_bytes > 256 ? 0.18F : 0.1F) / times(g.all_filters())
             : 1.5F;
     s.cycles = times(s.cycles, g.slices()) +
                times(s.blocks, pixel, times(patch_pixels(g, s), per_element) + 4);

@@ -131,13 +131,19 @@ struct im2col_engine
     const isize copies = g.has_dense_taps() ? g.z.kernel * g.y.kernel : g.taps();
     const float window = times(g.taps(), g.channels);
     const float vectors = window * bytes_of<wide_input> / bytes_of<vec<float>>;
-    const float moving = g.in.channel == 1 ? times(copies, 3) : interleave_cycles<input>(window);
+    // Planes are interleaved by vectors only where a square of them is contiguous.
+    const bool has_squares =
+        g.x.stride == 1 && (!Format::is_integer || (transposes_squares<input> && g.channels >= 8));
+    const float moving = g.in.channel == 1 ? times(copies, 3)
+                         : has_squares     ? interleave_cycles<input>(window)
+                                           : times(window, machine::small_code ? 7 : 1.3F);
     const float calls = times(copies + 3, machine::call_cycles) / times(lesser(s.rows, g.x.output));
     const float gathering =
         widens && is_own_window(g)
             ? times(vectors, 1.5F, machine::copy_cycles)
             : moving + calls + times(vectors, widens ? 3 : 2, machine::copy_cycles);
-    return times(g.pixels(), g.groups, multiplying + gathering) + output_cycles<Format>(g);
+    return times(g.pixels(), g.groups, multiplying + gathering) + output_cycles<Format>(g) +
+           times(s.blocks, panels<loop>(g).count(), line_start_cycles);
   }
 
   CONVKIT_INLINE static void gather(const geometry& g, const schedule& s,

@@ -13,7 +13,8 @@ struct reference_engine
                                                        const option_fields& /*options*/) {
     schedule s{};
     cut_blocks(g, 1, 1024, s);
-    s.cycles = times(g.pixels(), g.all_filters(), 40 + times(g.taps(), 6 + 4 * times(g.channels)));
+    s.cycles = times(g.pixels(), g.all_filters(), 40 + times(g.taps(), 6 + 4 * times(g.channels))) *
+               (machine::small_code ? 4 : 1);
     return s;
   }
 

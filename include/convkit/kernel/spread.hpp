@@ -31,7 +31,9 @@ CONVKIT_NOINLINE void spread_groups(const geometry& g, image<T> from, range ys, 
         indices[i] =
             static_cast<std::uint8_t>(sources[i / bytes_of<T>] * bytes_of<T> + i % bytes_of<T>);
       const byte_picker<vec<std::int32_t>> picker(indices);
-      const isize quick = count == piece && sources[piece - 1] < piece ? safe : 0;
+      // A store may run on too, into pixels of its row that come later.
+      const isize quick =
+          sources[count - 1] < piece ? lesser(safe, xs.size() - (piece - 1) / all) : 0;
       for (isize y = 0; y < ys.size(); ++y) {
         const T* source = from.at(ys.first + y, xs.first, base);
         T* const target = to + (y * g.channels + c) * row + first;

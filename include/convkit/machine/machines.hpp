@@ -24,6 +24,8 @@ struct application {
   static constexpr float vector_cycles = 0.6F;
   static constexpr float copy_cycles = 1;
   static constexpr float call_cycles = 25;
+  // Of aiming a kernel at a rectangle of outputs that share their taps.
+  static constexpr float rectangle_cycles = 50;
   // The least that one step of an inner loop takes, as each multiply waits for the last.
   static constexpr float step_latency = 3;
 
@@ -79,6 +81,7 @@ struct neoverse_v2 : application {
   static constexpr float vector_cycles = 0.3F;
   static constexpr float copy_cycles = 0.5F;
   static constexpr float call_cycles = 12;
+  static constexpr float rectangle_cycles = 24;
   static constexpr float step_latency = 2;
 };
 
@@ -90,6 +93,7 @@ struct microcontroller : application {
   static constexpr float multiply_cycles = 1.7F;
   static constexpr float vector_cycles = 1.5F;
   static constexpr float copy_cycles = 3;
+  static constexpr float rectangle_cycles = 400;
   static constexpr float step_latency = 0;
   static constexpr bool small_code = true;
   static constexpr long preferred_workspace = 2048;

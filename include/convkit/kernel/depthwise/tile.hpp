@@ -85,6 +85,8 @@ class depthwise_tile {
 
   template <tile_checks Checks>
   CONVKIT_INLINE static chunk load(const job& line, const input* from) {
+    if constexpr (Checks == tile_checks::narrow && has_masks<sum, input>)
+      return load_lanes(as<sum>{}, from, {0, line.channels});
     if (Checks != tile_checks::narrow || bytes_between(from, line.last_whole_load) >= 0)
       return lanes::load_input(from);
     return load_few(from, line.channels);

@@ -72,6 +72,14 @@ struct last_step {
         store_word(elements, word >> (32 - count * (32 / Depth)));
         return;
       }
+      if constexpr (Depth == 4) {
+        // In a register, since a word's load would wait for the stores of its bytes.
+        const auto byte = [from](isize i) {
+          return std::uint32_t{static_cast<std::uint8_t>(from[i])} << (8 * i);
+        };
+        store_word(elements, byte(0) | byte(count / 2) | byte(count - 1));
+        return;
+      }
     }
     CONVKIT_UNROLL
     for (int i = 0; i < Depth - 1; ++i) {

@@ -73,8 +73,9 @@ CONVKIT_NOINLINE void subtract_zero_points(const gemm_job<Loop> job, matrix<std:
 template <class Loop>
 CONVKIT_INLINE isize next_panel_offset(const geometry& g, isize filter_length, panel filters) {
   const isize bytes = filter_length * filters.width * bytes_of<typename Loop::weight>;
-  return has_caches && bytes >= 8192 && filters.filter + filters.filters < g.all_filters() ? bytes
-                                                                                           : 0;
+  return Loop::prefetches && bytes >= 8192 && filters.filter + filters.filters < g.all_filters()
+             ? bytes
+             : 0;
 }
 
 // The most terms that one pass may sum.

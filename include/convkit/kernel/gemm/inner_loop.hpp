@@ -37,6 +37,7 @@ struct loop_format {
   // The lanes that share one filter's step. If several do, `fold` adds them up at the end.
   static constexpr int ways = 1;
   static constexpr int input_offset = 0;
+  static constexpr bool prefetches = false;
 
   // For the cost model: one step of one vector, and the fewest rows that a tile pays for.
   static constexpr float cycles = machine::multiply_cycles;
@@ -95,6 +96,7 @@ struct broadcast_loop : Step {
   using typename Step::input;
   using typename Step::sum;
   using typename Step::weight;
+  static constexpr bool prefetches = has_caches;
 
   template <int Rows, int Vectors>
   CONVKIT_INLINE static void accumulate(vec<sum> (&tile)[Rows][Vectors], const input* a,

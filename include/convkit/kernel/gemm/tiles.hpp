@@ -145,7 +145,8 @@ CONVKIT_INLINE void multiply_tiles(const gemm_job<Loop>& job, const Store& targe
       Loop::rearrange(tile);
       accumulate_runs(tile, at);
       Loop::rearrange(tile);
-      at.ahead.offset += at.job->length / Loop::depth * at.ahead.step;
+      if constexpr (Loop::prefetches)
+        at.ahead.offset += at.job->length / Loop::depth * at.ahead.step;
     }
     const Store& store = machine::small_code ? target : *opaque(at.store);
 
@@ -157,10 +158,12 @@ template <class Loop, class Store, int Rows, int Vectors>
 CONVKIT_NOINLINE void tile_kernel(const gemm_job<Loop>& job, const Store& target, isize first,
                                   isize tiles, isize all_tiles) {
   constexpr isize step = Vectors * bytes_of<vec<typename Loop::sum>>;
-  const isize share = job.ahead == 0 ? 0 : quotient(step - 1, greater(all_tiles, 2)) + 1;
+  const isize share =
+      !Loop::prefetches || job.ahead == 0 ? 0 : quotient(step - 1, greater(all_tiles, 2)) + 1;
   const isize before = first == 0 ? 0 : all_tiles - tiles;
   const lookahead ahead{job.ahead + before * (job.length / Loop::depth) * share, share};
-  multiply_tiles<Loop, Store, Rows, Vectors>(job, target, first, tiles, ahead);
+  multiply_tiles<Loop, Store, Rows, Vectors>(job, target, first, tiles,
+                                             Loop::prefetches ? ahead : lookahead{});
 }
 
 // Whole tiles and then single rows, inlined, which is all that small code can afford.

@@ -38,6 +38,8 @@ struct lane_loop : Step {
   template <int Rows, int Vectors>
   CONVKIT_INLINE static void accumulate_rest(vec<sum> (&tile)[Rows][Vectors], const input* a,
                                              isize row_step, const weight* w, isize length) {
+    if (length == 0) return;
+    asm volatile("" : "+r"(length));  // Or every tile would work out these loops' bounds.
     inputs x[Rows];
     for (; length >= Step::depth; length -= Step::depth, a += Step::depth) {
       CONVKIT_UNROLL

@@ -45,8 +45,7 @@ struct narrower<ints, 1> {
     for (int i = 0; i < Rows * eights; ++i) {
       const ints(&row)[Vectors] = tile[i / eights];
       const int c = i % eights * 2;
-      const int16x8_t pair =
-          vcombine_s16(vqmovn_s32(row[c].value), vqmovn_s32(row[lesser(c + 1, Vectors - 1)].value));
+      const int16x8_t pair = narrowed(row[c].value, row[lesser(c + 1, Vectors - 1)].value);
       shorts[i / eights][i % eights] =
           vqaddq_s16(pair, vdupq_n_s16(static_cast<std::int16_t>(bounds.zero_point)));
     }
@@ -82,6 +81,18 @@ struct narrower<ints, 1> {
   }
 
  private:
+  CONVKIT_INLINE static int16x8_t narrowed(int32x4_t low, int32x4_t high) {
+#if defined(__aarch64__) && !defined(__clang__)
+    // With the intrinsics, GCC 12 copies the register between its halves.
+    int16x8_t both;
+    asm("sqxtn %0.4h, %1.4s" : "=w"(both) : "w"(low));
+    asm("sqxtn2 %0.8h, %1.4s" : "+w"(both) : "w"(high));
+    return both;
+#else
+    return vcombine_s16(vqmovn_s32(low), vqmovn_s32(high));
+#endif
+  }
+
   CONVKIT_NOINLINE static void store_partial(const std::int8_t* staged,
                                              output_rows<std::int8_t> rows, isize count) {
     copy_in_chunks<8>(matrix<const std::int8_t>{staged, 16, 1},

@@ -4,14 +4,19 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import matplotlib.pyplot as plt
-from report import PEER_NAMES, Race, fastest, load
+from report import PEER_NAMES, Race, fastest, load, network_leads
 
 ROOT = Path(__file__).resolve().parent.parent
-TITLES = {"native": "x86, timed", "n1": "Neoverse N1, modelled", "a55": "Cortex-A55, modelled"}
+TITLES = {
+    "native": "x86, timed",
+    "n1": "Neoverse N1, modelled",
+    "a55": "Cortex-A55, modelled",
+    "v2": "Neoverse V2, modelled",
+}
 
 
 def plot_peers(races: dict[str, Race]) -> None:
-    figure, (speeds, memories) = plt.subplots(2, len(races), figsize=(12, 6), layout="constrained")
+    figure, (speeds, memories) = plt.subplots(2, len(races), figsize=(14, 6), layout="constrained")
     for (target, race), speed, memory in zip(races.items(), speeds, memories, strict=True):
         suites = list(dict.fromkeys(suite for suite, _ in race))
         peers = [p for p in PEER_NAMES if any(fastest(layer, (p,)) for layer in race.values())]
@@ -42,6 +47,22 @@ def plot_peers(races: dict[str, Race]) -> None:
     figure.savefig(ROOT / "docs/peers.png", dpi=80)
 
 
+def plot_networks(leads: dict[tuple[str, str, str], float]) -> None:
+    figure, axes = plt.subplots(figsize=(9, 5), layout="constrained")
+    for kind in ("float32", "int8"):
+        bars = {
+            name if peer == "LiteRT" else f"{name}, over {peer}": lead
+            for (name, own, peer), lead in leads.items()
+            if own == kind
+        }
+        axes.bar_label(axes.barh(list(bars), list(bars.values()), label=kind), fmt=" %.2f")
+    axes.axvline(1, color="black", linewidth=1)
+    axes.invert_yaxis()
+    axes.set(xlabel="convkit's speed over LiteRT with XNNPACK, on one x86 core")
+    axes.legend()
+    figure.savefig(ROOT / "docs/networks.png", dpi=80)
+
+
 def plot_budget(race: Race) -> None:
     figure, axes = plt.subplots(figsize=(7, 4), layout="constrained")
     names = {str(size): f"budget_{size}" for size in (0, 16, 32, 64, 128, 256)} | {"512": "convkit"}
@@ -60,3 +81,4 @@ if __name__ == "__main__":
     results = {target: load(ROOT / f"build/results/{target}.csv") for target in TITLES}
     plot_peers(results)
     plot_budget(results["native"])
+    plot_networks(network_leads(ROOT / "build/results/networks.csv"))

@@ -197,11 +197,11 @@ struct epilogue {
                                              columns};
     if constexpr (Format::requantizes) {
       rescale(totals, block, to.slot);
-      finish_steps(block);
+      finish_steps(block.merged());
     } else if constexpr (Format::is_integer) {
       finish_shifted(block, stage.range, *rare, function);
     } else {
-      finish_reals(block, last, function.a, function.b);
+      finish_reals(block.merged(), last, function.a, function.b);
     }
   }
 

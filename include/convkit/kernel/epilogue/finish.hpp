@@ -19,6 +19,16 @@ struct unfinished {
   const Output* residual;  // Null, or laid out like the output.
   isize rows, columns;
 
+  // The same as one long row, if nothing lies between the rows.
+  [[nodiscard]] CONVKIT_INLINE unfinished merged() const {
+    const bool is_dense = !machine::small_code && output.column_step == 1 &&
+                          output.row_step == columns && sums.row_step == columns;
+    const isize length = rows * columns;
+    return is_dense
+               ? unfinished{{sums.data, length, 1}, {output.data, length, 1}, residual, 1, length}
+               : *this;
+  }
+
   // The residuals of one vector of columns, and zeros beyond the last.
   [[nodiscard]] CONVKIT_INLINE vec<Sum> residuals(isize row, isize column) const {
     const Output* const from = residual + (row * output.row_step + column * output.column_step);

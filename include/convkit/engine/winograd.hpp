@@ -296,10 +296,14 @@ struct winograd_engine {
     const isize input_passes = slabs == 1 ? 1 : divide_up(panels<loop>(g).per_group(), s.panels);
     const auto multiplying = [&](isize rows) {
       const isize depth = shape.subkernels() * divide_up(g.channels, slabs);
-      // Runs of nearly the longest kind cost nothing that shows.
-      const isize runs = 2 * s.run * g.z.kernel > longest_run ? 1 : divide_up(depth, s.run);
-      return times(shape.points(), slabs, runs,
-                   line_cycles<loop>(rows, g.filters, g.z.kernel, divide_up(depth, runs)));
+      const isize runs = divide_up(depth, s.run);
+      // Each run after the first adds to the products in memory.
+      const float adding =
+          times(slabs * runs - 1, rows, divide_up(g.filters, Format::lanes), machine::copy_cycles);
+      return times(shape.points(),
+                   times(slabs, runs,
+                         line_cycles<loop>(rows, g.filters, g.z.kernel, divide_up(depth, runs))) +
+                       adding);
     };
     const float blocks =
         times(s.blocks - 1, multiplying(s.rows)) + multiplying(tiles - (s.blocks - 1) * s.rows);

@@ -45,6 +45,13 @@ CONVKIT_INLINE void set_aside([[maybe_unused]] State& state) {
 #endif
 }
 
+// How many evenly spaced loads may share one pointer, with their offsets in spare registers.
+#ifdef __aarch64__
+inline constexpr int loads_per_pointer = 5;
+#else
+inline constexpr int loads_per_pointer = 1;
+#endif
+
 // base + count, for an address that may lie outside every buffer and is then never read.
 template <class T>
 CONVKIT_INLINE const T* displaced(const T* base, isize count) {

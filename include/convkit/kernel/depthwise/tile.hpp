@@ -139,6 +139,7 @@ class depthwise_tile {
   CONVKIT_INLINE static void visit_inputs(const job& line, isize offset, isize count, mask inside,
                                           Use use) {
     constexpr int lead = registers<sum> > 8 ? 1 : 0;
+    constexpr int shared = lanes::depth == 1 ? loads_per_pointer : 1;
     const input* from = displaced(line.tensor, offset);
     chunk taps[span][lanes::depth];
     CONVKIT_UNROLL
@@ -146,9 +147,10 @@ class depthwise_tile {
       if (j < span) {
         const bool is_sure = Checks == tile_checks::ends && j >= rim && j < span - rim;
         const bool exists = is_sure || __builtin_expect((inside >> j & 1U) != 0, 1);
-        if (j > 0) from = displaced(from, line.inputs.step);
+        if (j > 0 && j % shared == 0) from = displaced(from, shared * line.inputs.step);
         if (!machine::small_code) from = opaque(from);
-        load_across<Checks>(taps[j], line, from, count, exists);
+        load_across<Checks>(taps[j], line, displaced(from, j % shared * line.inputs.step), count,
+                            exists);
       }
       if (j >= lead) use(j - lead, lanes::stack(taps[j - lead]));
     }

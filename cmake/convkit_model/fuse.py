@@ -38,6 +38,7 @@ def is_plain(conv: Convolution) -> bool:
         is_clamped(conv)
         and conv.bounds == stored_bounds(UNBOUNDED, conv.output)
         and len(conv.inputs) == 1
+        and conv.output.means_the_same_as(conv.result)
     )
 
 

@@ -51,7 +51,12 @@ def lower(graph: Graph) -> Program:
             ready.update(op.outputs)
         except ModelError as error:
             raise ModelError(f"{op.title}: {error}") from error
-        except (ValueError, IndexError) as error:  # NumPy's, about shapes and axes.
+        except (
+            ValueError,
+            IndexError,
+            TypeError,
+            ArithmeticError,
+        ) as error:  # From shapes or axes.
             raise ModelError(f"{op.title}: its shapes or parameters disagree: {error}") from error
 
     outputs = []

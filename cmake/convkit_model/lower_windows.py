@@ -45,6 +45,19 @@ def checked_bias(source: Tensor, bias: Tensor | None, filters: int) -> Array | N
     return bias.values.ravel()
 
 
+def sums_fit(step: Convolution) -> bool:
+    """`pack` checks this too, but a compiler's message would not name the layer."""
+    source, weights = step.inputs[0], step.weights
+    filters = np.moveaxis(weights.values, 3 if step.is_depthwise else 0, 0)
+    centred = filters.reshape(len(filters), -1).astype(np.int64)
+    if len(weights.zero_points):
+        centred -= weights.zero_points.reshape(-1, 1)
+    ends = np.array([centred * (end - source.zero_point) for end in source.limits])
+    bias = 0 if step.bias is None else step.bias
+    lowest, highest = bias + ends.min(0).sum(1), bias + ends.max(0).sum(1)
+    return bool(lowest.min() >= -(2**31) and highest.max() < 2**31)
+
+
 def add_convolution(b: Builder, step: Convolution) -> None:
     source, weights = step.inputs[0], step.weights
     require(
@@ -70,6 +83,10 @@ def add_convolution(b: Builder, step: Convolution) -> None:
         require(
             np.all(np.isfinite(weights.scales) & (weights.scales >= 0)),
             "a weight scale is negative or not finite",
+        )
+        require(
+            source.dtype == "int16" or sums_fit(step),
+            "a filter's bias and sum could overflow 32 bits",
         )
     b.add(step)
 
@@ -217,6 +234,10 @@ def mean(b: Builder) -> None:
 
 def softmax(b: Builder) -> None:
     source = b.operator.input(0)
+    require(
+        not any(t.dtype == "int16" and t.zero_points.any() for t in b.operator.outputs),
+        "a 16-bit output must have a zero point of 0",
+    )
     output = b.output(source.shape)
     beta = b.operator.option("Beta")
     require(
@@ -232,7 +253,7 @@ def resize(b: Builder) -> None:
     rows, columns = op.integers(1)
     output = b.output([source.shape[0], rows, columns, source.shape[3]])
     require(
-        source.dtype == output.dtype and 0 < max(rows, columns) <= 2**16,
+        source.dtype == output.dtype and min(rows, columns) > 0 and max(rows, columns) <= 2**16,
         "it must keep the type, and give 1 to 65536 rows and columns",
     )
     manner = bool(op.options.get("AlignCorners")), bool(op.options.get("HalfPixelCenters"))

@@ -240,3 +240,13 @@ def test_convolutions_and_what_they_absorb(dtype, tmp_path):
     model.check(micro)
     assert "CONV_2D + ADD" in model.table and "PAD" not in model.table
     assert ("CONV_2D + TANH" in model.table) == (dtype != "int16")
+
+
+def test_a_constant_that_only_changes_the_scale_survives_a_residual(tmp_path):
+    s, shape = Sketch("int8"), [1, 6, 6, 4]
+    x = s.input(shape, scale=0.05, zero=0)
+    tenth = s.tensor([1], scale=0.1 / 255, zero=-128, data=[127])
+    y = conv(s, x, shape, 3, 4, scale=0.1, zero=3)
+    y = s.apply("MUL", [y, tenth], shape, schema.MulOptionsT(), scale=0.01, zero=3)
+    s.apply("ADD", [y, x], shape, schema.AddOptionsT(), scale=0.06, zero=0)
+    Compiled(s.save(tmp_path / "m"), tmp_path).check(micro)

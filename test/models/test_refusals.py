@@ -88,6 +88,22 @@ def huge_tensor(s):
     return "over 2^28"
 
 
+def overflowing_bias(s):
+    x = s.tensor([1, 2], "int8", 0.05, 0)
+    s.graph.inputs = [x]
+    weights = s.tensor([1, 2], "int8", [1e-9], 0, [[127, -127]])
+    bias = s.tensor([1], "int32", [5e-11], 0, [2**31 - 1])
+    options = schema.FullyConnectedOptionsT()
+    s.apply("FULLY_CONNECTED", [x, weights, bias], [1, 1], options, dtype="int8", scale=1, zero=0)
+    return "layer 0 (FULLY_CONNECTED, t3): a filter's bias and sum could overflow"
+
+
+def float_indices(s):
+    picked = s.apply("GATHER", [s.constant([4]), s.tensor([4], data=[0, 1, 2, 3])], [4])
+    s.apply("ADD", [s.input([1, 4]), picked], [1, 4])
+    return "layer 0 (GATHER"
+
+
 @pytest.mark.parametrize(
     "draw",
     [
@@ -98,6 +114,8 @@ def huge_tensor(s):
         wrong_shape,
         open_length,
         huge_tensor,
+        overflowing_bias,
+        float_indices,
     ],
 )
 def test_models_that_cannot_be_compiled(draw, tmp_path):

@@ -60,8 +60,9 @@ struct planar_engine
     const float per_tap = times(whole, kernel::vectors, Filters + g.x.stride, 0.5F) + single;
     const float stores =
         g.out.pixel == 1 ? 0 : interleave_cycles<float>(times(g.x.output, 2 * Filters));
-    return times(g.taps(), g.channels, per_tap) + times(whole + singles + 2, machine::call_cycles) +
-           stores;
+    // The counts above are of a core that starts several operations a cycle.
+    return times(g.taps(), g.channels, per_tap, machine::small_code ? 3 : 1) +
+           times(whole + singles + 2, machine::call_cycles) + stores;
   }
 
   CONVKIT_FOLDS static void run_block(const geometry& g, bool down, const operands<Format>& with,

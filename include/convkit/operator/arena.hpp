@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "../engine/engine.hpp"
+#include "../machine/embed.hpp"
 #include "common.hpp"
 
 CONVKIT_BEGIN_OPERATORS
@@ -54,15 +55,3 @@ inline void* tensor_at(void* memory, span<const std::size_t> offsets, int index)
 }
 
 CONVKIT_END_OPERATORS
-
-// Defines `name` as the aligned bytes of a file. The path is quoted for the assembler.
-#if defined(__APPLE__)
-#define CONVKIT_CONSTANTS_SECTION ".const"
-#elif defined(_WIN32)
-#define CONVKIT_CONSTANTS_SECTION ".section .rdata,\"dr\""
-#else
-#define CONVKIT_CONSTANTS_SECTION ".section .rodata"
-#endif
-#define CONVKIT_EMBED(name, path)                                                      \
-  asm(CONVKIT_CONSTANTS_SECTION "\n.balign 128\n" #name ":\n.incbin " path "\n.text"); \
-  extern "C" __attribute__((visibility("hidden"))) const unsigned char name[] asm(#name)

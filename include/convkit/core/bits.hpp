@@ -11,9 +11,11 @@ namespace detail {
 
 template <class To, class From>
 CONVKIT_SHARED To bit_cast(From from) {
+  // NOLINTBEGIN(bugprone-sizeof-expression): a pointer's own size is meant.
   static_assert(sizeof(To) == sizeof(From));
   To to;
   __builtin_memcpy(static_cast<void*>(&to), static_cast<const void*>(&from), sizeof to);
+  // NOLINTEND(bugprone-sizeof-expression)
   return to;
 }
 

@@ -9,6 +9,8 @@
 #else
 #define CONVKIT_CONSTANTS_SECTION ".section .rodata"
 #endif
+// NOLINTBEGIN(bugprone-macro-parentheses): the name is declared.
 #define CONVKIT_EMBED(name, path)                                                      \
   asm(CONVKIT_CONSTANTS_SECTION "\n.balign 128\n" #name ":\n.incbin " path "\n.text"); \
   extern "C" __attribute__((visibility("hidden"))) const unsigned char name[] asm(#name)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -11,15 +11,13 @@ cd "$(dirname "$0")/.."
 mode=compare
 [ "${1-}" != record ] || { mode=record; shift; }
 [ $# -gt 0 ] || set -- m4 m55 n1
-packages=(cmake ninja-build python3)
 for target; do
   case $target in
-    m4 | m55) packages+=(qemu-system-arm gcc-arm-none-eabi libstdc++-arm-none-eabi-newlib libnewlib-arm-none-eabi) ;;
-    n1) packages+=(g++-aarch64-linux-gnu qemu-user llvm-19 gcc libc6-dev catch2) ;;
+    m4 | m55) test/toolchains/install.sh "$target" ;;
+    n1) test/toolchains/install.sh model-n1 ;;
     *) sed -n '2,7s/^# \?//p' bench/gate.sh >&2; exit 2 ;;
   esac
 done
-cmake/require.sh "${packages[@]}"
 mapfile -t targets < <(printf '%s\n' "$@" | sort -u)
 
 # Writes $results/TARGET.csv.

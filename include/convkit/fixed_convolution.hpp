@@ -19,7 +19,7 @@ class fixed_calls : public run_calls<fixed_calls<Fixed, T, Out>, T, Out, Fixed::
   friend run_calls<fixed_calls, T, Out, Fixed::needs.packed, Fixed::needs.workspace>;
 
   CONVKIT_INLINE static status check(const run_call& call) {
-    return check_call(Fixed::value, Fixed::needs, call, weight_bytes_of<T>);
+    return check_call<Fixed::is_short_line>(Fixed::value, Fixed::needs, call, weight_bytes_of<T>);
   }
 
   // A caller that gives no residual compiles no code for one.

@@ -31,16 +31,22 @@ class fixed_stream_calls
   CONVKIT_INLINE static constexpr const timeline& time() { return timing::time; }
   CONVKIT_INLINE static constexpr state_needs state_asks() { return timing::state; }
 
-  template <bool Residual>
+  template <bool Residual, bool IsFull>
   struct runner {
     CONVKIT_INLINE void operator()(const resolved_layer& g, const run_call& call) const {
-      Fixed::template run<Residual>(g, call, parts_within(planned(), g), 0);
+      Fixed::template run<Residual, IsFull>(g, call, parts_within(planned(), g), 0);
     }
   };
 
-  // Once outputs flow, every full push is the same layer, so all its sizes fold to constants.
+  // In two rounds, as in `fixed_plan::compute`.
   template <bool Residual>
   CONVKIT_FOLDED progress step(const run_call& call, stream_state state, bool ends) const {
+    return folded_step<Residual>(call, state, ends);
+  }
+
+  // Once outputs flow, every full push is the same layer, so all its sizes fold to constants.
+  template <bool Residual>
+  CONVKIT_FOLDED progress folded_step(const run_call& call, stream_state state, bool ends) const {
     if constexpr (time().has_steady_state() && !machine::small_code) {
       constexpr timeline t = time();
       stream_header header{};
@@ -49,16 +55,16 @@ class fixed_stream_calls
         return this->take(
             call, state, header,
             {t.most_in, t.history, t.steady_out, t.fed(t.steady(), t.most_in).next, false},
-            runner<Residual>{});
+            runner<Residual, true>{});
       }
     }
-    return unsteady_step<Residual>(call, state, ends);
+    return unsteady_step<Residual>(run_call{call}, state, ends);
   }
 
   template <bool Residual>
   CONVKIT_FOLDED CONVKIT_NOINLINE progress unsteady_step(const run_call& call, stream_state state,
                                                          bool ends) const {
-    return this->any_step(call, state, ends, runner<Residual>{});
+    return this->any_step(call, state, ends, runner<Residual, false>{});
   }
 };
 

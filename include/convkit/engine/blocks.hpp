@@ -85,7 +85,8 @@ struct block_input {
 };
 
 template <class Format>
-CONVKIT_FOLDS auto input_in_place(const geometry& g, const operands<Format>& with, const block& b) {
+CONVKIT_INLINE auto input_in_place(const geometry& g, const operands<Format>& with,
+                                   const block& b) {
   range taps = g.z.is_padded() ? g.z.taps_inside(b.slice.z) : range{0, g.z.kernel};
   return block_input<typename Format::input>{
       b.slice, taps, with.input_image(g, b.slice, taps.size() > 0 ? taps.first : 0), -1};
@@ -93,8 +94,8 @@ CONVKIT_FOLDS auto input_in_place(const geometry& g, const operands<Format>& wit
 
 // Copies some channels into the workspace. A `swapped` geometry has the tensor's rows along y.
 template <class Format>
-CONVKIT_FOLDS auto input_staged(const geometry& g, const operands<Format>& with, const block& b,
-                                range channels, bool swapped = false) {
+CONVKIT_INLINE auto input_staged(const geometry& g, const operands<Format>& with, const block& b,
+                                 range channels, bool swapped = false) {
   using input = typename Format::input;
   auto result = input_in_place(g, with, b);
   range ys = inputs_of(g.y, b.ys);

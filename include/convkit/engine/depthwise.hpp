@@ -46,8 +46,9 @@ struct depthwise_engine {
     return s;
   }
 
-  CONVKIT_FOLDS void run(const geometry& g, const schedule& s, const operands<Format>& with,
-                         range parts) const {
+  template <class Sizes = known_sizes<>>
+  CONVKIT_INLINE void run(const geometry& g, const schedule& s, const operands<Format>& with,
+                          range parts) const {
     line_task task{};
     task.down = s.view == reshaping::swapped;
     task.passes = g.z.kernel * (with.template lacks_zero_points<weight>() ? 2 : 1);
@@ -139,8 +140,8 @@ struct depthwise_engine {
            staging_cycles<input>(g, staged) + planar_output_cycles<Format>(g);
   }
 
-  CONVKIT_FOLDS void run_block(const geometry& g, const operands<Format>& with,
-                               const line_task& task, const block& b) const {
+  CONVKIT_INLINE void run_block(const geometry& g, const operands<Format>& with,
+                                const line_task& task, const block& b) const {
     for (range ys{0, b.ys.first}; ys.last < b.ys.last;) {
       ys = {ys.last, lesser(ys.last + lines_from(g, with, task, ys.last), b.ys.last)};
       for (isize i = 0; i < lesser(lines_per_row(g), b.xs.size()); ++i)
@@ -149,8 +150,8 @@ struct depthwise_engine {
   }
 
   // How many rows the kernel takes at once. A table would meet only the first.
-  [[nodiscard]] CONVKIT_FOLDS isize lines_from(const geometry& g, const operands<Format>& with,
-                                               const line_task& task, isize y) const {
+  [[nodiscard]] CONVKIT_INLINE isize lines_from(const geometry& g, const operands<Format>& with,
+                                                const line_task& task, isize y) const {
     if (!task.direct || (Format::has_table && with.output.stage.has_table)) return 1;
     if (machine::small_code)
       return taps == 3 && g.y.interior().contains(y) ? g.y.interior().last - y : 1;
@@ -160,10 +161,10 @@ struct depthwise_engine {
   }
 
   // For the first depth tap.
-  [[nodiscard]] CONVKIT_FOLDS depthwise_job<Format> job_for(const geometry& g,
-                                                            const operands<Format>& with,
-                                                            const line_task& task, range ys,
-                                                            range xs) const {
+  [[nodiscard]] CONVKIT_INLINE depthwise_job<Format> job_for(const geometry& g,
+                                                             const operands<Format>& with,
+                                                             const line_task& task, range ys,
+                                                             range xs) const {
     const image<input>& source = task.source.first;
     const isize tap_length = weight_format::tap_length(g);
     // Coordinates count from the first input that the line reads, which a staged copy starts at.
@@ -215,29 +216,33 @@ struct depthwise_engine {
   }
 
   // Each depth tap is a pass. Weight zero points take as many again, with themselves as weights.
-  CONVKIT_FOLDS void run_line(const geometry& g, const operands<Format>& with,
-                              const line_task& task, range ys, range xs) const {
+  CONVKIT_INLINE void run_line(const geometry& g, const operands<Format>& with,
+                               const line_task& task, range ys, range xs) const {
     const place to{g.output_at(task.source.slice, ys.first, xs.first,
                                task.channels.first * g.filters + task.filter),
                    lines_per_row(g) * g.out.pixel, g.filters * g.out.channel, slot(g, task)};
-    with.output.write(
-        to, {divide_up(xs.size(), lines_per_row(g)), task.channels.size(), outputs, task.passes},
-        task.direct,
-        [&](const auto& store, isize first, isize count, isize pass) CONVKIT_INLINE_LAMBDA {
-          depthwise_job<Format> job = job_for(g, with, task, ys, xs);
-          if (task.passes > 1 || g.z.is_padded()) to_pass(job, g, with, task, pass);
-          kernel(job, store, first, count);
-          if constexpr (may_lack_zero_points<Format, weight>) {
-            if (pass >= g.z.kernel)
-              negate_window_terms(store.raw_sums(), count, job.weights,
-                                  g.slice_taps() * with.padding);
-          }
-        });
+    const isize length = divide_up(xs.size(), lines_per_row(g));
+    with.output.write(to, {length, task.channels.size(), outputs, task.passes}, task.direct,
+                      [&](const auto& store, isize first, isize count, isize pass)
+                          CONVKIT_INLINE_LAMBDA {
+                            depthwise_job<Format> job = job_for(g, with, task, ys, xs);
+                            if (task.passes > 1 || g.z.is_padded())
+                              to_pass(job, g, with, task, pass);
+                            kernel(job, store, first, count);
+                            if constexpr (may_lack_zero_points<Format, weight>) {
+                              if (pass >= g.z.kernel)
+                                negate_window_terms(store.raw_sums(), count, job.weights,
+                                                    g.slice_taps() * with.padding);
+                            }
+                          });
+    if (Format::sums_floats && takes_pairs && ys.size() > 1)
+      with.output.revisit({to.offset + g.out.row, to.row_step, 1, to.slot}, length,
+                          task.channels.size());
   }
 
-  CONVKIT_FOLDS static void to_pass(depthwise_job<Format>& job, const geometry& g,
-                                    const operands<Format>& with, const line_task& task,
-                                    isize pass) {
+  CONVKIT_INLINE static void to_pass(depthwise_job<Format>& job, const geometry& g,
+                                     const operands<Format>& with, const line_task& task,
+                                     isize pass) {
     const isize kz = pass < g.z.kernel ? pass : pass - g.z.kernel;
     if (pass > 0) job.start = zero_start<typename Format::sum, 2 * chunk>;
     if (task.source.taps.contains(kz)) {

@@ -55,8 +55,9 @@ struct direct_engine
     return s;
   }
 
-  CONVKIT_FOLDS static void run(const geometry& g, const schedule& s, const operands<Format>& with,
-                                range parts) {
+  template <class Sizes = known_sizes<>>
+  CONVKIT_INLINE static void run(const geometry& g, const schedule& s, const operands<Format>& with,
+                                 range parts) {
     panels<Loop> all(g);
     for (isize part = parts.first; part < end_of_parts(g, s, parts); ++part) {
       part_index at = split(s, part);
@@ -79,7 +80,8 @@ struct direct_engine
             stretch my_y{s.cuts == 1 ? y.outputs : within(y.outputs, cut.ys), y.taps};
             stretch my_x{s.cuts == 1 ? x.outputs : within(x.outputs, cut.xs), x.taps};
             if (s.cuts == 1 || (my_y.outputs.size() > 0 && my_x.outputs.size() > 0))
-              rectangle(g, with, source, my_y, my_x, filters, is_alone);
+              rectangle<typename tiles_of<Loop, Sizes>::type>(g, with, source, my_y, my_x, filters,
+                                                              is_alone);
           }
         }
       }
@@ -177,9 +179,9 @@ struct direct_engine
   }
 
   // Undoes the zero point that `pack` folded in for the taps that are skipped.
-  CONVKIT_FOLDS static void restore_taps(const geometry& g, const sum* whole,
-                                         const std::int32_t* terms, range zs, range ys, range xs,
-                                         isize width, sum* start) {
+  CONVKIT_INLINE static void restore_taps(const geometry& g, const sum* whole,
+                                          const std::int32_t* terms, range zs, range ys, range xs,
+                                          isize width, sum* start) {
     const isize slots = g.groups * round_up(g.filters, Format::lanes);
     vec<sum> totals[Loop::max_vectors]{};
     const auto each = [&](auto use) CONVKIT_INLINE_LAMBDA {
@@ -222,6 +224,7 @@ struct direct_engine
     if (!merges_taps(g)) job.inner = {x.taps.size(), g.x.dilation * from.pixel, tap};
   }
 
+  template <class Known>
   CONVKIT_INLINE static void rectangle(const geometry& g, const operands<Format>& with,
                                        block_input<input> source, stretch y, stretch x,
                                        panel filters, bool is_alone) {
@@ -261,8 +264,8 @@ struct direct_engine
     place to{g.output_at(source.slice, y.outputs.first, x.outputs.first, filters.filter),
              down ? g.out.row : g.out.pixel, g.out.channel, filters.slot};
     for (isize line = down ? width : height;; to.offset += down ? g.out.pixel : g.out.row) {
-      multiply_out(g, with, job, g.z.kernel > 1 && taps > 0 ? source.taps.size() : 1, to_depth_tap,
-                   filters, to, down ? height : width);
+      multiply_out<Known>(g, with, job, g.z.kernel > 1 && taps > 0 ? source.taps.size() : 1,
+                          to_depth_tap, filters, to, down ? height : width);
       if (--line == 0) break;
       job.inputs += down ? x_step : y_step;
     }

@@ -3,7 +3,7 @@
 // An engine is one way to loop over an ordinary convolution. It is an object with:
 //   format, weight_format, weights()        its number types, and the order of its packed weights
 //   make_schedule(geometry, options)        a refusal, or the cost, the workspace and the parts
-//   run(geometry, schedule, operands, parts)
+//   run<known_sizes>(geometry, schedule, operands, parts)
 // A maker has `engine`, for_planning() and for_running(). Makers that differ only in numbers and
 // kernels share one type of engine, and only for_running() names a kernel.
 //
@@ -40,6 +40,13 @@ struct schedule {
   isize panels = 1, slab = 0, run = 0;
 
   [[nodiscard]] constexpr isize parts_per_block() const { return shares * cuts; }
+};
+
+// What a fixed layer tells `run` at compile time, to spare it kernels: the filters of a group, and
+// the outputs of a layer that is one short line. Zero means unknown.
+template <isize Filters = 0, isize Line = 0>
+struct known_sizes {
+  static constexpr isize filters = Filters, line = Line;
 };
 
 struct part_index {
@@ -125,8 +132,8 @@ struct operands {
     return may_lack_zero_points<Format, Weight> && weight_zero_points != nullptr;
   }
   // What a depth tap of an output slice reads.
-  [[nodiscard]] CONVKIT_FOLDS auto input_image(const geometry& g, slice_index slice,
-                                               isize tap) const {
+  [[nodiscard]] CONVKIT_INLINE auto input_image(const geometry& g, slice_index slice,
+                                                isize tap) const {
     return image<typename Format::input>{input, g.input_slice(slice, tap), g.in.row, g.in.pixel,
                                          g.in.channel};
   }

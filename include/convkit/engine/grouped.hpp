@@ -49,8 +49,9 @@ struct grouped_engine {
     return s;
   }
 
-  CONVKIT_FOLDS void run(const geometry& g, const schedule& s, const operands<format>& with,
-                         range parts) const {
+  template <class Sizes = known_sizes<>>
+  CONVKIT_INLINE void run(const geometry& g, const schedule& s, const operands<format>& with,
+                          range parts) const {
     operands<format> staged = with;
     staged.input = with.template scratch<input>();
     schedule whole{};

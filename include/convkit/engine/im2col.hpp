@@ -33,8 +33,9 @@ struct im2col_engine
     return s;
   }
 
-  CONVKIT_FOLDS static void run(const geometry& g, const schedule& s, const operands<Format>& with,
-                                range parts) {
+  template <class Sizes = known_sizes<>>
+  CONVKIT_INLINE static void run(const geometry& g, const schedule& s, const operands<Format>& with,
+                                 range parts) {
     panels<loop> all(g);
     const isize line = line_length(g);
     const isize per_line = divide_up(line, s.rows);
@@ -63,7 +64,7 @@ struct im2col_engine
                                  whole.size() == 1};
         const place to{g.output_at(g.slice_at(first.slice), first.y, first.x, filters.filter),
                        g.out.pixel, g.out.channel, filters.slot};
-        multiply_out(
+        multiply_out<typename tiles_of<loop, Sizes>::type>(
             g, with, job, 1, [](gemm_job<loop>& /*job*/, isize /*tap*/) {}, filters, to,
             pixels.size());
       }

@@ -10,6 +10,17 @@
 
 CONVKIT_BEGIN_DETAIL
 
+// The tiles of a layer of which these sizes are known. Small code has too few to choose among.
+template <class Loop, class Sizes>
+struct tiles_of {
+  static constexpr panels<Loop> all{1, greater(Sizes::filters, 1)};
+  static constexpr isize lanes = vec<typename Loop::sum>::lanes;
+  using type =
+      std::conditional_t<Sizes::filters == 0 || machine::small_code, known_tiles<>,
+                         known_tiles<all[all.count() - 1].width / lanes, all.max_width() / lanes,
+                                     all.count() == 1 ? Sizes::line : 0>>;
+};
+
 // Longer float sums would break the error bound, which grows only with the channels.
 constexpr wide longest_real_sum(const geometry& g) { return 9 * wide{greater(g.channels, 512)}; }
 
@@ -93,10 +104,10 @@ CONVKIT_INLINE bool is_one_step(const geometry& g, const operands<Format>& with,
          (!Format::sums_floats || wide{g.taps()} * g.channels <= longest_real_sum(g));
 }
 
-template <class Loop, class Format, class Move>
-CONVKIT_FOLDS void multiply_in_passes(const geometry& g, const operands<Format>& with,
-                                      gemm_job<Loop> job, isize depth_taps, Move move,
-                                      panel filters, place to, isize rows) {
+template <class Known, class Loop, class Format, class Move>
+CONVKIT_INLINE void multiply_in_passes(const geometry& g, const operands<Format>& with,
+                                       gemm_job<Loop> job, isize depth_taps, Move move,
+                                       panel filters, place to, isize rows) {
   const wide most = longest_pass<Loop>(g, with);
   const bool is_cut =
       (Format::sums_floats || Format::has_wide_totals) && wide{g.taps()} * g.channels > most;
@@ -113,7 +124,7 @@ CONVKIT_FOLDS void multiply_in_passes(const geometry& g, const operands<Format>&
           move(part, pass / cuts);
         }
         if (is_cut) cut.narrow(part, pass % cuts, filters.width / Loop::ways);
-        multiply_line(part, store, count);
+        multiply_line<Known>(part, store, count);
         if constexpr (may_lack_zero_points<Format, typename Loop::weight>) {
           if (with.weight_zero_points != nullptr)
             subtract_zero_points(part, store.raw_sums(), count,
@@ -123,16 +134,17 @@ CONVKIT_FOLDS void multiply_in_passes(const geometry& g, const operands<Format>&
 }
 
 // The job stands for the first of `depth_taps` taps, and move(job, i) makes it that of tap i.
-template <class Loop, class Format, class Move>
+template <class Known, class Loop, class Format, class Move>
 CONVKIT_INLINE void multiply_out(const geometry& g, const operands<Format>& with,
                                  const gemm_job<Loop>& job, isize depth_taps, Move move,
                                  panel filters, place to, isize rows) {
   if (!machine::small_code && __builtin_expect(is_one_step<Loop>(g, with, depth_taps), 1)) {
     with.output.write_direct(to, rows, filters.filters,
                              [&](const auto& store)
-                                 CONVKIT_INLINE_LAMBDA { multiply_line(job, store, rows); });
+                                 CONVKIT_INLINE_LAMBDA { multiply_line<Known>(job, store, rows); });
   } else {
-    multiply_in_passes(g, with, job, depth_taps, move, filters, to, rows);
+    multiply_in_passes<typename Known::of_any_line>(g, with, job, depth_taps, move, filters, to,
+                                                    rows);
   }
 }
 

@@ -31,8 +31,9 @@ struct planar_engine
     return s;
   }
 
-  CONVKIT_FOLDS static void run(const geometry& g, const schedule& s, const operands<Format>& with,
-                                range parts) {
+  template <class Sizes = known_sizes<>>
+  CONVKIT_INLINE static void run(const geometry& g, const schedule& s, const operands<Format>& with,
+                                 range parts) {
     for (isize part = parts.first; part < end_of_parts(g, s, parts); ++part) {
       part_index at = split(s, part);
       block b = cut_of(block_at(g, s, at.block), at.cut, s.cuts);
@@ -65,8 +66,8 @@ struct planar_engine
            times(whole + singles + 2, machine::call_cycles) + stores;
   }
 
-  CONVKIT_FOLDS static void run_block(const geometry& g, bool down, const operands<Format>& with,
-                                      const block& b, isize group, range filters) {
+  CONVKIT_INLINE static void run_block(const geometry& g, bool down, const operands<Format>& with,
+                                       const block& b, isize group, range filters) {
     const isize filter = group * g.filters + filters.first;
     const auto position = WeightFormat::locate(g, filter);
     const isize tap = position(1, 0) - position(0, 0);

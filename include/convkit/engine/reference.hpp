@@ -18,8 +18,9 @@ struct reference_engine
     return s;
   }
 
-  CONVKIT_FOLDS static void run(const geometry& g, const schedule& s, const operands<Format>& with,
-                                range parts) {
+  template <class Sizes = known_sizes<>>
+  CONVKIT_INLINE static void run(const geometry& g, const schedule& s, const operands<Format>& with,
+                                 range parts) {
     for (isize part = parts.first; part < end_of_parts(g, s, parts); ++part) {
       const block b = block_at(g, s, part);
       for (isize x = b.xs.first; x < b.xs.last; ++x) {

@@ -11,8 +11,8 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "../kernel/gemm/tiles.hpp"
 #include "cost.hpp"
+#include "multiply.hpp"
 #include "winograd_error.hpp"
 #include "winograd_grid.hpp"
 
@@ -42,14 +42,14 @@ constexpr status check_tiling(const geometry& g, const tile_shape& shape) {
 }
 
 // Multiplies `tiles` rows by one panel at one point, into raw sums.
-template <class Loop>
+template <class Known = known_tiles<>, class Loop>
 CONVKIT_INLINE void multiply_point(gemm_job<Loop>& job, typename Loop::sum* to, isize row_step,
                                    isize width, isize tiles, bool adds = false) {
   using sum = typename Loop::sum;
   job.start = zero_start<sum, Loop::max_vectors * vec<sum>::lanes>;
   auto store = clamp_store<sum, sum>::raw(to, row_step, width);
   store.adds = adds;
-  multiply_line(job, store, tiles);
+  multiply_line<Known>(job, store, tiles);
 }
 
 // All tile shapes share it.
@@ -93,13 +93,17 @@ struct winograd_engine {
     return best;
   }
 
+  template <class Sizes = known_sizes<>>
   void run(const geometry& g, const schedule& s, const operands<Format>& with, range parts) const {
-    (s.view == reshaping::swapped ? swapped() : *this).run_blocks(g, s, with, parts);
+    using known = typename tiles_of<loop, Sizes>::type::of_any_line;
+    (s.view == reshaping::swapped ? swapped() : *this)
+        .template run_blocks<known>(g, s, with, parts);
   }
 
  private:
   [[nodiscard]] constexpr winograd_engine swapped() const { return {{shape.x, shape.y}, kernels}; }
 
+  template <class Known>
   void run_blocks(const geometry& g, const schedule& s, const operands<Format>& with,
                   range parts) const {
     const grid tiles(g, shape);
@@ -118,7 +122,7 @@ struct winograd_engine {
         const isize group_end = (all[set.last].group + 1) * all.per_group();
         set = {set.last, lesser(set.last + s.panels, lesser(mine.last, group_end))};
         for (isize c = 0; c < g.channels; c += held(g, s))
-          run_slab(task, all, set, {c, lesser(c + held(g, s), g.channels)});
+          run_slab<Known>(task, all, set, {c, lesser(c + held(g, s), g.channels)});
       }
     }
   }
@@ -205,6 +209,7 @@ struct winograd_engine {
   }
 
   // One slab of a group's channels, by a set of its panels.
+  template <class Known>
   CONVKIT_INLINE void run_slab(block_task& task, const panels<loop>& all, range set,
                                range slab) const {
     const operands<Format>& with = task.with;
@@ -224,7 +229,7 @@ struct winograd_engine {
       const panel filters = all[i];
       sum* const products =
           with.template scratch<sum>(task.at.products) + (i - set.first) * shape.points() * step;
-      multiply(task, inputs, filters, slab, {products, step, filters.width});
+      multiply<Known>(task, inputs, filters, slab, {products, step, filters.width});
       if (slab.last < task.g.channels) continue;
       task.tiles.transform_outputs(kernels,
                                    {{products, step, filters.width},
@@ -235,6 +240,7 @@ struct winograd_engine {
     }
   }
 
+  template <class Known>
   CONVKIT_COMPACT void multiply(const block_task& task, point_matrices<operand> inputs,
                                 const panel& filters, range slab, point_matrices<sum> to) const {
     using weight = typename loop::weight;
@@ -262,8 +268,8 @@ struct winograd_engine {
         job.inputs = inputs.data + point * inputs.point_step + k;
         job.weights = first + (point * point_length + k) * filters.width;
         job.length = lesser(run, depth - k);
-        multiply_point(job, to.data + point * to.point_step, to.row_step, filters.width,
-                       task.rows.size(), slab.first + k > 0);
+        multiply_point<Known>(job, to.data + point * to.point_step, to.row_step, filters.width,
+                              task.rows.size(), slab.first + k > 0);
       }
     }
   }

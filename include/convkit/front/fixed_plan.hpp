@@ -87,6 +87,12 @@ struct fixed_plan {
   // Apart, so that a program that only runs the layer keeps no more of the plan.
   static constexpr run_needs needs = value.facts.needs;
 
+  // Whether the layer is so little work that calling a kernel would be a good part of it.
+  static constexpr bool is_short_line = !machine::small_code && value.facts.parts == 1 &&
+                                        value.view.pixels() == value.view.x.output &&
+                                        !value.view.x.is_padded() &&
+                                        value.chosen.steps.cycles < 200 * machine::call_cycles;
+
   // The extra algorithm keeps a bad policy to its one static_assert.
   template <template <class> class Adapt>
   using maker_for =
@@ -114,7 +120,7 @@ struct fixed_plan {
     run<Residual>(value.view, call, parts, worker);
   }
 
-  template <bool Residual>
+  template <bool Residual, bool IsFull = true>
   CONVKIT_INLINE static void run(const resolved_layer& view, const run_call& call, range parts,
                                  isize worker) {
     using pared = maker_for<paring<Residual>::template type>;
@@ -123,7 +129,10 @@ struct fixed_plan {
     static constexpr auto engine = pared::for_running();
 
     if constexpr (value.is_whole()) {
-      engine.run(view, value.chosen.steps, operands_for<format>(value, call, worker, {}, 0), parts);
+      using sizes =
+          known_sizes<value.view.filters, IsFull && is_short_line ? value.view.x.output : 0>;
+      engine.template run<sizes>(view, value.chosen.steps,
+                                 operands_for<format>(value, call, worker, {}, 0), parts);
     } else {
       run_sublayers<format>(
           value, view, call, parts, worker, bytes_of<typename weight_format::weight>,

@@ -106,9 +106,9 @@ class history {
       return 0;
     }
     const isize beyond = head_ + steps - size;
-    if (beyond < 0) {
+    if (beyond <= 0) {
       copy(step(head_ + size), step(head_), steps);
-      return head_ + steps;
+      return beyond == 0 ? 0 : head_ + steps;
     }
     copy(step(head_ + size), step(head_), steps - beyond);
     copy(step(2 * size), ring_, beyond);
@@ -120,8 +120,8 @@ class history {
   [[nodiscard]] CONVKIT_INLINE T* step(isize index) const { return ring_ + index * t_.step_size(); }
 
   CONVKIT_INLINE void copy(const T* from, T* to, isize steps) const {
-    __builtin_memcpy(static_cast<void*>(to), from,
-                     static_cast<std::size_t>(steps * t_.step_size()) * sizeof(T));
+    copy_rows(matrix<const T>{from, 0, 1}, matrix<T>{to, 0, 1}, steps > 0 ? 1 : 0,
+              steps * t_.step_size());
   }
 
   const timeline& t_;

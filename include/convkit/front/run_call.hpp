@@ -38,21 +38,24 @@ CONVKIT_COLD inline status explain(const run_needs& needs, const run_call& call)
   return {};
 }
 
-// One copy serves every plan, which must be valid.
-CONVKIT_NOINLINE inline status check_run(const run_needs& needs, const run_call& call) {
+CONVKIT_INLINE bool has_buffers(const run_needs& needs, const run_call& call) {
+  return call.input.data() != nullptr && call.output.data() != nullptr &&
+         call.packed.data() != nullptr && call.input.size() >= needs.input &&
+         call.output.size() >= needs.output && call.packed.size() >= needs.packed &&
+         call.scratch.size() >= needs.workspace &&
+         (needs.workspace == 0 || call.scratch.data() != nullptr) &&
+         (call.residual.size() == 0 ||
+          (call.residual.data() != nullptr && call.residual.size() >= needs.output));
+}
+
+// Of a call that has its buffers.
+CONVKIT_INLINE status check_contents(const run_needs& needs, const run_call& call) {
   const void* const in = call.input.data();
   const void* const out = call.output.data();
   const void* const packed = call.packed.data();
   const void* const work = call.scratch.data();
   const void* const extra = call.residual.data();
   const bool has_residual = call.residual.size() > 0;
-  if (in == nullptr || out == nullptr || packed == nullptr || call.input.size() < needs.input ||
-      call.output.size() < needs.output || call.packed.size() < needs.packed ||
-      call.scratch.size() < needs.workspace || (needs.workspace > 0 && work == nullptr) ||
-      (has_residual && (extra == nullptr || call.residual.size() < needs.output))) {
-    return explain(needs, call);
-  }
-
   const std::size_t in_bytes = needs.input * needs.input_element;
   const std::size_t out_bytes = needs.output * needs.output_element;
   if (collide(out, out_bytes, in, in_bytes)) return overlap("the input and the output overlap");
@@ -85,6 +88,17 @@ CONVKIT_NOINLINE inline status check_run(const run_needs& needs, const run_call&
                                                                          : status{};
 }
 
+// One copy serves every plan, which must be valid.
+CONVKIT_NOINLINE inline status check_run(const run_needs& needs, const run_call& call) {
+  return has_buffers(needs, call) ? check_contents(needs, call) : explain(needs, call);
+}
+
+// For a call so short that the checks matter. Only the copies for a refusal go to memory.
+CONVKIT_INLINE status check_short_run(const run_needs& needs, const run_call& call) {
+  if (__builtin_expect(has_buffers(needs, call) && check_contents(needs, call).ok(), 1)) return {};
+  return check_run(run_needs{needs}, run_call{call});
+}
+
 CONVKIT_INLINE const void* weights_in_place(const run_call& call) {
   return reinterpret_cast<const packed_header*>(header_of(call.packed.data()))->weights;
 }
@@ -101,10 +115,11 @@ CONVKIT_NOINLINE inline status check_in_place(const run_needs& needs, const run_
 }
 
 // The needs come apart, so that a fixed layer keeps no more of its plan.
+template <bool IsShort = false>
 CONVKIT_INLINE status check_call(const plan& p, const run_needs& needs, const run_call& call,
                                  std::size_t weight_bytes) {
   if (!p.verdict().ok()) return p.verdict();
-  const status result = check_run(needs, call);
+  const status result = IsShort ? check_short_run(needs, call) : check_run(needs, call);
   if (!result.ok() || !p.chosen.layout.is_in_place) return result;
   return check_in_place(needs, call, p.facts.weights * weight_bytes);
 }

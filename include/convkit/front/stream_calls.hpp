@@ -23,7 +23,7 @@ CONVKIT_INLINE status check_step(const plan& p, run_needs needs, run_call call, 
     call.residual = {};
     needs.is_quantized = false;
   }
-  const status result = check_call(p, needs, call, weight_bytes);
+  const status result = check_call<!machine::small_code>(p, needs, call, weight_bytes);
   if (!result.ok()) return result;
   const auto meets = [&](const void* data, std::size_t bytes) CONVKIT_INLINE_LAMBDA {
     return bytes != 0 && collide(state.data, state.bytes, data, bytes);

@@ -177,7 +177,7 @@ CONVKIT_NOINLINE status softmax(span<const From> from, span<To> to, isize length
     const vector largest = all(fold_lanes(length, static_cast<float>(from.data()[first]), value,
                                           [](vector a, vector b) { return at_least(a, b); }));
     const auto power = [&](isize at) {
-      return decay(magnitude(largest - value(at)) * all(numbers.exponent));
+      return decay(magnitude((largest - value(at)) * all(numbers.exponent)));
     };
     const vector scale =
         all(numbers.output_steps /

@@ -19,10 +19,11 @@ class panels {
   static constexpr isize lanes = vec<typename Loop::sum>::lanes;
 
  public:
-  CONVKIT_INLINE constexpr explicit panels(const geometry& g)
-      : groups_(g.groups),
-        filters_(g.filters),
-        vectors_(divide_up(g.filters, lanes)),
+  CONVKIT_INLINE constexpr explicit panels(const geometry& g) : panels(g.groups, g.filters) {}
+  CONVKIT_INLINE constexpr panels(isize groups, isize filters)
+      : groups_(groups),
+        filters_(filters),
+        vectors_(divide_up(filters, lanes)),
         per_group_(divide_up(vectors_, Loop::max_vectors)),
         widest_(per_group_ >= Loop::max_vectors ? Loop::max_vectors
                                                 : divide_up(vectors_, per_group_)),

@@ -96,10 +96,10 @@ CONVKIT_INLINE vec<T> square_root(vec<T> x) {
   return {scalar_square_root(x.value)};
 }
 
-// Rounds towards zero. |x| is below 2^31.
+// Rounds towards zero. |x| is below 2^31, or x is a NaN, which gives anything.
 template <class T>
 CONVKIT_INLINE vec<T> truncate(vec<T> x) {
-  return {static_cast<T>(static_cast<std::int32_t>(x.value))};
+  return {static_cast<T>(x.value < 0x1p31F ? static_cast<std::int32_t>(x.value) : 0)};
 }
 
 // 2^n for a whole n from -126 to 127, and zero for n = -127.

@@ -143,14 +143,6 @@ constexpr bool wants_least_code = machine::small_code;
 constexpr bool wants_least_code = false;
 #endif
 
-// Marks an engine's functions, which a fixed layer inlines and a run-time plan need not. Leaving
-// that to GCC compiles faster, but it can miss one, for which a Cortex-M has no room.
-#if defined(__clang__) || (defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M')
-#define CONVKIT_FOLDS CONVKIT_INLINE
-#else
-#define CONVKIT_FOLDS inline
-#endif
-
 // Marks what packs weights or cuts a layer into phases, which a Cortex-M compiles for size.
 #if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
 #define CONVKIT_PACKS CONVKIT_COLD

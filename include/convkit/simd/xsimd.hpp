@@ -48,35 +48,23 @@ CONVKIT_BEGIN_X86
 using float_batch = xsimd::batch<float>;
 using float_register = float __attribute__((vector_size(sizeof(float_batch))));
 
-#ifdef __riscv
-// Compilers keep a tile of RISC-V's own vector types in memory, and one of these in registers.
-using float_value = float_register;
-CONVKIT_INLINE float_batch batched(float_value x) { return load_word<float_batch>(&x); }
-CONVKIT_INLINE float_value unbatched(float_batch x) { return load_word<float_value>(&x); }
-#else
-using float_value = float_batch;
-CONVKIT_INLINE float_batch batched(float_value x) { return x; }
-CONVKIT_INLINE float_value unbatched(float_batch x) { return x; }
-#endif
+// Values rest in the compiler's own vector type. It keeps a tile of those in registers on every
+// target, and compiles them faster than batches.
+CONVKIT_INLINE float_batch batched(float_register x) { return load_word<float_batch>(&x); }
+CONVKIT_INLINE float_register unbatched(float_batch x) { return load_word<float_register>(&x); }
 
 template <>
 struct vec<float> {
   static constexpr int lanes = float_batch::size;
-  float_value value;
+  float_register value;
 
-#ifdef __riscv
-  CONVKIT_INLINE static vec broadcast(float x) {
-    return {x - float_value {}};
-  }
+  using loose = float __attribute__((vector_size(sizeof(float_batch)), aligned(4), may_alias));
+
+  CONVKIT_INLINE static vec broadcast(float x) { return {x - float_register{}}; }
   CONVKIT_INLINE static vec load(const float* from) {
-    return {load_word<float_value>(__builtin_assume_aligned(from, 4))};
+    return {*reinterpret_cast<const loose*>(from)};
   }
-  CONVKIT_INLINE void store(float* to) const { store_word(__builtin_assume_aligned(to, 4), value); }
-#else
-  CONVKIT_INLINE static vec broadcast(float x) { return {float_batch(x)}; }
-  CONVKIT_INLINE static vec load(const float* from) { return {float_batch::load_unaligned(from)}; }
-  CONVKIT_INLINE void store(float* to) const { value.store_unaligned(to); }
-#endif
+  CONVKIT_INLINE void store(float* to) const { *reinterpret_cast<loose*>(to) = value; }
 
   using words = std::uint32_t __attribute__((vector_size(4 * lanes)));
   using short_words = std::uint16_t __attribute__((vector_size(2 * lanes)));
@@ -90,7 +78,7 @@ struct vec<float> {
 #else
     const words bits = __builtin_convertvector(load_word<short_words>(from), words) << 16;
 #endif
-    return {load_word<float_value>(&bits)};
+    return {load_word<float_register>(&bits)};
   }
   CONVKIT_INLINE void store(bfloat16* to) const {
     store_word(to, __builtin_convertvector(bfloat16_bits(load_word<words>(&value)), short_words));
@@ -125,19 +113,13 @@ using floats = vec<float>;
 CONVKIT_INLINE floats multiply_add(floats sum, floats a, floats b) {
 #if defined(__FMA__) || defined(__AVX512F__)
   return {CONVKIT_X86_FLOAT(fmadd_ps)(a.value, b.value, sum.value)};
-#elif defined(__riscv)
-  return {a.value * b.value + sum.value};
 #else
-  return {xsimd::fma(a.value, b.value, sum.value)};
+  return {a.value * b.value + sum.value};
 #endif
 }
 
 CONVKIT_INLINE floats if_less(floats a, floats b, floats then, floats otherwise) {
-#ifdef __riscv
   return {a.value < b.value ? then.value : otherwise.value};
-#else
-  return {xsimd::select(a.value < b.value, then.value, otherwise.value)};
-#endif
 }
 
 CONVKIT_INLINE floats magnitude(floats x) { return {unbatched((xsimd::abs)(batched(x.value)))}; }
@@ -148,8 +130,9 @@ CONVKIT_INLINE floats truncate(floats x) {
 }
 
 CONVKIT_INLINE floats power_of_two(floats n) {
-  const auto bits = xsimd::batch_cast<std::int32_t>((batched(n.value) + 127.0F) * 0x1p23F);
-  return {load_word<float_value>(&bits)};
+  const auto bits = xsimd::batch_cast<std::int32_t>(
+      batched(multiply_add(floats::broadcast(127 * 0x1p23F), n, floats::broadcast(0x1p23F)).value));
+  return {load_word<float_register>(&bits)};
 }
 
 #ifdef CONVKIT_X86
@@ -168,12 +151,24 @@ CONVKIT_INLINE __mmask16 lane_mask(range valid) {
   return static_cast<__mmask16>((1U << valid.last) - (1U << valid.first));
 }
 
+// A load waits for a masked store, but takes a plain one's value at once.
+CONVKIT_INLINE bool is_known_half(range valid) {
+  return __builtin_constant_p(valid.first) && __builtin_constant_p(valid.last) &&
+         valid.first == 0 && valid.last == 8;
+}
+
 CONVKIT_INLINE floats load_lanes(as<float> /*type*/, const float* from, range valid) {
+  if (is_known_half(valid))
+    return {_mm512_maskz_mov_ps(0xff, _mm512_castps256_ps512(_mm256_loadu_ps(from)))};
   return {_mm512_maskz_loadu_ps(lane_mask(valid), displaced(from, -valid.first))};
 }
 
 CONVKIT_INLINE void store_first(floats values, float* to, isize count) {
-  _mm512_mask_storeu_ps(to, lane_mask({0, count}), values.value);
+  if (is_known_half({0, count})) {
+    _mm256_storeu_ps(to, _mm512_castps512_ps256(values.value));
+  } else {
+    _mm512_mask_storeu_ps(to, lane_mask({0, count}), values.value);
+  }
 }
 
 template <>
@@ -217,7 +212,7 @@ CONVKIT_INLINE floats shuffle(floats a, floats b, std::integer_sequence<int, Lan
   using indices = int __attribute__((vector_size(sizeof(float_batch))));
   const float_register picked = __builtin_shuffle(first, second, indices{Pick::at(Lanes)...});
 #endif
-  return {load_word<float_value>(&picked)};
+  return {load_word<float_register>(&picked)};
 }
 
 template <class Pick>
@@ -245,9 +240,9 @@ CONVKIT_INLINE void transpose(floats (&square)[floats::lanes]) {
   if constexpr (Block > 1) transpose<Block / 2>(square);
 }
 
-template <int Step>
+template <int Step, int First = 0>
 struct every_lane {
-  CONVKIT_SHARED static constexpr int at(int i) { return i * Step % (2 * floats::lanes); }
+  CONVKIT_SHARED static constexpr int at(int i) { return (First + i * Step) % (2 * floats::lanes); }
 };
 
 // Keeps what every_lane<3> found in two vectors, and takes the rest from the third.

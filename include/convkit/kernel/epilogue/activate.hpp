@@ -22,21 +22,19 @@ CONVKIT_INLINE vec<float> polynomial(vec<float> x, float c0, Rest... rest) {
   }
 }
 
-// e^-|x|, as 2^n * e^r with |r| <= ln(2) / 2. It is zero beyond |x| = 87.7.
+// e^-x for x >= 0, as 2^n * e^-r with |r| <= ln(2) / 2. It is zero beyond x = 87.7.
 CONVKIT_INLINE vec<float> decay(vec<float> x) {
-  const vec<float> limited = at_most(magnitude(x), all(88));
-  // A NaN must not reach the conversion to an integer. It carries on in r.
-  const vec<float> ordered = if_less(limited, all(88), limited, all(88));
-  const vec<float> n = all(0) - truncate(multiply_add(all(0.5F), ordered, all(1.44269504F)));
-  // The first part of ln(2) is short, so that its product with n is exact.
-  const vec<float> coarse = multiply_add(all(0) - limited, n, all(-0.693359375F));
-  const vec<float> r = multiply_add(coarse, n, all(2.12194440e-4F));
-  return power_of_two(n) *
-         polynomial(r, 1, 1.0F, 0.5F, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720, 1.0F / 5040);
+  const vec<float> limited = at_most(x, all(88));
+  const vec<float> n = truncate(multiply_add(all(-0.5F), limited, all(-1.44269504F)));
+  // The first part of ln(2) is short, so that its product with n is exact. A NaN carries on in r.
+  const vec<float> coarse = multiply_add(limited, n, all(0.693359375F));
+  const vec<float> r = multiply_add(coarse, n, all(-2.12194440e-4F));
+  return power_of_two(n) * polynomial(r, 1, -0.999999707F, 0.499991483F, -0.166676376F,
+                                      0.0418980995F, -0.00829028684F);
 }
 
 CONVKIT_INLINE vec<float> logistic_of(vec<float> x) {
-  const vec<float> e = decay(x);
+  const vec<float> e = decay(magnitude(x));
   return if_less(x, all(0), e, all(1)) / (all(1) + e);
 }
 
@@ -52,26 +50,21 @@ CONVKIT_INLINE vec<float> tanh_of(vec<float> any) {
 
 // max(x, 0) + log(1 + e), where log(1 + e) = 2 atanh(e / (2 + e)).
 CONVKIT_INLINE vec<float> soft_relu_of(vec<float> x) {
-  const vec<float> e = decay(x);
+  const vec<float> e = decay(magnitude(x));
   const vec<float> z = e / (all(2) + e);
   const vec<float> series =
       polynomial(z * z, 2, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9, 2.0F / 11, 2.0F / 13);
   return multiply_add(at_least(x, all(0)), z, series);
 }
 
-// max(x, 0) - |x| * tail, where the normal distribution's tail is e^(-x^2 / 2) times a fitted
-// polynomial in 1 / (1 + 0.3 |x|).
+// max(x, 0) - |x| * tail, where the normal distribution's tail is e^(-x^2 / 2) times a ratio of
+// polynomials, fitted to 4e-7.
 CONVKIT_INLINE vec<float> gelu_of(vec<float> x) {
-  const vec<float> size = if_less(magnitude(x), all(14), magnitude(x), all(14));
-  // The exponent is too large to round, so it is the exact square of a short number, and a rest.
-  const vec<float> coarse = truncate(size * all(256)) * all(1.0F / 256);
-  const vec<float> rest = (size - coarse) * (size + coarse);
-  const vec<float> bell = decay(coarse * coarse * all(0.5F)) *
-                          polynomial(rest, 1, -0.5F, 1.0F / 8, -1.0F / 48, 1.0F / 384);
-  const vec<float> t = all(1) / multiply_add(all(1), size, all(0.3F));
-  const vec<float> fit = polynomial(t, 0.119625167F, 0.120816872F, 0.0995231803F, 0.129843055F,
-                                    -0.0560952454F, 0.208963958F, -0.158713281F, 0.036036233F);
-  return at_least(x, all(0)) - size * t * fit * bell;
+  const vec<float> size = at_most(magnitude(x), all(14));
+  const vec<float> above = polynomial(size, 0.5F, 0.357247497F, 0.11679728F, 0.0163891309F);
+  const vec<float> below =
+      polynomial(size, 1, 1.51236893F, 0.940394276F, 0.292524201F, 0.0410879196F);
+  return at_least(x, all(0)) - size * above / below * decay(size * size * all(0.5F));
 }
 
 // (1 + tanh(y)) / 2 is logistic(2 y).
@@ -83,12 +76,13 @@ CONVKIT_INLINE vec<float> elu_of(vec<float> x, vec<float> alpha) {
   // Near zero e^x - 1 cancels, and the Taylor series takes over.
   const vec<float> series =
       x * polynomial(x, 1, 0.5F, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720, 1.0F / 5040);
-  return if_less(x, all(0), alpha * if_less(x, all(-0.35F), decay(x) - all(1), series), x);
+  return if_less(x, all(0), alpha * if_less(x, all(-0.35F), decay(magnitude(x)) - all(1), series),
+                 x);
 }
 
 // tanh(log(1 + e^x)) is n / (n + 2) with n = e^x (e^x + 2). For x > 0 both parts are times e^-2x.
 CONVKIT_INLINE vec<float> mish_of(vec<float> x) {
-  const vec<float> e = decay(x);
+  const vec<float> e = decay(magnitude(x));
   const vec<float> n = if_less(x, all(0), e * (e + all(2)), all(1) + e + e);
   return x * (n / (n + if_less(x, all(0), all(2), (e + e) * e)));
 }
@@ -119,15 +113,18 @@ CONVKIT_INLINE vec<float> activated(vec<float> x, [[maybe_unused]] vec<float> a,
   // clang-format on
 }
 
-// Works in place, on `count` values rounded up to whole vectors.
+// Works in place, on rows that are `step` apart. Each has `count` values, rounded up to whole
+// vectors.
 template <activation_kind Kind>
-void activate(float* values, isize count, float a, float b) {
-  for (isize i = 0; i < count; i += vec<float>::lanes) {
-    activated<Kind>(vec<float>::load(values + i), all(a), all(b)).store(values + i);
+void activate(float* values, isize rows, isize step, isize count, float a, float b) {
+  for (isize r = 0; r < rows; ++r) {
+    float* const row = values + r * step;
+    for (isize i = 0; i < count; i += vec<float>::lanes)
+      activated<Kind>(vec<float>::load(row + i), all(a), all(b)).store(row + i);
   }
 }
 
-using activator = void (*)(float* values, isize count, float a, float b);
+using activator = void (*)(float* values, isize rows, isize step, isize count, float a, float b);
 
 // Null for no activation. With a constant argument, only the chosen function is linked.
 template <int Kind = static_cast<int>(activation_kind::count) - 1>

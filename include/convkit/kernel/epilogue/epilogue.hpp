@@ -57,7 +57,7 @@ struct epilogue {
   [[nodiscard]] CONVKIT_INLINE bool is_direct(isize column_step, bool adds = false) const {
     return Format::scales != scaling::shift && column_step == 1 &&
            (!has_residual() || (adds && adds_directly)) &&
-           (Format::has_table || function.is_clamp()) && !is_wide();
+           (Format::has_table || activates_in_place || function.is_clamp()) && !is_wide();
   }
 
   // Has compute(store, first, count, pass) produce each pass of all the rows. Only one of the
@@ -78,11 +78,21 @@ struct epilogue {
   template <class Compute>
   CONVKIT_INLINE void write_direct(place to, isize rows, isize columns, Compute compute) const {
     compute(direct_store(to, columns));
+    revisit(to, rows, columns);
+  }
+
+  // Applies what a direct store leaves undone: a table, or an activation beyond a clamp.
+  CONVKIT_INLINE void revisit(place to, isize rows, isize columns) const {
     look_up(to, rows, columns);
+    if constexpr (activates_in_place) {
+      if (!function.is_clamp())
+        activate_in_place({output + to.offset, to.row_step, 1}, rows, columns, activate, function.a,
+                          function.b);
+    }
   }
 
   // Writes one result, from its whole sum.
-  CONVKIT_FOLDS void write_one(place to, total value) const {
+  CONVKIT_INLINE void write_one(place to, total value) const {
     total totals[greater(Format::lanes, vec<float>::lanes)]{value};
     raw sums[greater(Format::lanes, vec<float>::lanes)]{};
     finish(totals, {sums, Format::lanes, 1}, 1, 1, to, activate);
@@ -93,6 +103,8 @@ struct epilogue {
   using output_type = typename Format::output;
   static constexpr bool adds_directly =
       store::can_add && Format::sums_floats && !machine::small_code;
+  // Only where the output holds a sum unrounded.
+  static constexpr bool activates_in_place = adds_directly;
 
   [[nodiscard]] CONVKIT_INLINE bool has_residual() const {
     return Format::takes_residual && residual != nullptr;
@@ -100,8 +112,8 @@ struct epilogue {
 
   // Small code inlines its kernels, so this one loop serves direct stores too.
   template <class Compute>
-  CONVKIT_FOLDS void write_in_blocks(place to, block_shape shape, bool direct,
-                                     Compute& compute) const {
+  CONVKIT_INLINE void write_in_blocks(place to, block_shape shape, bool direct,
+                                      Compute& compute) const {
     raw sums[capacity + Format::lanes];  // A kernel may be a vector wider than its block.
     [[maybe_unused]] wide wide_totals[Format::has_wide_totals ? capacity : 1];
     const bool adds_up = shape.passes > 1 || is_wide();
@@ -206,8 +218,8 @@ struct epilogue {
   }
 
   template <class Block>
-  CONVKIT_FOLDS void rescale([[maybe_unused]] const total* totals, const Block& block,
-                             isize slot) const {
+  CONVKIT_INLINE void rescale([[maybe_unused]] const total* totals, const Block& block,
+                              isize slot) const {
     filter_parameters mine{filters.multipliers + slot, filters.shifts + slot, nullptr};
     if constexpr (Format::has_wide_totals) {
       if (is_wide()) {
@@ -223,7 +235,7 @@ struct epilogue {
   }
 
   template <class Block>
-  CONVKIT_FOLDS void finish_steps(const Block& block) const {
+  CONVKIT_INLINE void finish_steps(const Block& block) const {
     integer_range range = stage.range;
     if (has_residual() && rare->has_residual) {
       add_quantized(block, range, rare->residual);

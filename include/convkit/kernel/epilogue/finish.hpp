@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "../copy.hpp"
 #include "activate.hpp"
@@ -46,9 +47,35 @@ CONVKIT_NOINLINE void finish_reals(const unfinished<float, Output>& job, activat
       (vec<float>::load(block.sums.at(r, c)) + block.residuals(r, c)).store(block.sums.at(r, c));
     }
   }
-  if (activate != nullptr) activate(block.sums.data, block.rows * block.sums.row_step, a, b);
+  if (activate != nullptr) activate(block.sums.data, 1, 0, block.rows * block.sums.row_step, a, b);
   copy_block(matrix<const float>{block.sums.data, block.sums.row_step, 1}, block.output, block.rows,
              block.columns);
+}
+
+// The last `count` values of each row, which are less than a vector.
+CONVKIT_INLINE void activate_ends(matrix<float> ends, isize rows, isize count, activator activate,
+                                  float a, float b) {
+  constexpr isize lanes = vec<float>::lanes;
+  constexpr isize batch = 16;
+  float values[batch * lanes];
+  for (isize first = 0; first < rows; first += batch) {
+    const isize some = lesser(batch, rows - first);
+    for (isize r = 0; r < some; ++r)
+      load_lanes(as<float>{}, ends.at(first + r, 0), {0, count}).store(values + r * lanes);
+    activate(values, 1, 0, some * lanes, a, b);
+    for (isize r = 0; r < some; ++r)
+      store_first(vec<float>::load(values + r * lanes), ends.at(first + r, 0), count);
+  }
+}
+
+// For outputs whose columns are adjacent.
+CONVKIT_INLINE void activate_in_place(matrix<float> stored, isize rows, isize columns,
+                                      activator activate, float a, float b) {
+  if (stored.row_step == columns) columns *= std::exchange(rows, 1);
+  const isize whole = columns & -vec<float>::lanes;
+  if (whole > 0) activate(stored.data, rows, stored.row_step, whole, a, b);
+  if (whole < columns)
+    activate_ends({stored.data + whole, stored.row_step, 1}, rows, columns - whole, activate, a, b);
 }
 
 // Rounds ties up. Only 32-bit sums are ever shifted left.

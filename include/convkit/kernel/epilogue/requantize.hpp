@@ -134,7 +134,7 @@ CONVKIT_NOINLINE inline void activate_steps(std::int32_t* steps, isize count,
     __builtin_memcpy(whole, steps, bytes);
     for (isize i = 0; i < batch; ++i)
       values[i] = static_cast<float>(clamped(whole[i], lowest, INT16_MAX)) * from;
-    activate(values, lesser(count, batch), function.a, function.b);
+    activate(values, 1, 0, lesser(count, batch), function.a, function.b);
     for (isize i = 0; i < batch; i += vec<float>::lanes) {
       const vec<float> x = vec<float>::load(values + i) * all(to);
       const vec<float> limited =

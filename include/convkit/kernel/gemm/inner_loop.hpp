@@ -51,6 +51,9 @@ struct loop_format {
   // Tiles are best with a multiple of this many rows.
   static constexpr int row_multiple = 1;
 
+  // How many times taller an inlined tile of one vector may be. Its rows then share one pointer.
+  static constexpr int inline_stretch = vec<Sum>::lanes > 8 ? 2 : 1;
+
   // The largest register tiles.
   static constexpr int max_vectors = registers<Sum> >= 32 ? 4 : 2;
   static constexpr int max_rows(int vectors) {
@@ -107,7 +110,7 @@ struct broadcast_loop : Step {
     CONVKIT_UNROLL
     for (int r = 0; r < Rows; ++r) rows[r] = a + r * row_step;
     if constexpr (Vectors == 1 && vec<sum>::lanes > 1 && !machine::small_code) {
-      bursts(tile, rows, w, length);
+      bursts(tile, rows, row_step, w, length);
     }
     const isize rest = length & (Step::depth - 1);
     if constexpr (machine::small_code) {
@@ -115,7 +118,7 @@ struct broadcast_loop : Step {
     } else {
       const void* next = displaced_by_bytes(w, ahead.offset);
       CONVKIT_NO_UNROLL  // A step is long, and unrolling it only adds set-up.
-      for (isize k = 0; k != length - rest; k += Step::depth) {
+      for (isize k = 0; k < length - rest; k += Step::depth) {
         if (sizeof(vec<sum>) * Vectors >= 64) prefetch(next, 0);
         if (sizeof(vec<sum>) * Vectors > 128) prefetch(next, 64);
         next = displaced(static_cast<const char*>(next), ahead.step);
@@ -136,14 +139,21 @@ struct broadcast_loop : Step {
   // Four steps at a time, or a narrow tile would spend as long on addresses as on multiplies.
   template <int Rows>
   CONVKIT_INLINE static void bursts(vec<sum> (&tile)[Rows][1], const input* (&rows)[Rows],
-                                    const weight*& w, isize& length) {
+                                    isize row_step, const weight*& w, isize& length) {
+    constexpr int pointers = Rows > Step::max_rows(1) ? 1 : Rows;
+    const auto follow = [&]() CONVKIT_INLINE_LAMBDA {
+      CONVKIT_UNROLL
+      for (int r = pointers; r < Rows; ++r) rows[r] = rows[0] + r * row_step;
+    };
     CONVKIT_NO_UNROLL
     for (; length >= 4 * Step::depth; length -= 4 * Step::depth) {
+      follow();
       CONVKIT_UNROLL
       for (int i = 0; i < 4; ++i) step(tile, rows, i * Step::depth, w, Step::depth);
       CONVKIT_UNROLL
-      for (int r = 0; r < Rows; ++r) rows[r] = opaque(rows[r] + 4 * Step::depth);
+      for (int r = 0; r < pointers; ++r) rows[r] = opaque(rows[r] + 4 * Step::depth);
     }
+    follow();
   }
 
   template <bool Last = false, int Rows, int Vectors>

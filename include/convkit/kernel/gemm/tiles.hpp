@@ -11,6 +11,14 @@
 
 CONVKIT_BEGIN_DETAIL
 
+// What a fixed layer knows of its tiles, so that it compiles no others: how many vectors wide they
+// may be, and the length of a line that is short enough to inline. Zero means unknown.
+template <int Narrowest = 0, int Widest = 0, int Line = 0>
+struct known_tiles {
+  static constexpr int narrowest = Narrowest, widest = Widest, line = Line;
+  using of_any_line = known_tiles<Narrowest, Widest>;
+};
+
 // A tile of one row has too few sums to hide the latency of its multiplies. So a matrix-vector
 // product folds the run into several rows that each take a share of it, and adds them up.
 template <class Loop, int Vectors>
@@ -32,11 +40,10 @@ CONVKIT_INLINE void accumulate_one_row(vec<float> (&tile)[1][Vectors],
                             vec<float>::broadcast(a[i / Vectors]));
       }
     }
-    CONVKIT_UNROLL
-    for (int i = 0; i < ways * Vectors; ++i) {
-      const vec<float> part = shares[i / Vectors][i % Vectors];
-      tile[0][i % Vectors] = i < Vectors ? part : tile[0][i % Vectors] + part;
-    }
+    repeat<Vectors>([&](int v) CONVKIT_INLINE_LAMBDA {
+      tile[0][v] = shares[0][v] + shares[1][v];
+      if constexpr (ways == 4) tile[0][v] = tile[0][v] + (shares[2][v] + shares[3][v]);
+    });
   }
   Loop::accumulate(tile, a, 0, w, length, {});
 }
@@ -81,21 +88,17 @@ CONVKIT_INLINE void start_tile(vec<typename Loop::sum> (&tile)[Rows][Vectors],
   }
 }
 
-template <class Loop, class Store, int Rows, int Vectors>
+template <class Loop, int Rows, int Vectors>
 CONVKIT_INLINE void accumulate_run(vec<typename Loop::sum> (&tile)[Rows][Vectors],
-                                   tile_walk<Loop, Store>& at) {
-  const gemm_job<Loop>& job = *at.job;
-  const auto* const a = opaque(at.inner.inputs);
-  const auto* const w = at.inner.weights;
-  [[maybe_unused]] const lookahead ahead = at.ahead;
-  set_aside(at);
+                                   const gemm_job<Loop>& job, const typename Loop::input* a,
+                                   const typename Loop::weight* w,
+                                   [[maybe_unused]] lookahead ahead) {
   if constexpr (Rows == 1 && std::is_same_v<typename Loop::sum, float> && Loop::depth == 1 &&
                 !machine::small_code) {
     accumulate_one_row<Loop>(tile, a, w, job.length, job.is_alone);
   } else {
     Loop::accumulate(tile, a, job.row_step, w, job.length, ahead);
   }
-  set_aside(at);
 }
 
 template <class Loop, class Store, int Rows, int Vectors>
@@ -106,28 +109,58 @@ CONVKIT_INLINE void accumulate_runs(vec<typename Loop::sum> (&tile)[Rows][Vector
   for (;; at.outer.advance(at.job->outer)) {
     at.inner = {at.outer.inputs, at.job->inner.count, at.outer.weights};
     for (;; at.inner.advance(at.job->inner)) {
-      accumulate_run(tile, at);
+      const gemm_job<Loop>& job = *at.job;
+      const auto* const a = opaque(at.inner.inputs);
+      const auto* const w = at.inner.weights;
+      const lookahead ahead = at.ahead;
+      set_aside(at);
+      accumulate_run(tile, job, a, w, ahead);
+      set_aside(at);
       if (--at.inner.left == 0) break;
     }
     if (--at.outer.left == 0) break;
   }
 }
 
-// A narrow group's runs are so short that the loops over the taps must stay in registers.
-template <class Loop, int Rows>
-CONVKIT_INLINE void accumulate_narrow(vec<typename Loop::sum> (&tile)[Rows][1],
-                                      const gemm_job<Loop> job, isize row) {
+// The same with the loops over the taps in registers, for a narrow group's short runs, and for
+// sizes that are constants.
+template <class Loop, int Rows, int Vectors>
+CONVKIT_INLINE void accumulate_plainly(vec<typename Loop::sum> (&tile)[Rows][Vectors],
+                                       const gemm_job<Loop> job, isize row) {
   for (isize i = 0; i < job.outer.count && job.length > 0; ++i) {
     const auto* const a = job.inputs + (row * job.row_step + i * job.outer.input_step);
     const auto* const w = job.weights + i * job.outer.weight_step;
-    for (isize j = 0; j < job.inner.count; ++j) {
-      Loop::accumulate(tile, a + j * job.inner.input_step, job.row_step,
-                       w + j * job.inner.weight_step, job.length, {});
+    for (isize j = 0; j < job.inner.count; ++j)
+      accumulate_run(tile, job, a + j * job.inner.input_step, w + j * job.inner.weight_step, {});
+  }
+}
+
+// Adds up the ways of a narrow loop, and stores the tile. Rows of half a vector that follow each
+// other go in pairs.
+template <class Loop, class Store, int Rows>
+CONVKIT_INLINE void write_narrow(vec<typename Loop::sum> (&tile)[Rows][1],
+                                 const typename Loop::sum* start, const Store& store, isize row) {
+  using vector = vec<typename Loop::sum>;
+  if constexpr (Rows % 2 == 0 && std::is_same_v<Store, clamp_store<float, float>>) {
+    if (store.step == store.width && 2 * store.width == vector::lanes) {
+      float twice[vector::lanes];
+      repeat<2>([&](int i) CONVKIT_INLINE_LAMBDA {
+        copy_bytes<sizeof twice / 2>(twice + i * store.width, start);
+      });
+      vector pairs[Rows / 2][1];
+      repeat<Rows / 2>([&](int r) CONVKIT_INLINE_LAMBDA {
+        pairs[r][0] = Loop::fold(tile[2 * r][0], tile[2 * r + 1][0]) + vector::load(twice);
+      });
+      Store doubled = store;
+      doubled.step = doubled.width = vector::lanes;
+      doubled.write(pairs, 0, row * vector::lanes / 2, Rows / 2);
+      return;
     }
   }
-  CONVKIT_UNROLL
-  for (int r = 0; r < Rows; ++r)
-    tile[r][0] = Loop::fold(tile[r][0]) + vec<typename Loop::sum>::load(job.start);
+  repeat<Rows>([&](int r) CONVKIT_INLINE_LAMBDA {
+    tile[r][0] = Loop::fold(tile[r][0]) + vector::load(start);
+  });
+  store.write(tile, row, 0, Rows);
 }
 
 // Computes `tiles` register tiles, from row `first` on. Each prefetches the next piece of `ahead`.
@@ -140,17 +173,17 @@ CONVKIT_INLINE void multiply_tiles(const gemm_job<Loop>& job, const Store& targe
     vec<typename Loop::sum> tile[Rows][Vectors];
     start_tile<Loop>(tile, at.job->start);
     if constexpr (Loop::ways > 1) {
-      accumulate_narrow(tile, *at.job, at.row);
+      accumulate_plainly(tile, *at.job, at.row);
+      write_narrow<Loop>(tile, at.job->start, *opaque(at.store), at.row);
     } else {
       Loop::rearrange(tile);
       accumulate_runs(tile, at);
       Loop::rearrange(tile);
       if constexpr (Loop::prefetches)
         at.ahead.offset += at.job->length / Loop::depth * at.ahead.step;
+      const Store& store = machine::small_code ? target : *opaque(at.store);
+      store.write(tile, at.row, 0, Rows);
     }
-    const Store& store = machine::small_code ? target : *opaque(at.store);
-
-    store.write(tile, at.row, 0, Rows);
   }
 }
 
@@ -226,12 +259,42 @@ CONVKIT_INLINE void multiply_evenly(const gemm_job<Loop>& job, const Store& stor
   if (tall < tiles) kernels[height - 2](job, store, tall * height, tiles - tall, tiles);
 }
 
+// A line of `Line` rows from `First` on, inlined, so that all the job's sizes fold.
+template <class Loop, int Vectors, int Line, int First = 0, class Store>
+CONVKIT_INLINE void multiply_inline(const gemm_job<Loop>& job, const Store& store) {
+  constexpr int most = Loop::max_rows(Vectors) * (Vectors == 1 ? Loop::inline_stretch : 1);
+  constexpr int rows =
+      Loop::row_multiple > 1 ? lesser(Line - First, most) : even_share(Line - First, most);
+  constexpr int last = Line - (Line - First) % rows;
+  CONVKIT_NO_UNROLL
+  for (isize row = First; row < last; row += rows) {
+    vec<typename Loop::sum> tile[rows][Vectors];
+    start_tile<Loop>(tile, job.start);
+    Loop::rearrange(tile);
+    accumulate_plainly(tile, job, row);
+    Loop::rearrange(tile);
+    if constexpr (Loop::ways > 1) {
+      write_narrow<Loop>(tile, job.start, store, row);
+    } else {
+      store.write(tile, row, 0, rows);
+    }
+  }
+  if constexpr (last < Line) multiply_inline<Loop, Vectors, Line, last>(job, store);
+}
+
 // Multiplies `rows` rows, at least one, by a panel as wide as the store.
-template <class Loop, int Vectors = Loop::max_vectors, class Store>
+template <class Known = known_tiles<>, class Loop, class Store,
+          int Vectors = Known::widest == 0 ? Loop::max_vectors : Known::widest>
 CONVKIT_INLINE void multiply_line(const gemm_job<Loop>& job, const Store& store, isize rows) {
-  if constexpr (Vectors > 1) {
+  if constexpr (Vectors > greater(Known::narrowest, 1)) {
     if (store.width <= (Vectors - 1) * vec<typename Loop::sum>::lanes) {
-      multiply_line<Loop, Vectors - 1>(job, store, rows);
+      multiply_line<Known, Loop, Store, Vectors - 1>(job, store, rows);
+      return;
+    }
+  }
+  if constexpr (Known::line > 0) {
+    if (rows == Known::line) {
+      multiply_inline<Loop, Vectors, Known::line>(job, store);
       return;
     }
   }

@@ -73,7 +73,7 @@ struct two_way_loop : Step {
       const auto* row = a;
       CONVKIT_UNROLL
       for (int r = 0; r < Rows; ++r) {
-        if (r > 0) row = opaque(row + row_step);
+        if (r > 0) row = Rows > Step::max_rows(1) ? row + row_step : opaque(row + row_step);
         __m512i inputs = _mm512_set1_epi64(load_word<long long>(row));
         asm("" : "+v"(inputs));  // Or GCC takes them through a scalar register.
         tile[r][0] = Step::multiply(tile[r][0], weights, Step::operand(inputs));
@@ -81,6 +81,11 @@ struct two_way_loop : Step {
       a += depth;
       w += Vector::lanes * Step::depth;
     } while ((length -= depth) > 0);
+  }
+
+  // Two rows at once, side by side.
+  CONVKIT_INLINE static floats fold(floats a, floats b) {
+    return shuffle<every_lane<2>>(a, b) + shuffle<every_lane<2, 1>>(a, b);
   }
 
   template <class Vector>

@@ -95,7 +95,7 @@ CONVKIT_INLINE auto input_in_place(const geometry& g, const operands<Format>& wi
 // Copies some channels into the workspace. A `swapped` geometry has the tensor's rows along y.
 template <class Format>
 CONVKIT_INLINE auto input_staged(const geometry& g, const operands<Format>& with, const block& b,
-                                 range channels, bool swapped = false) {
+                                 range channels, bool swapped) {
   using input = typename Format::input;
   auto result = input_in_place(g, with, b);
   range ys = inputs_of(g.y, b.ys);

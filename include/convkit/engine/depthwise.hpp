@@ -66,7 +66,8 @@ struct depthwise_engine {
       const isize step = takes_all ? mine.size() : 1;
       for (isize i = mine.first; i < mine.last; i += step) {
         task.channels = {i * chunk, i + step < chunks(g) ? (i + step) * chunk : g.groups};
-        task.source = needs_staging(g, b) ? input_staged(g, with, b, task.channels, task.down)
+        task.source = needs_staging(g, b) ? call_inlined_if<Sizes::inlines, input_staged<Format>>(
+                                                g, with, b, task.channels, task.down)
                                           : input_in_place(g, with, b);
         for (task.filter = 0; task.filter < g.filters; ++task.filter) run_block(g, with, task, b);
       }

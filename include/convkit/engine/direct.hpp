@@ -70,7 +70,8 @@ struct direct_engine
         panel filters = all[i];
         if (is_staged(g) && group != filters.group) {
           group = filters.group;
-          source = input_staged(g, with, cut, piece(group, g.channels, g.all_channels()));
+          source = call_inlined_if<Sizes::inlines, input_staged<Format>>(
+              g, with, cut, piece(group, g.channels, g.all_channels()), false);
         }
         for (stretch y{{0, b.ys.first}, {}}; y.outputs.last < b.ys.last;) {
           y = stretch_from(g.y, y.outputs.last, b.ys.last);

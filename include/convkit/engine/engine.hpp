@@ -47,6 +47,8 @@ struct schedule {
 template <isize Filters = 0, isize Line = 0>
 struct known_sizes {
   static constexpr isize filters = Filters, line = Line;
+  // Whether inlining a function would gain more than sharing it.
+  static constexpr bool inlines = Filters > 0 || machine::small_code;
 };
 
 struct part_index {
@@ -142,6 +144,13 @@ struct operands {
     return static_cast<T*>(__builtin_assume_aligned(workspace + offset, alignment));
   }
 };
+
+// The one copy of an engine's loops that run-time plans have.
+template <class Engine>
+CONVKIT_NOINLINE void run_erased(const void* engine, const geometry& g, const schedule& s,
+                                 const operands<typename Engine::format>& with, range parts) {
+  static_cast<const Engine*>(engine)->run(g, s, with, parts);
+}
 
 // Where later passes start.
 template <class Sum, int Count>

@@ -64,7 +64,11 @@ struct grouped_engine {
       range xs = inputs_of(g.x, b.xs);
       if (ys.size() > 0 && xs.size() > 0)
         spread_groups(g, with.input_image(g, b.slice, 0), ys, xs, with.template scratch<input>());
-      inner.run(spread(g, b), whole, staged, {0, 1});
+      if constexpr (Sizes::inlines) {
+        inner.template run<Sizes>(spread(g, b), whole, staged, {0, 1});
+      } else {
+        run_erased<Inner>(&inner, spread(g, b), whole, staged, {0, 1});
+      }
     }
   }
 

@@ -124,7 +124,9 @@ CONVKIT_INLINE void multiply_in_passes(const geometry& g, const operands<Format>
           move(part, pass / cuts);
         }
         if (is_cut) cut.narrow(part, pass % cuts, filters.width / Loop::ways);
-        multiply_line<Known>(part, store, count);
+        using store_type = std::decay_t<decltype(store)>;
+        call_inlined_if<machine::small_code, multiply_line<Known, Loop, store_type>>(part, store,
+                                                                                     count);
         if constexpr (may_lack_zero_points<Format, typename Loop::weight>) {
           if (with.weight_zero_points != nullptr)
             subtract_zero_points(part, store.raw_sums(), count,
@@ -139,9 +141,12 @@ CONVKIT_INLINE void multiply_out(const geometry& g, const operands<Format>& with
                                  const gemm_job<Loop>& job, isize depth_taps, Move move,
                                  panel filters, place to, isize rows) {
   if (!machine::small_code && __builtin_expect(is_one_step<Loop>(g, with, depth_taps), 1)) {
-    with.output.write_direct(to, rows, filters.filters,
-                             [&](const auto& store)
-                                 CONVKIT_INLINE_LAMBDA { multiply_line<Known>(job, store, rows); });
+    with.output.write_direct(
+        to, rows, filters.filters, [&](const auto& store) CONVKIT_INLINE_LAMBDA {
+          using store_type = std::decay_t<decltype(store)>;
+          call_inlined_if<(Known::widest > 0), multiply_line<Known, Loop, store_type>>(job, store,
+                                                                                       rows);
+        });
   } else {
     multiply_in_passes<typename Known::of_any_line>(g, with, job, depth_taps, move, filters, to,
                                                     rows);

@@ -15,12 +15,6 @@ struct erased_algorithm {
   isize weight_bytes;
 };
 
-template <class Engine>
-void run_erased(const void* engine, const geometry& g, const schedule& s,
-                const operands<typename Engine::format>& with, range parts) {
-  static_cast<const Engine*>(engine)->run(g, s, with, parts);
-}
-
 template <class Format, class WeightFormat>
 void repack_erased(const sublayer& s, const repack_job& job) {
   repack<Format, WeightFormat>(s, job);

@@ -88,7 +88,7 @@ class history {
   // Puts steps after the history.
   CONVKIT_INLINE void append(const T* from, isize steps) const {
     T* const to = step(head_ + t_.history);
-    if (t_.in.pitch == t_.step_size()) {
+    if (t_.is_dense()) {
       copy(from, to, steps);
       return;
     }
@@ -98,13 +98,16 @@ class history {
     }
   }
 
+  // Makes the last of some dense steps the whole history, and returns the new head.
+  [[nodiscard]] CONVKIT_INLINE isize replace(const T* from, isize steps) const {
+    copy(from + (steps - t_.history) * t_.step_size(), ring_, t_.history);
+    return 0;
+  }
+
   // Makes the appended steps history, and returns the new head.
   [[nodiscard]] CONVKIT_INLINE isize advance(isize steps) const {
     const isize size = t_.history;
-    if (steps >= size) {
-      copy(step(head_ + steps), ring_, size);
-      return 0;
-    }
+    if (steps >= size) return replace(step(head_ + size), steps);
     const isize beyond = head_ + steps - size;
     if (beyond <= 0) {
       copy(step(head_ + size), step(head_), steps);

@@ -154,23 +154,40 @@ class stream_calls : public pack_calls<Plan, T, PackedBytes> {
                                      t.out.size_of(counts.outputs), weight_bytes_of<T>);
     if (!result.ok()) return result;
 
+    header.at = {t.fed(header.at, counts.steps).seen, counts.next};
     history<T> past(t, state, header);
+    const auto* const input = static_cast<const T*>(call.input.data());
+    // The `early` outputs read the state, to which all but the `skipped` steps are appended.
+    const isize skipped =
+        t.reads_in_place && counts.steps > 2 * t.history ? counts.steps - t.history : 0;
+    const isize early = skipped == 0
+                            ? counts.outputs
+                            : lesser(t.starting_before(header.at, counts.steps), counts.outputs);
     if (t.history > 0) {
-      if (counts.steps > 0) past.append(static_cast<const T*>(call.input.data()), counts.steps);
+      if (counts.steps > 0) past.append(input, counts.steps - skipped);
       call.input = {past.last(counts.held), 0};
     }
-    header.at = {t.fed(header.at, counts.steps).seen, counts.next};
     // The first and the last outputs may come in a burst that is larger than the schedule's.
-    for (isize done = 0; done < counts.outputs; done += t.steady_out) {
-      const isize count = lesser(t.steady_out, counts.outputs - done);
+    for (isize done = 0; done < counts.outputs;) {
+      const bool is_early = skipped == 0 || done < early;
+      const isize count = lesser(t.steady_out, (is_early ? early : counts.outputs) - done);
+      stream_position at = t.emitted(header.at, done);
+      if (is_early) {
+        at.next += static_cast<std::int32_t>(skipped);
+      } else {
+        call.input = {input, 0};
+      }
       resolved_layer g = p.layer;
-      t.aim(g, t.emitted(header.at, done), counts.held + counts.steps, count);
+      t.aim(g, at, counts.steps + (is_early ? counts.held - skipped : 0), count);
       p.view_for(g);
       g.out.origin += done * t.out.pitch;
       run(g, call);
+      done += count;
     }
     header.at = t.emitted(header.at, counts.outputs);
-    if (t.history > 0) header.head = static_cast<std::int32_t>(past.advance(counts.steps));
+    if (t.history > 0)
+      header.head = static_cast<std::int32_t>(skipped > 0 ? past.replace(input, counts.steps)
+                                                          : past.advance(counts.steps));
     const std::uint32_t tag = self().state_asks().tag;
     write_header(state, header, tag);
     if (counts.ends)

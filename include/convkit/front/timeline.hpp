@@ -27,6 +27,7 @@ struct step_layout {
 
 struct timeline {
   bool along_x, is_transposed, repeats;
+  bool reads_in_place;  // Whether outputs that need no history skip the copy into the state.
   isize window, stride, before, after;
   // How far the end of the signal moves the last output on: the padding and any rounding up, or
   // what a transposed layer adds to its input times the stride.
@@ -41,6 +42,8 @@ struct timeline {
   step_layout in, out;
 
   [[nodiscard]] constexpr isize step_size() const { return pixels * channels; }
+
+  [[nodiscard]] constexpr bool is_dense() const { return in.pitch == step_size(); }
 
   [[nodiscard]] constexpr stream_position start() const {
     return {0, static_cast<std::int32_t>(is_transposed ? before : -before)};
@@ -71,6 +74,12 @@ struct timeline {
     if (at.seen == 0) return 0;
     if (is_transposed) return greater(tail - at.next, 0);
     return at.seen < window - before - after ? 0 : windows_within(tail - at.next);
+  }
+
+  // How many of the next outputs start before the newest `steps`.
+  [[nodiscard]] CONVKIT_INLINE constexpr isize starting_before(stream_position at,
+                                                               isize steps) const {
+    return divide_up(greater(-steps - at.next, 0), stride);
   }
 
   // Whether the signal is long enough for its padding to reflect it.
@@ -228,7 +237,15 @@ struct stream_planner {
   static constexpr timeline timeline_for(const layer_fields& description, const plan& p) {
     resolved_layer g{};
     timeline t{};
-    return p.verdict().ok() && resolve_stream(description, g, t).ok() ? t : timeline{};
+    if (!p.verdict().ok() || !resolve_stream(description, g, t).ok()) return {};
+    // It takes a second call of the engine, which pays where the copy is a good part of the work.
+    const float copying =
+        times(t.most_in, t.step_size(), p.facts.needs.input_element, machine::copy_cycles) /
+        sizeof(vec<float>);
+    t.reads_in_place = has_caches && !t.along_x && !t.is_transposed && !t.repeats && t.is_dense() &&
+                       t.history > 0 && t.most_in > 2 * t.history &&
+                       copying > 0.05F * p.chosen.steps.cycles;
+    return t;
   }
 };
 

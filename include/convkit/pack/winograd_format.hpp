@@ -115,8 +115,11 @@ struct winograd_format : format_defaults {
     return winograd_sums_fit(g, 128, 255);
   }
 
+  // A spare step keeps the points, which `pack` writes side by side, in different sets of the
+  // cache.
   [[nodiscard]] constexpr wide tap_length(const geometry& g) const {
-    return round_up(wide{shape.subkernels()} * g.channels, Loop::depth);
+    const wide length = round_up(wide{shape.subkernels()} * g.channels, Loop::depth);
+    return has_caches && length % 128 == 0 ? length + Loop::depth : length;
   }
   [[nodiscard]] constexpr format_sizes sizes(const geometry& g) const {
     const wide slots = panels<Loop>(g).slots();
@@ -133,22 +136,25 @@ struct winograd_format : format_defaults {
     const auto length = static_cast<isize>(tap_length(g));
     for (isize i = 0; i < all.count(); ++i) {
       const panel p = all[i];
-      for (isize f = 0; f < p.filters; f += together) {
-        const locator<Loop::depth> position{
-            p.slot * shape.points() * g.z.kernel * length + f * Loop::depth, length, p.width};
-        pack_some(g, reader_of, {p.filter + f, p.filter + lesser(f + together, p.filters)},
-                  position, weights, std::make_integer_sequence<int, together>{});
+      // A few channels at a time, so that what is written stays in cache until its rows are whole.
+      for (isize c = 0; c < g.channels; c += 16) {
+        for (isize f = 0; f < p.filters; f += together) {
+          const locator<Loop::depth> position{
+              p.slot * shape.points() * g.z.kernel * length + f * Loop::depth, length, p.width};
+          pack_some(g, reader_of, {p.filter + f, p.filter + lesser(f + together, p.filters)},
+                    {c, lesser(c + 16, g.channels)}, position, weights,
+                    std::make_integer_sequence<int, together>{});
+        }
       }
     }
   }
 
  private:
-  static constexpr int together =
-      machine::small_code ? 1 : lesser(vec<typename Loop::sum>::lanes, 8);
+  static constexpr int together = machine::small_code ? 1 : vec<typename Loop::sum>::lanes;
 
   // The last filter also stands in for those that do not exist, whose sums are never stored.
   template <class Readers, int... Lanes>
-  constexpr void pack_some(const geometry& g, Readers reader_of, range filters,
+  constexpr void pack_some(const geometry& g, Readers reader_of, range filters, range channels,
                            locator<Loop::depth> position, weight* weights,
                            std::integer_sequence<int, Lanes...> /*all*/) const {
     constexpr double scale = std::is_integral_v<weight> ? 1 << integer_weight_bits : 1;
@@ -158,7 +164,7 @@ struct winograd_format : format_defaults {
     weight_transform<together> transform(shape);
     for (isize kz = 0; kz < g.z.kernel; ++kz) {
       for (isize subkernel = 0; subkernel < shape.subkernels(); ++subkernel) {
-        for (isize c = 0; c < g.channels; ++c) {
+        for (isize c = channels.first; c < channels.last; ++c) {
           weight* const first = weights + position(kz, subkernel * g.channels + c);
           transform(
               subkernel,

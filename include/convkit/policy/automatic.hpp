@@ -67,7 +67,7 @@ using automatic_algorithms =
                         tiling<4, 5, 2>, tiling<4, 7, 2>, tiling<4, 2>>,
            tile_algorithm<Format, tiling<4, 3>, tiling<6, 3>>,
            flat_tiles<Format, tiling<4, 3>, tiling<6, 3>, tiling<4, 5>, tiling<5, 5>, tiling<3, 7>,
-                      tiling<4, 2>>,
+                      tiling<4, 2>, tiling<7, 2>>,
            reference::algorithms<Format>>;
 
 CONVKIT_END_DETAIL

@@ -27,6 +27,21 @@ CONVKIT_INLINE void repeat(Body body) {
   }
 }
 
+template <auto Function, class... Arguments>
+CONVKIT_NOINLINE auto call_shared(const Arguments&... arguments) {
+  return Function(arguments...);
+}
+
+// Calls a function that is always inlined: here, or else in one copy that all such callers share.
+template <bool Here, auto Function, class... Arguments>
+CONVKIT_INLINE auto call_inlined_if(const Arguments&... arguments) {
+  if constexpr (Here) {
+    return Function(arguments...);
+  } else {
+    return call_shared<Function>(arguments...);
+  }
+}
+
 // Returns the pointer, but hides where it came from. Otherwise the compiler would work out every
 // address of an unrolled tile before the loop, and spill them. GCC also moves no instruction
 // across it.

@@ -54,7 +54,7 @@ class depthwise_tile {
         takes_pairs&& line.lines > 1 ? tile<tile_checks::ends, pair>(line, target, at, row, outputs)
                                      : tile<tile_checks::ends, 1>(line, target, at, row, outputs);
       } else {
-        tile<tile_checks::all, 1>(line, target, at, row, count - row);
+        tile<any_edges, 1>(line, target, at, row, count - row);
         if constexpr (takes_pairs) {
           if (line.lines > 1) second_of_pair(line, target, at, row, count - row);
         }
@@ -68,6 +68,9 @@ class depthwise_tile {
   }
 
  private:
+  // Masks are free, so with them one kernel serves every edge.
+  static constexpr tile_checks any_edges =
+      has_masks<sum, input> ? tile_checks::narrow : tile_checks::all;
   static constexpr int pair = takes_pairs ? 2 : 1;
   static constexpr int span = (outputs - 1) * Stride + Taps;
   static constexpr int rim = Taps / 2;
@@ -86,7 +89,7 @@ class depthwise_tile {
   template <tile_checks Checks>
   CONVKIT_INLINE static chunk load(const job& line, const input* from) {
     if constexpr (Checks == tile_checks::narrow && has_masks<sum, input>)
-      return load_lanes(as<sum>{}, from, {0, line.channels});
+      return load_lanes(as<sum>{}, from, {0, lesser(line.channels, width)});
     if (Checks != tile_checks::narrow || bytes_between(from, line.last_whole_load) >= 0)
       return lanes::load_input(from);
     return load_few(from, line.channels);
@@ -231,7 +234,7 @@ class depthwise_tile {
     line.across_inside =
         within({0, Taps}, {line.across_inside.first - 1, line.across_inside.last - 1});
     target.output += line.line_output_step;
-    tile<tile_checks::all, 1>(line, target, at, row, rows);
+    tile<any_edges, 1>(line, target, at, row, rows);
   }
 
   template <tile_checks Checks, int Lines>
@@ -255,12 +258,14 @@ class depthwise_tile {
                                           isize row, isize rows) {
     const job line = shared;  // Copies, which no store to the output can alias.
     store to = target;
-    if (Checks != tile_checks::narrow) to.width = width;
+    to.width = Checks == tile_checks::narrow ? lesser(to.width, width) : width;
     if (Checks == tile_checks::ends) rows = outputs;
     const isize coordinate = line.inputs.first + at * line.inputs.spacing;
     const mask inside = Taps > 1 ? inputs_inside(line, coordinate) : 0;
     // The last vector overlaps the one before it.
-    const isize last = Checks == tile_checks::narrow ? 0 : line.channels - width;
+    const isize last = Checks != tile_checks::narrow ? line.channels - width
+                       : Checks == any_edges         ? greater(line.channels - width, 0)
+                                                     : 0;
     for (isize c = 0;; c = lesser(c + width, last)) {
       const isize offset = line.inputs.origin + at * line.inputs.step + c;
       sums totals[Lines];

@@ -75,6 +75,12 @@ inline constexpr layer small = layer{}.input(1, 9, 7, 5).filters(6, 3, 3).pad_sa
 inline constexpr layer separable =
     small.filters(5, 3, 3).groups(5).weight_layout(hwio).activation(hard_swish());
 inline constexpr layer two_rows = small.input(1, 2, 7, 5).pad(1, 1, 1, 1).stride(2, 1);
+template <int Length, int Channels, int Filters>
+inline constexpr layer line = layer{}
+                                  .input(1, 1, Length + 4, Channels)
+                                  .filters(Filters, 1, 3)
+                                  .dilation(1, 2)
+                                  .activation(leaky_relu(0.5F));
 inline constexpr options frugal = options{}.max_workspace(0);
 
 }  // namespace
@@ -93,6 +99,13 @@ TEST_CASE("the policy is chosen at compile time, within the options") {
   static_assert(frugal_plan{}.workspace_bytes() == 0);
   model<frugal_plan, half, 6>::check(small);
   model<fixed_convolution<std::int8_t, separable>, std::int8_t, 5>::check(separable);
+}
+
+TEST_CASE("a short line is inlined, whatever its tiles") {
+  model<fixed_convolution<float, line<38, 8, 8>>, float, 8>::check(line<38, 8, 8>, 1e-3);
+  model<fixed_convolution<float, line<1, 17, 21>>, float, 21>::check(line<1, 17, 21>);
+  model<fixed_convolution<std::int8_t, line<19, 6, 13>, gemm>, std::int8_t, 13>::check(
+      line<19, 6, 13>);
 }
 
 TEST_CASE("a fixed layer takes a residual, and checks its buffers at run time") {

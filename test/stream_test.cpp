@@ -169,6 +169,20 @@ TEST_CASE("long kernels at a stride take pushes shorter than themselves") {
   }
 }
 
+TEST_CASE("rows that need no history are read where they lie") {
+  dice d("rows");
+  for (const dimension time :
+       {dimension{45, 3, 1, 1, 1, 1}, {45, 3, 2, 1, 0, 1}, {45, 2, 3, 2, 5, 4}}) {
+    problem p = square_problem(20, 24, 24, 3, 1);
+    p.groups = 24;
+    p.y = time;
+    for (const char* name : {"float automatic", "int8 automatic"}) {
+      for (const int most : {5, 8, 13})
+        CHECK(stream_failure(subject_named(name), {p, false, most}, {}, d) == no_fault);
+    }
+  }
+}
+
 TEST_CASE("the state is at most twice the receptive field, one push and 64 bytes") {
   for (const int dilation : {1, 2, 512}) {
     for (const int most : {1, 64, 5000}) {

@@ -321,7 +321,9 @@ struct winograd_engine {
       compute *= 1 + times(0.006F, Format::lanes, crowding, crowding);
     }
     return with_weight_traffic(
-        compute, capped_product(weights().sizes(g).weights, bytes_of<typename loop::weight>),
+        compute,
+        capped_product(panels<loop>(g).slots(), shape.points(), g.z.kernel, shape.subkernels(),
+                       g.channels, bytes_of<typename loop::weight>),
         s.blocks);
   }
 };

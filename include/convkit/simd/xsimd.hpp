@@ -48,23 +48,35 @@ CONVKIT_BEGIN_X86
 using float_batch = xsimd::batch<float>;
 using float_register = float __attribute__((vector_size(sizeof(float_batch))));
 
-// Values rest in the compiler's own vector type. It keeps a tile of those in registers on every
-// target, and compiles them faster than batches.
-CONVKIT_INLINE float_batch batched(float_register x) { return load_word<float_batch>(&x); }
-CONVKIT_INLINE float_register unbatched(float_batch x) { return load_word<float_register>(&x); }
+#ifdef __riscv
+// Compilers keep a tile of RISC-V's own vector types in memory, and one of these in registers.
+using float_value = float_register;
+CONVKIT_INLINE float_batch batched(float_value x) { return load_word<float_batch>(&x); }
+CONVKIT_INLINE float_value unbatched(float_batch x) { return load_word<float_value>(&x); }
+#else
+using float_value = float_batch;
+CONVKIT_INLINE float_batch batched(float_value x) { return x; }
+CONVKIT_INLINE float_value unbatched(float_batch x) { return x; }
+#endif
 
 template <>
 struct vec<float> {
   static constexpr int lanes = float_batch::size;
-  float_register value;
+  float_value value;
 
-  using loose = float __attribute__((vector_size(sizeof(float_batch)), aligned(4), may_alias));
-
-  CONVKIT_INLINE static vec broadcast(float x) { return {x - float_register{}}; }
-  CONVKIT_INLINE static vec load(const float* from) {
-    return {*reinterpret_cast<const loose*>(from)};
+#ifdef __riscv
+  CONVKIT_INLINE static vec broadcast(float x) {
+    return {x - float_value {}};
   }
-  CONVKIT_INLINE void store(float* to) const { *reinterpret_cast<loose*>(to) = value; }
+  CONVKIT_INLINE static vec load(const float* from) {
+    return {load_word<float_value>(__builtin_assume_aligned(from, 4))};
+  }
+  CONVKIT_INLINE void store(float* to) const { store_word(__builtin_assume_aligned(to, 4), value); }
+#else
+  CONVKIT_INLINE static vec broadcast(float x) { return {float_batch(x)}; }
+  CONVKIT_INLINE static vec load(const float* from) { return {float_batch::load_unaligned(from)}; }
+  CONVKIT_INLINE void store(float* to) const { value.store_unaligned(to); }
+#endif
 
   using words = std::uint32_t __attribute__((vector_size(4 * lanes)));
   using short_words = std::uint16_t __attribute__((vector_size(2 * lanes)));
@@ -78,7 +90,7 @@ struct vec<float> {
 #else
     const words bits = __builtin_convertvector(load_word<short_words>(from), words) << 16;
 #endif
-    return {load_word<float_register>(&bits)};
+    return {load_word<float_value>(&bits)};
   }
   CONVKIT_INLINE void store(bfloat16* to) const {
     store_word(to, __builtin_convertvector(bfloat16_bits(load_word<words>(&value)), short_words));
@@ -113,13 +125,19 @@ using floats = vec<float>;
 CONVKIT_INLINE floats multiply_add(floats sum, floats a, floats b) {
 #if defined(__FMA__) || defined(__AVX512F__)
   return {CONVKIT_X86_FLOAT(fmadd_ps)(a.value, b.value, sum.value)};
-#else
+#elif defined(__riscv)
   return {a.value * b.value + sum.value};
+#else
+  return {xsimd::fma(a.value, b.value, sum.value)};
 #endif
 }
 
 CONVKIT_INLINE floats if_less(floats a, floats b, floats then, floats otherwise) {
+#ifdef __riscv
   return {a.value < b.value ? then.value : otherwise.value};
+#else
+  return {xsimd::select(a.value < b.value, then.value, otherwise.value)};
+#endif
 }
 
 CONVKIT_INLINE floats magnitude(floats x) { return {unbatched((xsimd::abs)(batched(x.value)))}; }
@@ -130,9 +148,10 @@ CONVKIT_INLINE floats truncate(floats x) {
 }
 
 CONVKIT_INLINE floats power_of_two(floats n) {
-  const auto bits = xsimd::batch_cast<std::int32_t>(
-      batched(multiply_add(floats::broadcast(127 * 0x1p23F), n, floats::broadcast(0x1p23F)).value));
-  return {load_word<float_register>(&bits)};
+  const floats biased =
+      multiply_add(floats::broadcast(127 * 0x1p23F), n, floats::broadcast(0x1p23F));
+  const auto bits = xsimd::batch_cast<std::int32_t>(batched(biased.value));
+  return {load_word<float_value>(&bits)};
 }
 
 #ifdef CONVKIT_X86
@@ -212,7 +231,7 @@ CONVKIT_INLINE floats shuffle(floats a, floats b, std::integer_sequence<int, Lan
   using indices = int __attribute__((vector_size(sizeof(float_batch))));
   const float_register picked = __builtin_shuffle(first, second, indices{Pick::at(Lanes)...});
 #endif
-  return {load_word<float_register>(&picked)};
+  return {load_word<float_value>(&picked)};
 }
 
 template <class Pick>

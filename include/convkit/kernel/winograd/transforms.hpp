@@ -35,15 +35,12 @@ struct input_patch {
 };
 
 // The first pass over the input. Narrow is for fewer channels than lanes, and stores a whole
-// vector. With masks it takes any number.
+// vector.
 template <int Points, bool Narrow, class Sum, class Input, class Operand>
 void transform_patch(const input_patch<Input>& source, point_lines<Operand> to, isize channels) {
   const input_patch<Input> patch = source;
   // The last vector overlaps the one before it.
-  const isize last = !Narrow                 ? channels - vec<Sum>::lanes
-                     : has_masks<Sum, Input> ? greater(channels - vec<Sum>::lanes, 0)
-                                             : 0;
-  const range valid{0, lesser(channels, vec<Sum>::lanes)};
+  const isize last = Narrow ? 0 : channels - vec<Sum>::lanes;
   for (isize line = 0; line < to.count; ++line) {
     const isize origin = patch.origin + line * patch.line_step;
     const range inside = patch.lines_inside.contains(line) ? patch.points_inside : range{0, 0};
@@ -64,7 +61,7 @@ void transform_patch(const input_patch<Input>& source, point_lines<Operand> to, 
       CONVKIT_UNROLL
       for (int j = 0; j < Points; ++j) {
         inputs[j] =
-            Narrow ? load_lanes(as<Sum>{}, from[j] + c, valid) : vec<Sum>::load(from[j] + c);
+            Narrow ? load_lanes(as<Sum>{}, from[j], {0, channels}) : vec<Sum>::load(from[j] + c);
       }
       to_points(inputs, points);
       CONVKIT_UNROLL
@@ -168,10 +165,9 @@ template <class Format, class Y, class X>
 constexpr transforms<Format> transforms_for() {
   using sum = typename Format::sum;
   using along = std::conditional_t<(X::points > 1), X, Y>;
-  transforms<Format> passes{
-      transform_patch<along::points, has_masks<sum, typename Format::input>, sum>,
-      transform_patch<along::points, (Format::lanes > 1), sum>, nullptr, nullptr,
-      emit_lines<along::points, along::tile>};
+  transforms<Format> passes{transform_patch<along::points, false, sum>,
+                            transform_patch<along::points, (Format::lanes > 1), sum>, nullptr,
+                            nullptr, emit_lines<along::points, along::tile>};
   if constexpr (X::points > 1 && Y::points > 1) {
     passes.spread = transform_in_place<Y::points, sum>;
     passes.reduce = reduce_lines<Y::points, Y::tile>;

@@ -58,6 +58,16 @@ TEST_CASE("a transposed layer whose axes differ in kernel, stride, dilation and 
   check_everywhere(p);
 }
 
+TEST_CASE("phases that write adjacent pixels run as one, with each filter's own bias and scale") {
+  check_everywhere(upsampling(5, 7, 3, 2, 2));
+  check_everywhere(upsampling(4, 3, 20, 6, 3, 3));
+  problem p = upsampling(1, 9, 5, 1, 1);
+  p.x = {21, 16, 8, 1, 4, 4};
+  check_everywhere(p);
+  p.x.output_padding = 2;
+  check_everywhere(p);
+}
+
 TEST_CASE("transposed SAME at stride 2 doubles the image, for every kernel up to 10x10") {
   for (int height = 1; height <= 10; ++height) {
     for (int width = 1; width <= 10; ++width) {

@@ -31,13 +31,15 @@ CONVKIT_SHARED constexpr std::int32_t rescale(std::int32_t sum, std::int32_t mul
 }
 
 // The same with one rounding, ties up, as 16x8 layers with an int64 bias have it. The lower half
-// of the multiplier is zero.
+// of the multiplier is zero. Without MayShiftLeft it has no branch, and takes no negative shift.
+template <bool MayShiftLeft = true>
 CONVKIT_SHARED constexpr std::int32_t rescale_once(wide sum, std::int32_t multiplier,
                                                    std::int32_t right_shift) {
   constexpr wide limit = (wide{1} << 48) - 1;
   const wide product = clamped(sum, -limit, limit) * (multiplier >> 16);
   const int shift = 15 + right_shift;
-  if (shift <= 0) return saturate_to_int32(saturate_to_int32(product) * (wide{1} << -shift));
+  if (MayShiftLeft && shift <= 0)
+    return saturate_to_int32(saturate_to_int32(product) * (wide{1} << -shift));
   return saturate_to_int32(((product >> (shift - 1)) + 1) >> 1);
 }
 

@@ -95,7 +95,7 @@ CONVKIT_NOINLINE inline status check_run(const run_needs& needs, const run_call&
 
 // For a call so short that the checks matter. Only the copies for a refusal go to memory.
 CONVKIT_INLINE status check_short_run(const run_needs& needs, const run_call& call) {
-  if (__builtin_expect(has_buffers(needs, call) && check_contents(needs, call).ok(), 1)) return {};
+  if (has_buffers(needs, call) && check_contents(needs, call).ok()) return {};
   return check_run(run_needs{needs}, run_call{call});
 }
 

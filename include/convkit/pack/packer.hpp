@@ -76,6 +76,11 @@ class packer {
   }
 
  private:
+  // Which of the layer's filters one of a sublayer's is. Merged phases repeat them.
+  [[nodiscard]] constexpr isize filter_of(const sublayer& s, isize f) const {
+    return s.first_filter + (machine::small_code ? f : f % layer_.all_filters());
+  }
+
   // In the units of the sum.
   [[nodiscard]] constexpr auto bias(isize f) const {
     const auto i = static_cast<std::size_t>(f);
@@ -152,7 +157,7 @@ class packer {
       if constexpr (format::is_integer) {
         offset = to.header->rare.has_weight_zero_points
                      ? weight_base<Weight>
-                     : scaling_.weight_zero_point(s.first_filter + f);
+                     : scaling_.weight_zero_point(filter_of(s, f));
       }
       return filter_reader<Weight>(s.g, s.weights, weights_, f, offset);
     };
@@ -162,7 +167,7 @@ class packer {
                  to.integers + layout.first_term<format>(unit));
     }
     for (isize f = 0; f < s.g.all_filters(); ++f) {
-      const isize index = s.first_filter + f;
+      const isize index = filter_of(s, f);
       const isize slot = first_slot + order.slot(s.g, f);
       if constexpr (format::is_integer) {
         const wide start =

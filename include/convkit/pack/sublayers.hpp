@@ -4,6 +4,8 @@
 // the input at stride 1, with every few taps in reverse, and writes every stride-th output. A phase
 // that no tap reaches is empty, and holds the bias alone.
 //
+// Phases that read the same inputs and write adjacent pixels merge into one with more filters.
+//
 // Weights that stay in place are packed into the workspace a slice of the filters at a time.
 //
 // A sublayer is one slice of one phase. Most layers are a single sublayer.
@@ -13,18 +15,31 @@
 
 CONVKIT_BEGIN_DETAIL
 
+constexpr isize common_divisor(isize a, isize b) {
+  while (b != 0) {
+    const isize rest = a % b;
+    a = b;
+    b = rest;
+  }
+  return a;
+}
+
+// How many phases along x to merge. It does not depend on the image's size.
+constexpr isize mergeable_phases(const resolved_layer& g) {
+  const auto is_even = [](const axis& a) { return a.dilation == 1 && a.kernel % a.stride == 0; };
+  if (!g.is_transposed || g.groups > 1 || g.out.channel != 1 || g.out.pixel != g.filters ||
+      !is_even(g.z) || !is_even(g.y) || !is_even(g.x))
+    return 1;
+  return common_divisor(common_divisor(g.x.stride, modulo(g.x.pad, g.x.stride)), g.x.output);
+}
+
 // The phases of one axis of a transposed layer. Tap set j has taps j, j + step, j + 2 step and so
 // on.
 class phase_axis {
  public:
   CONVKIT_PACKS constexpr explicit phase_axis(const axis& a)
       : a_(a), step_(a.stride), dilation_(a.dilation) {
-    isize common = a.stride;
-    for (isize rest = a.dilation; rest != 0;) {
-      const isize next = common % rest;
-      common = rest;
-      rest = next;
-    }
+    const isize common = common_divisor(a.stride, a.dilation);
     step_ /= common;
     dilation_ /= common;
   }
@@ -92,7 +107,12 @@ struct per_axis {
 class phases {
  public:
   constexpr explicit phases(const resolved_layer& layer)
-      : layer_(layer), z_(layer.z), y_(layer.y), x_(layer.x) {}
+      : layer_(layer),
+        merged_x_(merged() > 1 ? merged_axis(layer.x, merged()) : axis{}),
+        z_(layer.z),
+        y_(layer.y),
+        x_(merged() > 1 ? merged_x_ : layer.x) {}
+  phases(const phases&) = delete;
 
   [[nodiscard]] constexpr per_axis counts() const {
     return {z_.phases(), y_.phases(), x_.phases()};
@@ -118,6 +138,13 @@ class phases {
   }
 
  private:
+  [[nodiscard]] constexpr isize merged() const {
+    return machine::small_code ? 1 : greater(layer_.merged_phases, 1);
+  }
+  static constexpr axis merged_axis(const axis& a, isize count) {
+    return {a.input, a.output / count, a.kernel / count, a.stride / count,
+            1,       a.pad / count,    a.stored};
+  }
   [[nodiscard]] constexpr bool has_empty_phase() const {
     return z_.has_empty_phase() || y_.has_empty_phase() || x_.has_empty_phase();
   }
@@ -127,10 +154,17 @@ class phases {
     sublayer s{layer_, weights_of(layer_), lesser(set.z, lesser(set.y, set.x)) < 0,
                0,      tap_sets() - 1,     layer_.taps()};
     if (s.is_empty) set = {-1, -1, -1};
+    if (merged() > 1) {
+      // Each merged phase reads its weights as a group of filters would, one tap further on.
+      s.g.filters *= merged();
+      s.weights.group = s.weights.x;
+      s.weights.x *= merged();
+    }
     s.g.z = z_.phase(set.z, first.z);
     s.g.y = y_.phase(set.y, first.y);
     s.g.x = x_.phase(set.x, first.x);
-    s.g.out.origin += first.z * s.g.out.slice + first.y * s.g.out.row + first.x * s.g.out.pixel;
+    s.g.out.origin +=
+        first.z * s.g.out.slice + first.y * s.g.out.row + first.x * merged() * s.g.out.pixel;
     s.g.out.slice *= layer_.z.stride;
     s.g.out.row *= layer_.y.stride;
     s.g.out.pixel *= layer_.x.stride;
@@ -150,6 +184,7 @@ class phases {
   }
 
   const resolved_layer& layer_;
+  axis merged_x_;
   phase_axis z_, y_, x_;
 };
 

@@ -11,6 +11,7 @@ CONVKIT_BEGIN_DETAIL
 // Where weights lie, in elements. `filter` and `channel` count within a group.
 struct weight_view {
   isize origin, group, filter, channel, z, y, x;
+  isize group_filters = 1;
 
   // Whether each filter is one run of memory, as [tap][channel].
   [[nodiscard]] constexpr bool has_dense_filters(const geometry& g) const {
@@ -34,6 +35,7 @@ constexpr weight_view weights_of(const resolved_layer& g) {
   if (g.weight_layout == iohw) view = {0, c * f * taps, taps, f * taps, 0, 0, 1};
   if (g.weight_layout == hwio) view = {0, f, 1, g.all_filters(), 0, 0, c * g.all_filters()};
   if (g.weight_layout == hwoi) view = {0, f * c, c, 1, 0, 0, g.all_filters() * c};
+  view.group_filters = f;
   view.y = view.x * g.x.kernel;
   view.z = view.y * g.y.kernel;
   return view;
@@ -90,8 +92,8 @@ class filter_reader {
                           isize filter, std::int32_t offset = 0)
       : g_(g),
         view_(view),
-        first_(weights +
-               (view.origin + filter / g.filters * view.group + filter % g.filters * view.filter)),
+        first_(weights + (view.origin + filter / view.group_filters * view.group +
+                          filter % view.group_filters * view.filter)),
         offset_(offset) {}
 
   [[nodiscard]] constexpr tap_reader<Weight> tap(isize index) const {

@@ -172,7 +172,7 @@ CONVKIT_INLINE __mmask16 lane_mask(range valid) {
 
 // A load waits for a masked store, but takes a plain one's value at once.
 CONVKIT_INLINE bool is_known_half(range valid) {
-  return __builtin_constant_p(valid.first) && __builtin_constant_p(valid.last) &&
+  return __builtin_constant_p(valid.first) != 0 && __builtin_constant_p(valid.last) != 0 &&
          valid.first == 0 && valid.last == 8;
 }
 

@@ -224,7 +224,7 @@ struct epilogue {
     if constexpr (Format::has_wide_totals) {
       if (is_wide()) {
         mine.wide_start = filters.wide_start + slot;
-        rescale_totals(totals, block.sums, block.rows, stage.ties_away, mine);
+        rescale_totals(totals, block.sums, block.rows, stage, mine);
         return;
       }
       for (isize i = 0; totals != nullptr && i < block.rows * block.sums.row_step; ++i)

@@ -48,12 +48,26 @@ CONVKIT_COMPACT void rescale_block(matrix<std::int32_t> sums, isize rows,
 
 // The same from 64-bit totals, which lack their start and are laid out like `sums`.
 CONVKIT_NOINLINE inline void rescale_totals(const wide* totals, matrix<std::int32_t> sums,
-                                            isize rows, bool ties_away, filter_parameters filters) {
+                                            isize rows, integer_stage stage,
+                                            filter_parameters filters) {
+  constexpr isize lanes = vec<std::int32_t>::lanes;
+  if (!machine::small_code && stage.vectorised && !stage.ties_away) {
+    for (isize c = 0; c < sums.row_step; c += lanes) {
+      for (isize at = c; at < rows * sums.row_step; at += sums.row_step) {
+        std::int32_t values[lanes];  // A loop that compilers vectorise.
+        for (isize i = 0; i < lanes; ++i)
+          values[i] = rescale_once<false>(totals[at + i] + filters.wide_start[c + i],
+                                          filters.multipliers[c + i], filters.shifts[c + i]);
+        __builtin_memcpy(sums.data + at, values, sizeof values);
+      }
+    }
+    return;
+  }
   for (isize c = 0; c < sums.row_step; ++c) {
     const scale_factor scale{filters.multipliers[c], filters.shifts[c]};
     for (isize i = c; i < rows * sums.row_step; i += sums.row_step) {
       const wide total = totals[i] + filters.wide_start[c];
-      sums.data[i] = ties_away
+      sums.data[i] = stage.ties_away
                          ? rescale(saturate_to_int32(total), scale.multiplier, scale.shift, true)
                          : rescale_once(total, scale.multiplier, scale.shift);
     }

@@ -7,4 +7,5 @@ command -v apt-get >/dev/null || exit 0
 echo "Installing: $*"
 sudo=$([ "$(id -u)" = 0 ] || echo sudo)
 $sudo apt-get update -qq
-$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >/dev/null
+$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
+  -o Dpkg::Options::=--force-unsafe-io "$@" >/dev/null

@@ -37,6 +37,8 @@ add_library(erased_tests OBJECT activation_test.cpp buffer_test.cpp choice_test.
   quantized_test.cpp random_test.cpp regression_test.cpp resized_test.cpp stream_test.cpp
   transposed_test.cpp volume_test.cpp)
 target_compile_definitions(erased_tests PRIVATE CONVKIT_ONNX_DATA="${CONVKIT_ONNX_DATA}")
+# Parsing the headers is most of what these files cost.
+set_target_properties(checker erased_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 foreach(target catch_main erased_tests)
   target_link_libraries(${target} PUBLIC Catch2::Catch2)
   target_compile_options(${target} PRIVATE -O0)

@@ -58,9 +58,8 @@ class conv_case {
 
   void check() {
     problem p = shape();
-    // One case is far larger than the rest. The builds that limit their inputs take one image of
-    // it.
-    if (p.input().count() > 100000 && std::getenv("CONVKIT_TEST_INPUTS") != nullptr) p.batch = 1;
+    // One case is far larger than the rest. Runs that limit their rounds take one image of it.
+    if (p.input().count() > 100000 && std::getenv("CONVKIT_TEST_ROUNDS") != nullptr) p.batch = 1;
     const sample v = operands(p);
     const std::vector<double> expected =
         values_of(data("output_0"), p.output().count(),

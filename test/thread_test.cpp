@@ -13,13 +13,13 @@ namespace {
 using any_plan =
     convolution<float, one_of<winograd<4, 4, 3, 3>, depthwise<3, 1>, direct<1, 1>, gemm>>;
 
-constexpr layer base = layer{}.input(2, 20, 19, 20).filters(72, 3, 3).pad_same();
-constexpr layer layers[] = {base,
-                            base.layout(nchw),
-                            base.input(1, 4, 4, 20),
-                            base.filters(20, 3, 3).groups(20),
-                            base.filters(72, 1, 1).activation(silu()),
-                            base.stride(2, 2).layout(nchw)};
+constexpr layer shared_layer = layer{}.input(2, 20, 19, 20).filters(72, 3, 3).pad_same();
+constexpr layer layers[] = {shared_layer,
+                            shared_layer.layout(nchw),
+                            shared_layer.input(1, 4, 4, 20),
+                            shared_layer.filters(20, 3, 3).groups(20),
+                            shared_layer.filters(72, 1, 1).activation(silu()),
+                            shared_layer.stride(2, 2).layout(nchw)};
 
 struct job : example::loaded<any_plan> {
   std::vector<float> input, expected;
@@ -85,7 +85,7 @@ TEST_CASE("many threads share one plan, its weights and one pool") {
 }
 
 TEST_CASE("an executor is not called with bad buffers, and may not stray") {
-  job j(base, 2);
+  job j(shared_layer, 2);
   std::vector<float> output(j.expected.size());
   std::vector<float> too_short(1);
   int calls = 0;

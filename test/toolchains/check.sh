@@ -11,14 +11,7 @@ old_xsimd=(-isystem "$tools/xsimd8")
 new_xsimd=(-isystem "$tools/xsimd14/include")
 
 install() {
-  cmake/require.sh g++ libxsimd-dev clang-19 lld-19 qemu-user g++-aarch64-linux-gnu nodejs \
-    g++-mingw-w64-x86-64-posix wasi-libc libc++-19-dev-wasm32 libc++abi-19-dev-wasm32 \
-    libclang-rt-19-dev-wasm32
-  for tool in gcc10:gxx_impl_linux-64=10 gcc16:gxx_impl_linux-64=16 clang11:clangxx=11 \
-    clang23:clangxx=23 xsimd14:xsimd=14; do
-    [ -d "$tools/${tool%:*}" ] ||
-      micromamba create --yes --quiet --prefix "$tools/${tool%:*}" --channel conda-forge "${tool#*:}"
-  done
+  test/toolchains/install.sh compilers
   mkdir -p "$tools/xsimd8"
   ln -sfn /usr/include/xsimd "$tools/xsimd8/"
 }

@@ -2,6 +2,13 @@
 add_executable(race EXCLUDE_FROM_ALL
   race/contender.cpp race/layers.cpp race/main.cpp race/ours_float.cpp race/ours_narrow.cpp)
 
+if(DEFINED CONVKIT_DISPATCH_TYPES)
+  # The kernels of convkit::dispatch must not get this flag, so the preset does not set it.
+  target_compile_options(race PRIVATE -march=native)
+  target_sources(race PRIVATE race/ours_dispatched.cpp)
+  target_link_libraries(race PRIVATE convkit::dispatch)
+endif()
+
 set(CONVKIT_ONEDNN "" CACHE PATH "Where oneDNN 3 is installed")
 if(CONVKIT_ONEDNN)
   target_sources(race PRIVATE race/onednn.cpp)

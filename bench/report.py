@@ -84,6 +84,8 @@ DETAILS = {
     "4-output Winograd over ACL's": lead("policy_winograd4", "acl-winograd"),
     "direct or gemm over oneDNN": lead("policy_plain", "onednn"),
     "automatic over best named policy": lead("convkit", "policy_"),
+    "dispatch over native": lead("dispatched", "convkit"),
+    "int8 dispatch over native": lead("dispatched_int8", "convkit_int8", int8=True),
     "NCHW over NHWC": lead("nchw", "convkit"),
     "two threads over one": lead("two_threads", "convkit"),
     "int8 over float direct": lead("convkit_int8", "policy_plain_direct"),

@@ -10,6 +10,7 @@
 #   bench/run.sh sweep TIMED|CORTEX          lists the slow ones among thousands of random layers
 #   bench/run.sh features                    other layer kinds and number types, on x86
 #   bench/run.sh streams                     streams, threads and packing, timed
+#   bench/run.sh dispatch                    convkit::dispatch over a native build, timed
 #   bench/run.sh compile                     compile times
 #
 # REGEX picks among SUITE/LAYER/CONTENDER, and leaves out the peers from PyPI. LAYERS names another
@@ -23,7 +24,7 @@ result=build/results/$target.csv
 mkdir -p build/results
 
 usage() {
-  sed -n '2,16s/^# \?//p' bench/run.sh >&2
+  sed -n '2,17s/^# \?//p' bench/run.sh >&2
   exit 2
 }
 
@@ -103,6 +104,10 @@ case $target in
     build "${2:-native}" run_sweep
     exit
     ;;
+  dispatch)
+    build dispatch race
+    build/dispatch/bench/race "$layers" "${SECONDS_PER_LAYER:-1}" '/(convkit|dispatched)' >"$result"
+    ;;
   streams)
     build native streams
     exec build/native/bench/streams
@@ -115,6 +120,8 @@ case $target in
       compile_seconds "$compiler, the header" "${command[@]}" -include convkit/convkit.hpp -x c++ /dev/null
       compile_seconds "$compiler, one fixed layer" "${command[@]}" test/firmware/one_layer.cpp
     done
+    compile_seconds "a run-time float plan" g++ -march=native bench/one_plan.cpp
+    compile_seconds "a user of convkit::dispatch" g++ docs/examples/dispatch.cpp
     exit
     ;;
   *) usage ;;

@@ -9,7 +9,7 @@ using namespace test;
 namespace {
 
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
-constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr double infinite = std::numeric_limits<double>::infinity();
 
 problem identity(function activation, std::size_t count) {
   problem p;
@@ -44,7 +44,7 @@ TEST_CASE("activations are within their stated error") {
       const double exact = activate(p, xs[i]);
       const double size = std::abs(exact) + (p.activation == function::linear ? 1.5 : 1e-30);
       const double error = std::abs(actual[i] - exact) / size;
-      worst = error <= worst ? worst : std::isnan(error) ? infinity : error;
+      worst = error <= worst ? worst : std::isnan(error) ? infinite : error;
     }
     INFO("activation " << kind);
     // Fast math may merge the two halves of ln(2), which costs far from zero.
@@ -77,11 +77,11 @@ TEST_CASE("a NaN stays a NaN through every activation") {
     CHECK(std::isnan(activated(static_cast<function>(kind), {1, not_a_number})[1]));
   }
   CHECK(std::isnan(activated(function::sqrt, {-1})[0]));
-  CHECK(activated(function::logistic, {-infinity, infinity}) == std::vector<double>{0, 1});
-  CHECK(activated(function::tanh, {-infinity, infinity}) == std::vector<double>{-1, 1});
-  CHECK(activated(function::relu6, {-infinity, infinity}) == std::vector<double>{0, 6});
-  CHECK(activated(function::hard_sigmoid, {-infinity, infinity}) == std::vector<double>{0, 1});
-  CHECK(activated(function::elu, {-infinity, infinity}) == std::vector<double>{-0.25, infinity});
+  CHECK(activated(function::logistic, {-infinite, infinite}) == std::vector<double>{0, 1});
+  CHECK(activated(function::tanh, {-infinite, infinite}) == std::vector<double>{-1, 1});
+  CHECK(activated(function::relu6, {-infinite, infinite}) == std::vector<double>{0, 6});
+  CHECK(activated(function::hard_sigmoid, {-infinite, infinite}) == std::vector<double>{0, 1});
+  CHECK(activated(function::elu, {-infinite, infinite}) == std::vector<double>{-0.25, infinite});
 }
 
 TEST_CASE("a NaN reaches the windows that hold it, and at most their Winograd tiles") {

@@ -9,45 +9,45 @@ using convkit::status_code;
 
 namespace {
 
-constexpr layer good = layer{}.input(1, 8, 8, 4).filters(4, 3, 3);
+constexpr layer valid = layer{}.input(1, 8, 8, 4).filters(4, 3, 3);
 
 }  // namespace
 
 TEST_CASE("an invalid layer is refused with its cause") {
   const std::pair<layer, const char*> cases[] = {
       {layer{}, "batch"},
-      {good.input(1, 0, 8, 4), "height"},
-      {good.input(1, 8, -1, 4), "width"},
-      {good.input(1, 8, 8, 0), "channel"},
-      {good.filters(0, 3, 3), "filter"},
-      {good.filters(4, 3, 0), "kernel"},
-      {good.filters(4, 9, 3), "larger than the padded input"},
-      {good.dilation(1, 4), "larger than the padded input"},
+      {valid.input(1, 0, 8, 4), "height"},
+      {valid.input(1, 8, -1, 4), "width"},
+      {valid.input(1, 8, 8, 0), "channel"},
+      {valid.filters(0, 3, 3), "filter"},
+      {valid.filters(4, 3, 0), "kernel"},
+      {valid.filters(4, 9, 3), "larger than the padded input"},
+      {valid.dilation(1, 4), "larger than the padded input"},
       {layer{}.input(1, 2, 2, 6).filters(6, 3, 3).groups(2), "larger than the padded input"},
-      {good.stride(0, 1), "stride"},
-      {good.stride(1, 1 << 21), "stride"},
-      {good.dilation(-1, 1), "dilation"},
-      {good.groups(0), "group"},
-      {good.groups(3), "group"},
-      {good.filters(6, 3, 3).groups(4), "group"},
-      {good.pad(0, 0, -1, 0), "padding"},
-      {good.input_pitch(31), "row pitch"},
-      {good.input_pitch(0, 3), "pixel pitch"},
-      {good.output_pitch(0, 0, 143), "plane pitch"},
-      {good.layout(convkit::nchw).output_pitch(0, 0, 0, 143), "image pitch"},
-      {good.input_pitch(0, 0, 0, -1), "negative"},
-      {good.output_pitch(-1), "pitch"},
-      {good.layout(static_cast<convkit::tensor_order>(7)), "layout"},
-      {good.weight_layout(static_cast<convkit::weight_order>(7)), "layout"},
-      {good.activation(convkit::clamp(1, 0)), "clamp"},
-      {good.activation(convkit::clamp(NAN, 1)), "clamp"},
-      {good.activation(convkit::leaky_relu(INFINITY)), "finite"},
-      {good.activation(convkit::elu(NAN)), "finite"},
-      {good.activation(convkit::hard_sigmoid(1, INFINITY)), "finite"},
+      {valid.stride(0, 1), "stride"},
+      {valid.stride(1, 1 << 21), "stride"},
+      {valid.dilation(-1, 1), "dilation"},
+      {valid.groups(0), "group"},
+      {valid.groups(3), "group"},
+      {valid.filters(6, 3, 3).groups(4), "group"},
+      {valid.pad(0, 0, -1, 0), "padding"},
+      {valid.input_pitch(31), "row pitch"},
+      {valid.input_pitch(0, 3), "pixel pitch"},
+      {valid.output_pitch(0, 0, 143), "plane pitch"},
+      {valid.layout(convkit::nchw).output_pitch(0, 0, 0, 143), "image pitch"},
+      {valid.input_pitch(0, 0, 0, -1), "negative"},
+      {valid.output_pitch(-1), "pitch"},
+      {valid.layout(static_cast<convkit::tensor_order>(7)), "layout"},
+      {valid.weight_layout(static_cast<convkit::weight_order>(7)), "layout"},
+      {valid.activation(convkit::clamp(1, 0)), "clamp"},
+      {valid.activation(convkit::clamp(NAN, 1)), "clamp"},
+      {valid.activation(convkit::leaky_relu(INFINITY)), "finite"},
+      {valid.activation(convkit::elu(NAN)), "finite"},
+      {valid.activation(convkit::hard_sigmoid(1, INFINITY)), "finite"},
   };
   for (const subject& s : subjects_for(square_problem(8, 4, 4, 3))) {
     for (const auto& [bad, word] : cases) expect_refused(s, bad, status_code::invalid_layer, word);
-    expect_refused(s, good, status_code::invalid_argument, "workers",
+    expect_refused(s, valid, status_code::invalid_argument, "workers",
                    convkit::options{}.workers(0));
   }
 }
@@ -56,11 +56,11 @@ TEST_CASE("sizes that overflow are refused at once") {
   constexpr int big = 1 << 30;
   for (const subject& s : all_subjects()) {
     for (const layer& huge :
-         {layer{}.input(1, 4, 4, big).filters(1 << 28, 4, 4), good.input(big, big, big, 4),
-          good.input(1, INT64_MAX, 8, 4), good.pad(big, 0, big, 0), good.pad(0, INT64_MAX, 0, 1),
-          good.input_pitch(INT64_MAX), good.input_pitch(0, 0, 0, INT64_MAX),
-          good.layout(convkit::nchw).input_pitch(0, 0, INT64_MAX, 1),
-          good.output_pitch(0, INT64_MAX / 2), good.filters(4, big, big).pad_same()}) {
+         {layer{}.input(1, 4, 4, big).filters(1 << 28, 4, 4), valid.input(big, big, big, 4),
+          valid.input(1, INT64_MAX, 8, 4), valid.pad(big, 0, big, 0), valid.pad(0, INT64_MAX, 0, 1),
+          valid.input_pitch(INT64_MAX), valid.input_pitch(0, 0, 0, INT64_MAX),
+          valid.layout(convkit::nchw).input_pitch(0, 0, INT64_MAX, 1),
+          valid.output_pitch(0, INT64_MAX / 2), valid.filters(4, big, big).pad_same()}) {
       expect_refused(s, huge, status_code::size_overflow, "overflows");
     }
   }

@@ -37,10 +37,10 @@ Values transposed(const Values& values, std::size_t columns) {
   return result;
 }
 
-template <class T, class Policy>
+template <class T, class Plan>
 class ours : public contender {
  public:
-  ours(const data& values, const convkit::convolution<T, Policy>& conv, const setting& how)
+  ours(const data& values, const Plan& conv, const setting& how)
       : conv_(conv),
         how_(how),
         output_(conv.output_size()),
@@ -84,22 +84,22 @@ class ours : public contender {
     if (!result.ok()) throw std::runtime_error(result.message());
   }
 
-  convkit::convolution<T, Policy> conv_;
+  Plan conv_;
   setting how_;
   tensor<T> input_, output_;
   tensor<unsigned char> packed_, scratch_;
   convkit::thread_pool pool_;
 };
 
-template <class T, class Policy = convkit::automatic>
+template <class T, class Policy = convkit::automatic, class Plan = convkit::convolution<T, Policy>>
 entry our_entry(const std::string& name, const setting& how = {}) {
   const precision type = sizeof(T) == 4   ? precision::f32
                          : sizeof(T) == 2 ? precision::f16
                                           : precision::int8;
   return {name, type, [how](const data& values) -> std::unique_ptr<contender> {
-            const convkit::convolution<T, Policy> conv{layer_of(values.shape, how), how.options};
+            const Plan conv{layer_of(values.shape, how), how.options};
             if (!conv.validate().ok()) return nullptr;
-            return std::make_unique<ours<T, Policy>>(values, conv, how);
+            return std::make_unique<ours<T, Plan>>(values, conv, how);
           }};
 }
 

@@ -143,7 +143,7 @@ struct rig {
 }  // namespace
 
 TEST_CASE("random streams give the whole signal's outputs, each as soon as it is final") {
-  for (const subject& s : all_subjects()) {
+  for (const subject& s : own_subjects()) {
     dice d("stream " + s.name);
     for (int round = 0; round < rounds() / 3; ++round) {
       const cut_problem whole = random_signal(d, s);

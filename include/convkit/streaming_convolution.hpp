@@ -52,7 +52,7 @@ class fixed_stream_calls
       stream_header header{};
       if (call.input.size() == needs().input && this->open(state, header).ok() &&
           header.at.seen >= t.steady().seen && header.at.next == t.steady().next) {
-        return this->take(
+        return this->template take<true>(
             call, state, header,
             {t.most_in, t.history, t.steady_out, t.fed(t.steady(), t.most_in).next, false},
             runner<Residual, true>{});
@@ -104,6 +104,11 @@ class streaming_convolution
 
   template <bool Residual>
   progress step(const detail::run_call& given, stream_state state, bool ends) const {
+    return shared_step(given, state, ends);
+  }
+
+  [[nodiscard]] progress shared_step(const detail::run_call& given, stream_state state,
+                                     bool ends) const {
     return this->any_step(given, state, ends,
                           [this](const detail::resolved_layer& g, const detail::run_call& call) {
                             engine_table::run(plan_, g, call, detail::parts_within(plan_, g), 0);

@@ -104,6 +104,9 @@ std::vector<subject> integer_subjects();
 std::vector<subject> unsigned_subjects();
 std::vector<subject> wide_subjects();
 const std::vector<subject>& all_subjects();
+// A variant may borrow a family's code from another, which tests it. Sweeps leave those out.
+bool is_borrowed(const std::string& family);
+const std::vector<subject>& own_subjects();
 const subject& subject_named(const std::string& name);
 
 }  // namespace test

@@ -219,7 +219,7 @@ std::vector<double> outputs_of(const subject& s, const problem& p, const sample&
 
 std::vector<subject> subjects_for(const problem& p, const std::string& prefix) {
   std::vector<subject> takers;
-  for (const subject& s : all_subjects()) {
+  for (const subject& s : prefix.empty() ? own_subjects() : all_subjects()) {
     if (s.is_public && s.wanted.are_met_by(p) && s.name.rfind(prefix, 0) == 0) takers.push_back(s);
   }
   if (takers.empty()) throw std::logic_error("no subject takes " + p.describe());

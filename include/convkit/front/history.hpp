@@ -72,7 +72,8 @@ CONVKIT_INLINE status read_header(stream_state state, state_needs needs, std::si
   return {};
 }
 
-template <class T>
+// IsSteady is for a push whose sizes are constants.
+template <class T, bool IsSteady>
 class history {
  public:
   CONVKIT_INLINE history(const timeline& t, stream_state state, const stream_header& header)
@@ -93,8 +94,8 @@ class history {
       return;
     }
     for (isize i = 0; i < steps; ++i) {
-      copy_rows(matrix<const T>{from + i * t_.in.pitch, t_.pixel_pitch, 1},
-                matrix<T>{to + i * t_.step_size(), t_.channels, 1}, t_.pixels, t_.channels);
+      copy_pixels({from + i * t_.in.pitch, t_.pixel_pitch, 1},
+                  {to + i * t_.step_size(), t_.channels, 1}, t_.pixels, t_.channels);
     }
   }
 
@@ -108,7 +109,8 @@ class history {
   [[nodiscard]] CONVKIT_INLINE isize advance(isize steps) const {
     const isize size = t_.history;
     if (steps >= size) return replace(step(head_ + size), steps);
-    const isize beyond = head_ + steps - size;
+    // The head is within the ring, which GCC cannot know when it checks these copies.
+    const isize beyond = lesser(head_ + steps - size, steps - 1);
     if (beyond <= 0) {
       copy(step(head_ + size), step(head_), steps);
       return beyond == 0 ? 0 : head_ + steps;
@@ -123,8 +125,13 @@ class history {
   [[nodiscard]] CONVKIT_INLINE T* step(isize index) const { return ring_ + index * t_.step_size(); }
 
   CONVKIT_INLINE void copy(const T* from, T* to, isize steps) const {
-    copy_rows(matrix<const T>{from, 0, 1}, matrix<T>{to, 0, 1}, steps > 0 ? 1 : 0,
-              steps * t_.step_size());
+    const isize count = steps * t_.step_size();
+    if (count > 0) copy_pixels({from, 0, 1}, {to, 0, 1}, 1, count);
+  }
+
+  CONVKIT_INLINE static void copy_pixels(matrix<const T> from, matrix<T> to, isize count,
+                                         isize channels) {
+    call_inlined_if<IsSteady, copy_rows<T>>(from, to, count, channels);
   }
 
   const timeline& t_;

@@ -79,10 +79,11 @@ constexpr std::uint32_t tag_of(const resolved_layer& g, std::uint32_t types, std
   const auto phases_of = [&](const axis& a) {
     return g.is_transposed ? fingerprint("", a.stride, a.dilation) : 0;
   };
-  return fingerprint("", types, format, g.groups, g.channels, g.filters, g.z.kernel, g.y.kernel,
-                     g.x.kernel, phases_of(g.z), phases_of(g.y),
-                     phases_of(g.x) + static_cast<std::uint32_t>(g.merged_phases),
-                     g.activation.kind, bits_of(g.activation.a), bits_of(g.activation.b));
+  return fingerprint(
+      "", types, format, g.groups, g.channels, g.filters, g.z.kernel, g.y.kernel, g.x.kernel,
+      phases_of(g.z), phases_of(g.y),
+      phases_of(g.x) + static_cast<std::uint32_t>(g.merged_phases > 1 ? g.merged_phases : 0),
+      g.activation.kind, bits_of(g.activation.a), bits_of(g.activation.b));
 }
 
 constexpr status check_options(const resolved_layer& layer, const option_fields& options,

@@ -11,6 +11,7 @@
 CONVKIT_BEGIN_DETAIL
 
 // Checks one call of a stream, whose input is whole steps and which writes `written` elements.
+template <bool IsShort>
 CONVKIT_INLINE status check_step(const plan& p, run_needs needs, run_call call, region state,
                                  isize written, std::size_t weight_bytes) {
   // `check_run` takes no empty tensor, so these stand in.
@@ -23,7 +24,7 @@ CONVKIT_INLINE status check_step(const plan& p, run_needs needs, run_call call, 
     call.residual = {};
     needs.is_quantized = false;
   }
-  const status result = check_call<!machine::small_code>(p, needs, call, weight_bytes);
+  const status result = check_call<IsShort>(p, needs, call, weight_bytes);
   if (!result.ok()) return result;
   const auto meets = [&](const void* data, std::size_t bytes) CONVKIT_INLINE_LAMBDA {
     return bytes != 0 && collide(state.data, state.bytes, data, bytes);
@@ -145,17 +146,18 @@ class stream_calls : public pack_calls<Plan, T, PackedBytes> {
     bool ends;
   };
 
-  template <class Run>
+  template <bool IsSteady = false, class Run>
   CONVKIT_INLINE progress take(run_call call, stream_state state, stream_header header,
                                step_counts counts, Run run) const {
     const plan& p = self().planned();
     const timeline& t = self().time();
-    const status result = check_step(p, self().needs(), call, {state.data(), state_bytes()},
-                                     t.out.size_of(counts.outputs), weight_bytes_of<T>);
+    const status result =
+        check_step<IsSteady>(p, self().needs(), call, {state.data(), state_bytes()},
+                             t.out.size_of(counts.outputs), weight_bytes_of<T>);
     if (!result.ok()) return result;
 
     header.at = {t.fed(header.at, counts.steps).seen, counts.next};
-    history<T> past(t, state, header);
+    history<T, IsSteady> past(t, state, header);
     const auto* const input = static_cast<const T*>(call.input.data());
     // The `early` outputs read the state, to which all but the `skipped` steps are appended.
     const isize skipped =

@@ -24,7 +24,7 @@ constexpr isize common_divisor(isize a, isize b) {
   return a;
 }
 
-// How many phases along x to merge. It does not depend on the image's size.
+// How many phases along x to merge. `resized` keeps it, as an output grows by whole strides.
 constexpr isize mergeable_phases(const resolved_layer& g) {
   const auto is_even = [](const axis& a) { return a.dilation == 1 && a.kernel % a.stride == 0; };
   if (!g.is_transposed || g.groups > 1 || g.out.channel != 1 || g.out.pixel != g.filters ||

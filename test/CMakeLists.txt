@@ -47,9 +47,14 @@ endforeach()
 function(convkit_tests name)
   add_executable(${name}_tests ${ARGN})
   target_link_libraries(${name}_tests PRIVATE catch_main)
-  catch_discover_tests(${name}_tests TEST_PREFIX "${name}: "
-    PROPERTIES SKIP_REGULAR_EXPRESSION "skipped:" ENVIRONMENT "QEMU_CPU=${cpu}"
-    ENVIRONMENT_MODIFICATION "CONVKIT_BORROWED=set:${borrowed}")
+  if(CONVKIT_VARIANTS STREQUAL default)
+    catch_discover_tests(${name}_tests TEST_PREFIX "${name}: "
+      PROPERTIES SKIP_REGULAR_EXPRESSION "skipped:")
+  else()
+    # All in one process, so that an emulator translates each kernel once.
+    add_test(NAME ${name} COMMAND ${name}_tests)
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "QEMU_CPU=${cpu};CONVKIT_BORROWED=${borrowed}")
+  endif()
 endfunction()
 
 list(GET CONVKIT_VARIANTS 0 lender)

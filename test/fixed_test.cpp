@@ -149,3 +149,21 @@ TEST_CASE("a fixed stream gives the whole layer's outputs, in full pushes and in
   keep(m::conv.finish(m::packed, rows, state, scratch));
   CHECK(output == expected);
 }
+
+// Its copies are constants, which compilers check against the small state.
+TEST_CASE("a fixed stream takes one sample at a time") {
+  static constexpr layer echo = layer{}.input(1, 1, 1, 1).filters(1, 1, 3).pad_causal();
+  constexpr fixed_streaming_convolution<float, echo> conv;
+  constexpr float taps[] = {100, 10, 1};
+  static constexpr auto packed = conv.packed(taps, {});
+  static static_stream_state<conv.state_bytes()> state;
+  static static_workspace<conv.workspace_bytes()> scratch;
+  REQUIRE(conv.reset(state).ok());
+  float sample[] = {0};
+  for (const float expected : {1.0F, 12.0F, 123.0F, 234.0F, 345.0F, 456.0F}) {
+    float output[1]{};
+    ++sample[0];
+    REQUIRE(conv.push(sample, packed, output, state, scratch).ok());
+    CHECK(output[0] == expected);
+  }
+}

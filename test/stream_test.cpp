@@ -195,6 +195,17 @@ TEST_CASE("the state is at most twice the receptive field, one push and 64 bytes
   }
 }
 
+TEST_CASE("a stream runs on the packed weights of its layer") {
+  const subject& s = subject_named("float gemm");
+  const problem p = audio({8, 3, 1, 2, 4, 0}, 4);
+  const auto conv = s.make_stream(p.layer(), {});
+  const bench b(s, p, uniform_sample(p, 1, 1), conv->facts());
+  REQUIRE(s.make(p.layer(), {})->pack(b.weights(), b.bias(), {}, b.packed_target()).ok());
+  const guarded memory(conv->facts().state_bytes);
+  REQUIRE(conv->reset({memory.data(), memory.size()}).ok());
+  CHECK(conv->push(b.buffers(), {memory.data(), memory.size()}).ok());
+}
+
 TEST_CASE("what a stream cannot know is refused") {
   const subject& s = subject_named("float automatic");
   const convkit::layer rows = square_problem(8, 4, 4, 3).layer();

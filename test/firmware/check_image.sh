@@ -1,5 +1,5 @@
 #!/bin/sh
-# check_image.sh symbols OBJECT:    it needs nothing but mem*, the compiler's helpers and the board.
+# check_image.sh symbols OBJECT:    it needs nothing but memcpy, memset, the compiler's helpers and the board.
 # check_image.sh size OBJECT BYTES: its code is at most that long, apart from the checks on
 # the arguments, which all the layers of a program share.
 # check_image.sh doubles OBJECT:    it has no arithmetic in double.
@@ -7,7 +7,7 @@ set -eu
 if [ "$1" = symbols ]; then
   needed=$(llvm-nm-19 --undefined-only --format=just-symbols "$2")
   echo "$needed"
-  ! echo "$needed" | grep -Ev '^(mem(cpy|set|move|cmp)|__aeabi_.*|__gnu_thumb1_.*|__[a-z]+[sd][fi][0-9]?|_ZN5board.*)$'
+  ! echo "$needed" | grep -Ev '^(mem(cpy|set)|__aeabi_.*|__gnu_thumb1_.*|__[a-z]+[sd][fi][0-9]?|_ZN5board.*)$'
 elif [ "$1" = doubles ]; then
   ! llvm-objdump-19 -d -r "$2" | grep -E '__aeabi_(d|[a-z]+2d)|\.f64'
 else

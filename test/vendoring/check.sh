@@ -122,14 +122,16 @@ macros() {
   g++ -std=c++17 -I"$root/include" -E macro.cpp | tail -1 | grep -x kept
 }
 
-# Each header alone, and then all of them on each back end.
+# Each header alone in the standard given, and then all of them in each standard and back end.
 headers() {
   local compile=("$1" -fsyntax-only -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror -I"$root/include")
   for header in $(cd "$root/include" && find convkit -name '*.hpp'); do
     echo "#include <$header>" >"${header//\//_}.cpp"
   done
+  "${compile[@]}" -std=c++"$2" -DCONVKIT_SCALAR=1 ./*.cpp
+  cat ./*.cpp >all.cc
   for standard in 17 20; do
-    "${compile[@]}" -std=c++$standard -DCONVKIT_SCALAR=1 ./*.cpp
+    "${compile[@]}" -std=c++$standard -DCONVKIT_SCALAR=1 all.cc
     for flags in -march=x86-64 -march=x86-64-v3 -march=icelake-server; do
       "${compile[@]}" -std=c++$standard $flags convkit_convkit.hpp.cpp
     done
@@ -153,7 +155,7 @@ case $1 in
   model_installed) install_it; model find_package +1M 'Unix Makefiles' ;;
   model_from_git) model fetch_content +0 Ninja ;;
   dispatch_x86 | dispatch_arm | macros) "$1" ;;
-  headers_gcc) headers g++ ;;
-  headers_clang) headers clang++-19 ;;
+  headers_gcc) headers g++ 17 ;;
+  headers_clang) headers clang++-19 20 ;;
   *) echo "unknown route: $1" >&2; exit 2 ;;
 esac

@@ -72,8 +72,7 @@ CONVKIT_INLINE status read_header(stream_state state, state_needs needs, std::si
   return {};
 }
 
-// IsSteady is for a push whose sizes are constants.
-template <class T, bool IsSteady>
+template <class T>
 class history {
  public:
   CONVKIT_INLINE history(const timeline& t, stream_state state, const stream_header& header)
@@ -94,8 +93,8 @@ class history {
       return;
     }
     for (isize i = 0; i < steps; ++i) {
-      copy_pixels({from + i * t_.in.pitch, t_.pixel_pitch, 1},
-                  {to + i * t_.step_size(), t_.channels, 1}, t_.pixels, t_.channels);
+      copy_rows(matrix<const T>{from + i * t_.in.pitch, t_.pixel_pitch, 1},
+                matrix<T>{to + i * t_.step_size(), t_.channels, 1}, t_.pixels, t_.channels);
     }
   }
 
@@ -125,13 +124,8 @@ class history {
   [[nodiscard]] CONVKIT_INLINE T* step(isize index) const { return ring_ + index * t_.step_size(); }
 
   CONVKIT_INLINE void copy(const T* from, T* to, isize steps) const {
-    const isize count = steps * t_.step_size();
-    if (count > 0) copy_pixels({from, 0, 1}, {to, 0, 1}, 1, count);
-  }
-
-  CONVKIT_INLINE static void copy_pixels(matrix<const T> from, matrix<T> to, isize count,
-                                         isize channels) {
-    call_inlined_if<IsSteady, copy_rows<T>>(from, to, count, channels);
+    __builtin_memcpy(static_cast<void*>(to), from,
+                     static_cast<std::size_t>(steps * t_.step_size()) * sizeof(T));
   }
 
   const timeline& t_;

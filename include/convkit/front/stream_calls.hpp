@@ -157,7 +157,7 @@ class stream_calls : public pack_calls<Plan, T, PackedBytes> {
     if (!result.ok()) return result;
 
     header.at = {t.fed(header.at, counts.steps).seen, counts.next};
-    history<T, IsSteady> past(t, state, header);
+    history<T> past(t, state, header);
     const auto* const input = static_cast<const T*>(call.input.data());
     // The `early` outputs read the state, to which all but the `skipped` steps are appended.
     const isize skipped =

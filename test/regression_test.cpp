@@ -5,7 +5,7 @@ using namespace test;
 
 namespace {
 
-problem separable(int size, int channels, int pad) {
+problem depthwise_3x3(int size, int channels, int pad) {
   problem p = square_problem(size, channels, channels, 3, pad);
   p.groups = channels;
   return p;
@@ -25,7 +25,7 @@ TEST_CASE("one filter over a few channels") {
 
 TEST_CASE("depthwise on an image one pixel wide or high") {
   for (const auto& [height, width] : {std::pair{2, 1}, {1, 2}, {1, 1}, {15, 1}}) {
-    problem p = separable(1, 128, 1);
+    problem p = depthwise_3x3(1, 128, 1);
     p.y.input = height;
     p.x.input = width;
     check_everywhere(p);
@@ -34,7 +34,7 @@ TEST_CASE("depthwise on an image one pixel wide or high") {
 
 TEST_CASE("dilated depthwise writes every output") {
   for (const int dilation : {2, 3, 6}) {
-    problem p = separable(5, 4, dilation);
+    problem p = depthwise_3x3(5, 4, dilation);
     p.y.dilation = p.x.dilation = dilation;
     check_everywhere(p);
   }
@@ -46,7 +46,7 @@ TEST_CASE("padding wider than a register tile") {
   check_everywhere(p);
   std::swap(p.y, p.x);
   check_everywhere(p);
-  check_everywhere(separable(2, 5, 12));
+  check_everywhere(depthwise_3x3(2, 5, 12));
 }
 
 TEST_CASE("small 3x3 layers, in half precision too") {
@@ -73,7 +73,7 @@ TEST_CASE("a long signal and a one-channel image") {
 }
 
 TEST_CASE("tensors at addresses that are 4 mod 16, and a null workspace where none is needed") {
-  for (const problem& p : {square_problem(7, 16, 16, 3, 1), separable(7, 16, 1)}) {
+  for (const problem& p : {square_problem(7, 16, 16, 3, 1), depthwise_3x3(7, 16, 1)}) {
     for (const subject& s : subjects_for(p)) {
       dice d(s.name);
       const sample v = random_sample(d, s, p);

@@ -102,6 +102,7 @@ class streaming_convolution
     return engine_table::pack(plan_, given, packed);
   }
 
+  // Calls with and without a residual share one copy.
   template <bool Residual>
   progress step(const detail::run_call& given, stream_state state, bool ends) const {
     return shared_step(given, state, ends);

@@ -114,7 +114,7 @@ struct resolved_layer : geometry {
   weight_order weight_layout;
   activation_fields activation;
   isize input_extent, output_extent;  // From the first element through the last.
-  isize merged_phases;  // How many phases of a transposed layer run as one. Zero is like one.
+  isize merged_phases;  // How many phases of a transposed layer run as one. The plan sets it.
 };
 
 // Leaves room for the widest element, and for padding it out to whole tiles.

@@ -320,6 +320,7 @@ struct winograd_engine {
       const float crowding = lesser(times(s.workspace) / times(machine::l2_bytes), 1e3F);
       compute *= 1 + times(0.006F, Format::lanes, crowding, crowding);
     }
+    // The weights that are read, which leaves out their format's spare steps.
     return with_weight_traffic(
         compute,
         capped_product(panels<loop>(g).slots(), shape.points(), g.z.kernel, shape.subkernels(),

@@ -77,13 +77,11 @@ inline constexpr type_facts facts_of_types = type_facts::of<T, Out>();
 // It leaves out the image's size, so that plans for other sizes can share packed weights.
 constexpr std::uint32_t tag_of(const resolved_layer& g, std::uint32_t types, std::uint32_t format) {
   const auto phases_of = [&](const axis& a) {
-    return g.is_transposed ? fingerprint("", a.stride, a.dilation) : 0;
+    return g.is_transposed ? fingerprint("", a.stride, a.dilation, g.merged_phases) : 0;
   };
-  return fingerprint(
-      "", types, format, g.groups, g.channels, g.filters, g.z.kernel, g.y.kernel, g.x.kernel,
-      phases_of(g.z), phases_of(g.y),
-      phases_of(g.x) + static_cast<std::uint32_t>(g.merged_phases > 1 ? g.merged_phases : 0),
-      g.activation.kind, bits_of(g.activation.a), bits_of(g.activation.b));
+  return fingerprint("", types, format, g.groups, g.channels, g.filters, g.z.kernel, g.y.kernel,
+                     g.x.kernel, phases_of(g.z), phases_of(g.y), phases_of(g.x), g.activation.kind,
+                     bits_of(g.activation.a), bits_of(g.activation.b));
 }
 
 constexpr status check_options(const resolved_layer& layer, const option_fields& options,
@@ -108,8 +106,9 @@ CONVKIT_COLD constexpr void fill_plan(plan& p, const option_fields& options,
   if (verdict.ok()) verdict = check_options(p.layer, options, types.output);
   if (verdict.ok()) {
     // Slices and streams cut a layer in ways of their own.
-    if (!machine::small_code && !options.weights_in_place && !p.layer.is_envelope)
-      p.layer.merged_phases = mergeable_phases(p.layer);
+    const bool may_merge =
+        !machine::small_code && !options.weights_in_place && !p.layer.is_envelope;
+    p.layer.merged_phases = may_merge ? mergeable_phases(p.layer) : 1;
     request r{p.layer, options, format_id, phase_with_set(p.layer, 0), 1, 1};
     if (p.layer.is_transposed) {
       r.phases = static_cast<isize>(phases(p.layer).counts().product());

@@ -171,7 +171,7 @@ class stream_calls : public pack_calls<Plan, T, PackedBytes> {
     }
     // The first and the last outputs may come in a burst that is larger than the schedule's.
     for (isize done = 0; done < counts.outputs;) {
-      const bool is_early = skipped == 0 || done < early;
+      const bool is_early = done < early;
       const isize count = lesser(t.steady_out, (is_early ? early : counts.outputs) - done);
       stream_position at = t.emitted(header.at, done);
       if (is_early) {

@@ -139,7 +139,7 @@ class phases {
 
  private:
   [[nodiscard]] constexpr isize merged() const {
-    return machine::small_code ? 1 : greater(layer_.merged_phases, 1);
+    return machine::small_code ? 1 : layer_.merged_phases;
   }
   static constexpr axis merged_axis(const axis& a, isize count) {
     return {a.input, a.output / count, a.kernel / count, a.stride / count,

@@ -153,6 +153,21 @@ def report_vectors(path: Path) -> None:
         print(kind, mean([gain for name, gain in gains.items() if name.split("/")[1] == kind]))
 
 
+def report_variants(path: Path) -> None:
+    costs: dict[str, dict[str, float]] = {}  # By layer and variant.
+    for row in rows_of(path):
+        layer, variant, _ = row["region"].split("/")
+        costs.setdefault(layer, {})[variant] = float(row.get("cycles") or row["instructions"])
+    names = [name for name in next(iter(costs.values())) if " over " in name]
+    speeds: dict[str, list[float | None]] = {
+        layer: [cost[name.split()[-1]] / cost[name] for name in names]
+        for layer, cost in costs.items()
+    }
+    rows = [[layer, *(mean([speed]) for speed in row)] for layer, row in speeds.items()]
+    means = [mean([*column]) for column in zip(*speeds.values(), strict=True)]
+    table(["Layer", *names], [*rows, ["Mean", *means]])
+
+
 def network_leads(path: Path) -> dict[tuple[str, str, str], float]:
     """By network, type and peer."""
     rows = rows_of(path)
@@ -185,6 +200,8 @@ if __name__ == "__main__":
     results = Path(sys.argv[1])
     if results.stem == "networks":
         report_networks(results)
+    elif results.stem.startswith("variants"):
+        report_variants(results)
     elif results.stem in ("rvv", "wasm"):
         report_vectors(results)
     elif results.stem.startswith("m"):

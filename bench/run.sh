@@ -9,6 +9,7 @@
 #   bench/run.sh rvv|wasm                    layers, over the same target's scalar build
 #   bench/run.sh sweep TIMED|CORTEX          lists the slow ones among thousands of random layers
 #   bench/run.sh features                    other layer kinds and number types, on x86
+#   bench/run.sh variants n1|v2|a55|CORTEX   number types and padding, in modelled cycles or instructions
 #   bench/run.sh streams                     streams, threads and packing, timed
 #   bench/run.sh dispatch                    convkit::dispatch over a native build, timed
 #   bench/run.sh compile                     compile times
@@ -24,12 +25,14 @@ result=build/results/$target.csv
 mkdir -p build/results
 
 usage() {
-  sed -n '2,17s/^# \?//p' bench/run.sh >&2
+  sed -n '2,18s/^# \?//p' bench/run.sh >&2
   exit 2
 }
 
 from_caller() { (cd "$caller" && realpath -e -- "$1"); }
 python() { PYTHONPATH=bench:cmake build/python/bin/python -B "$@"; }
+
+model_of() { [[ $1 = a* ]] && echo "cortex-$1" || echo "neoverse-$1"; }
 
 build() {
   test/toolchains/install.sh "$1"
@@ -86,8 +89,7 @@ case $target in
     ;;
   n1 | v2 | a55 | a53)
     build "model-$target" race
-    core=$([[ $target = a* ]] && echo "cortex-$target" || echo "neoverse-$target")
-    python3 bench/armcost/armcost.py --core "$core" --csv "build/results/$target-cycles.csv" \
+    python3 bench/armcost/armcost.py --core "$(model_of "$target")" --csv "build/results/$target-cycles.csv" \
       "build/model-$target/bench/race" "$layers" 0 "${2:-/convkit(_int8)?\$}" | grep , >"$result"
     ;;
   m4* | m55*)
@@ -99,6 +101,18 @@ case $target in
       build "$preset" run_gate
       cp "build/$preset/bench/firmware/gate.csv" "build/results/$preset.csv"
     done
+    ;;
+  variants)
+    [ $# -eq 2 ] || usage
+    result=build/results/variants-$2.csv
+    if [[ $2 = m* ]]; then
+      build "$2" run_variants
+      cat - "build/$2"/bench/firmware/variants_*.csv <<<region,instructions >"$result"
+    else
+      build "model-$2" variants
+      python3 bench/armcost/armcost.py --core "$(model_of "$2")" --csv "$result" \
+        "build/model-$2/bench/variants" >/dev/null
+    fi
     ;;
   sweep)
     build "${2:-native}" run_sweep

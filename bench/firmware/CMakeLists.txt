@@ -20,6 +20,17 @@ add_custom_target(gate_instructions VERBATIM
   COMMAND timeout 100 ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:gate>
     -chardev file,id=figures,path=gate.csv -semihosting-config chardev=figures)
 
+# The flash has no room for all the types at once.
+add_custom_target(run_variants)
+foreach(type float int8_t uint8_t int16_t)
+  add_executable(variants_${type} EXCLUDE_FROM_ALL variants.cpp)
+  target_compile_definitions(variants_${type} PRIVATE CONVKIT_NUMBER=${type})
+  target_link_libraries(variants_${type} PRIVATE board)
+  add_custom_target(run_variants_${type} VERBATIM COMMAND variants_${type}
+    -chardev file,id=figures,path=variants_${type}.csv -semihosting-config chardev=figures)
+  add_dependencies(run_variants run_variants_${type})
+endforeach()
+
 add_executable(sweep EXCLUDE_FROM_ALL sweep.cpp)
 target_link_libraries(sweep PRIVATE board)
 add_custom_target(run_sweep COMMAND sweep USES_TERMINAL)

@@ -72,11 +72,22 @@ CONVKIT_NOINLINE void subtract_zero_points(const gemm_job<Loop> job, matrix<std:
   using vector = vec<std::int32_t>;
   const auto of_padding =
       static_cast<std::int32_t>(job.outer.count * job.inner.count * job.length) * padding;
-  for (isize r = 0; r < rows; ++r) {
-    const vector factor = vector::broadcast(of_padding - input_sum(job, r, rows));
-    for (isize c = 0; c < sums.row_step; c += vector::lanes)
-      multiply_add(vector::load(sums.at(r, c)), vector::load(zero_points + c), factor)
-          .store(sums.at(r, c));
+  using summer = input_sums<typename Loop::input>;
+  for (isize r = 0; r < rows; r += summer::count) {
+    std::int32_t totals[summer::count];
+    summer::of(job, r, rows, totals);
+    vector factors[summer::count];
+    repeat<summer::count>([&](int i) CONVKIT_INLINE_LAMBDA {
+      factors[i] = vector::broadcast(of_padding - totals[i]);
+    });
+    for (isize c = 0; c < sums.row_step; c += vector::lanes) {
+      const vector zero_point = vector::load(zero_points + c);
+      repeat<summer::count>([&](int i) CONVKIT_INLINE_LAMBDA {
+        if (i > 0 && r + i >= rows) return;
+        std::int32_t* const at = sums.data + ((r + i) * sums.row_step + c);
+        multiply_add(vector::load(at), zero_point, factors[i]).store(at);
+      });
+    }
   }
 }
 

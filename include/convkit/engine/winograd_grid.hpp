@@ -60,6 +60,18 @@ struct tile_axis : tile_side {
   [[nodiscard]] range points_inside(isize first, range inside) const {
     return steps_inside(first - inside.first, stride, points, inside.size());
   }
+  [[nodiscard]] bool is_stored(const box_side& span, isize first) const {
+    return span.at(first) >= layer.stored.first &&
+           span.at(first + (points - 1) * stride) < layer.stored.last;
+  }
+  // The offsets of its points from the span's start, which is at `origin`.
+  void locate(const box_side& span, isize first, padding_mode mode, isize origin, isize step,
+              isize* offsets) const {
+    const range inside = points_inside(first, span.indices);
+    for (isize j = inside.first; j < inside.last; ++j)
+      offsets[j] =
+          origin + (layer.stored_at(span.at(first + j * stride), mode) - span.first) * step;
+  }
 };
 
 template <class Format>
@@ -98,8 +110,8 @@ class tile_grid {
 
   // For `transform_inputs`: one pixel of padding, and then a staged run of tiles.
   [[nodiscard]] constexpr wide scratch_bytes(isize most_tiles, isize channels) const {
-    wide staged = g_.repeats_input() ? wide{x_.inputs(1)} * channels : 0;
-    if (g_.is_planar()) staged = x_.inputs(run_limit(most_tiles)) * lesser(channels, 2 * chunk - 1);
+    const wide staged =
+        g_.is_planar() ? x_.inputs(run_limit(most_tiles)) * lesser(channels, 2 * chunk - 1) : 0;
     return round_up((channels + y_.inputs(1) * staged) * bytes_of<input>, alignment);
   }
 
@@ -108,9 +120,7 @@ class tile_grid {
     fill_padding(job.scratch, job.slab.size(), job.padding);
     const auto tap_step = static_cast<isize>(tap_length(job.slab.size()));
     for (isize tile = tiles.first; tile < tiles.last;) {
-      run r = run_at(tile, run_limit(tiles.last - tile));
-      // Only the tiles that reach the padding are staged, one at a time.
-      if (g_.repeats_input() && !g_.is_planar()) r.x.count = stored_tiles(r);
+      const run r = run_at(tile, run_limit(tiles.last - tile));
       for (isize kz = 0; kz < g_.z.kernel; ++kz)
         transform_run(use, job, r, kz, {to.data + kz * tap_step, to.point_step, to.row_step});
       tile += r.x.count;
@@ -139,7 +149,10 @@ class tile_grid {
   // Some channels of the inputs of a run.
   struct run_inputs {
     image<input> source;
-    range ys, xs, channels;
+    box_side y, x;
+    range channels;
+    bool repeats;  // Whether it is the tensor itself, and some inputs lie in padding that repeats
+                   // it.
   };
 
   [[nodiscard]] constexpr isize subkernels() const { return y_.stride * x_.stride; }
@@ -162,16 +175,6 @@ class tile_grid {
     return r;
   }
 
-  // How many of a run's first tiles read stored inputs alone, or one if none does.
-  [[nodiscard]] CONVKIT_NOINLINE isize stored_tiles(run r) const {
-    const box_side xs = x_.box(r.x);
-    const range stored = xs.stored(g_.x);
-    if (!y_.box(r.y).is_stored(g_.y) || stored.first > xs.indices.first) return 1;
-    while (stored.last < xs.indices.last && r.x.count > 1 && x_.inputs(r.x.count) > stored.last)
-      --r.x.count;
-    return r.x.count;
-  }
-
   CONVKIT_INLINE void transform_run(const kernels& use, const input_job& job, const run& r,
                                     isize kz, point_matrices<operand> to) const {
     box_side y = y_.box(r.y);
@@ -188,13 +191,13 @@ class tile_grid {
     const isize chunks = g_.is_planar() ? greater(job.slab.size() / chunk, 1) : 1;
     for (isize i = 0; i < chunks; ++i) {
       run_inputs from{subgrid,
-                      y.indices,
-                      x.indices,
-                      {i * chunk, i + 1 < chunks ? (i + 1) * chunk : job.slab.size()}};
-      if (repeats) {
-        from.source = interleave_repeating(slice, g_, y, x, from.channels, staged);
-      } else if (g_.is_planar()) {
-        from.source = interleave(subgrid, from.ys, from.xs, from.channels, staged);
+                      y,
+                      x,
+                      {i * chunk, i + 1 < chunks ? (i + 1) * chunk : job.slab.size()},
+                      repeats && !g_.is_planar()};
+      if (g_.is_planar()) {
+        from.source = repeats ? interleave_repeating(slice, g_, y, x, from.channels, staged)
+                              : interleave(subgrid, y.indices, x.indices, from.channels, staged);
       }
       for (isize t = 0; t < r.x.count; ++t)
         transform_tile(use, job, from, t * x_.tile * x_.stride, to.data + t * to.row_step,
@@ -215,9 +218,11 @@ class tile_grid {
     }
     for (isize i = 0, first = from.channels.first; i < y_.stride; ++i) {
       for (isize j = 0; j < x_.stride; ++j, first += slab) {
+        patch_offsets offsets;
+        input_patch<input> patch = patch_at(from, i, x + j, job.scratch);
+        if (from.repeats && find_repeats(from, i, x + j, offsets)) patch.repeated = &offsets;
         (slab < lanes ? use.read_narrow : use.read)(
-            patch_at(from, i, x + j, job.scratch),
-            {to + first, point_step, x_.points * point_step, along_x() ? y_.points : 1},
+            patch, {to + first, point_step, x_.points * point_step, along_x() ? y_.points : 1},
             from.channels.size());
       }
     }
@@ -233,10 +238,20 @@ class tile_grid {
     const isize origin = from.source.offset(y, x, from.channels.first);
     const isize y_step = y_.stride * from.source.row;
     const isize x_step = x_.stride * from.source.pixel;
-    const range ys = y_.points_inside(y, from.ys);
-    const range xs = x_.points_inside(x, from.xs);
-    if (along_x()) return {from.source.data, origin, x_step, y_step, xs, ys, padding};
-    return {from.source.data, origin, y_step, x_step, ys, xs, padding};
+    const range ys = y_.points_inside(y, from.y.indices);
+    const range xs = x_.points_inside(x, from.x.indices);
+    if (along_x()) return {from.source.data, origin, x_step, y_step, xs, ys, padding, nullptr};
+    return {from.source.data, origin, y_step, x_step, ys, xs, padding, nullptr};
+  }
+
+  // Whether that subkernel reads any repeated input, and if so where all its inputs lie.
+  CONVKIT_NOINLINE bool find_repeats(const run_inputs& from, isize y, isize x,
+                                     patch_offsets& found) const {
+    if (y_.is_stored(from.y, y) && x_.is_stored(from.x, x)) return false;
+    const isize origin = from.source.offset(0, 0, from.channels.first);
+    y_.locate(from.y, y, g_.pad_mode, origin, g_.in.row, along_x() ? found.lines : found.points);
+    x_.locate(from.x, x, g_.pad_mode, 0, g_.in.pixel, along_x() ? found.points : found.lines);
+    return true;
   }
 
   CONVKIT_INLINE void emit_tiles(const kernels& use, const output_job& job, range tiles,

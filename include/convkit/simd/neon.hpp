@@ -18,6 +18,7 @@
 #ifdef __clang__
 #define CONVKIT_SDOT_LANE "sdot %0.4s, %1.16b, %2.4b[%c3]"
 #define CONVKIT_SDOT "sdot %0.4s, %1.16b, %2.16b"
+#define CONVKIT_UDOT "udot %0.4s, %1.16b, %2.16b"
 #define CONVKIT_SMMLA "smmla %0.4s, %1.16b, %2.16b"
 #define CONVKIT_USMMLA "usmmla %0.4s, %1.16b, %2.16b"
 #define CONVKIT_BFMMLA "bfmmla %0.4s, %1.8h, %2.8h"
@@ -28,6 +29,7 @@
   " | .Lconvkit_%0 | (.Lconvkit_%1 << 5) | (.Lconvkit_%2 << 16)"
 #define CONVKIT_SDOT_LANE CONVKIT_ENCODE("0x4f80e000 | ((%c3 & 1) << 21) | ((%c3 & 2) << 10)")
 #define CONVKIT_SDOT CONVKIT_ENCODE("0x4e809400")
+#define CONVKIT_UDOT CONVKIT_ENCODE("0x6e809400")
 #define CONVKIT_SMMLA CONVKIT_ENCODE("0x4e80a400")
 #define CONVKIT_USMMLA CONVKIT_ENCODE("0x4e80ac00")
 #define CONVKIT_BFMMLA CONVKIT_ENCODE("0x6e40ec00")

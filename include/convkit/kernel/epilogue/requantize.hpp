@@ -12,6 +12,15 @@ CONVKIT_BEGIN_DETAIL
 template <class Output>
 using integer_block = unfinished<std::int32_t, Output>;
 
+// The steps take the vectors of a whole panel together, where the output has them in a row.
+inline constexpr int panel_vectors = registers<std::int32_t> >= 32 ? 4 : 2;
+inline constexpr isize panel_columns = panel_vectors * isize{vec<std::int32_t>::lanes};
+
+template <class Output>
+CONVKIT_INLINE isize columns_in_panels(const integer_block<Output>& block) {
+  return !machine::small_code && block.output.column_step == 1 ? block.columns & -panel_columns : 0;
+}
+
 // Whether `rescaler` takes these filters, though it does not take all of the layer's.
 CONVKIT_COMPACT inline bool all_shift_right(const std::int32_t* shifts, isize count) {
   std::int32_t least = 1;
@@ -104,14 +113,36 @@ CONVKIT_NOINLINE void add_quantized(const integer_block<Output>& job, integer_ra
   const auto of_total =
       uniform_scale({add.of_total.multiplier, greater(add.of_total.shift, 1)}).vectorised();
   const integer_range steps{0, before.low - before.zero_point, before.high - before.zero_point};
-  for (isize r = 0; r < block.rows; ++r) {
-    for (isize c = 0; c < block.columns; c += vector::lanes) {
+  const auto add_to = [&](std::int32_t* at, vector residual, bool own_is_larger,
+                          bool rescales) CONVKIT_INLINE_LAMBDA {
+    const vector extra = residual - vector::broadcast(add.zero_point);
+    const vector own = steps.place(vector::load(at));
+    const vector total = ((own_is_larger ? own : extra) << larger_widening) +
+                         of_smaller.apply((own_is_larger ? extra : own) << smaller.widening);
+    return rescales ? of_total.apply(total) : total;
+  };
+  const isize whole = is_vectorised ? columns_in_panels(block) : 0;
+  const auto add_panels = [&](bool own_is_larger) CONVKIT_INLINE_LAMBDA {
+    for (isize r = 0; r < block.rows; ++r) {
+      std::int32_t* at = block.sums.at(r, 0);
+      const Output* from = block.residual + r * block.output.row_step;
+      for (const Output* const end = from + whole; from != end;
+           from += panel_columns, at += panel_columns) {
+        vector totals[panel_vectors];
+        repeat<panel_vectors>([&](int v) CONVKIT_INLINE_LAMBDA {
+          totals[v] = add_to(at + v * vector::lanes, vector::load(from + v * vector::lanes),
+                             own_is_larger, true);
+        });
+        repeat<panel_vectors>(
+            [&](int v) CONVKIT_INLINE_LAMBDA { totals[v].store(at + v * vector::lanes); });
+      }
+    }
+  };
+  if (whole > 0) sum_is_larger ? add_panels(true) : add_panels(false);
+  for (isize r = 0; r < block.rows && whole < block.columns; ++r) {
+    for (isize c = whole; c < block.columns; c += vector::lanes) {
       std::int32_t* const at = block.sums.at(r, c);
-      const vector extra = block.residuals(r, c) - vector::broadcast(add.zero_point);
-      const vector own = steps.place(vector::load(at));
-      const vector total = ((sum_is_larger ? own : extra) << larger_widening) +
-                           of_smaller.apply((sum_is_larger ? extra : own) << smaller.widening);
-      (is_vectorised ? of_total.apply(total) : total).store(at);
+      add_to(at, block.residuals(r, c), sum_is_larger, is_vectorised).store(at);
     }
   }
   if (is_vectorised) return;
@@ -181,14 +212,28 @@ CONVKIT_COMPACT void store_block(const integer_block<Output>& job, integer_range
       return;
     }
   }
-  for (isize r = 0; r < block.rows; ++r) {
+  const isize whole = columns_in_panels(block);
+  for (isize r = 0; r < block.rows && whole > 0; ++r) {
+    for (isize c = 0; c < whole; c += panel_columns) {
+      vector tile[1][panel_vectors];
+      repeat<panel_vectors>([&](int v) CONVKIT_INLINE_LAMBDA {
+        tile[0][v] =
+            vector::load(block.sums.data + (r * block.sums.row_step + c + v * vector::lanes));
+      });
+      narrower<vector, sizeof(Output)>::store(
+          tile, bounds,
+          output_rows<Output>{block.output.data + (r * block.output.row_step + c), 0, 1,
+                              panel_columns});
+    }
+  }
+  for (isize r = 0; r < block.rows && whole < block.columns; ++r) {
     const std::int32_t* const sums = block.sums.at(r, 0);
     Output* const to = block.output.at(r, 0);
     if (vector::lanes > 1 && block.output.column_step == 1) {
-      for (isize c = 0; c < block.columns; c += vector::lanes)
+      for (isize c = whole; c < block.columns; c += vector::lanes)
         store_up_to(bounds.place(vector::load(sums + c)), to + c, block.columns - c);
     } else {
-      for (isize c = 0; c < block.columns; ++c) {
+      for (isize c = whole; c < block.columns; ++c) {
         to[c * block.output.column_step] = static_cast<Output>(
             clamped(sums[c], bounds.low - bounds.zero_point, bounds.high - bounds.zero_point) +
             bounds.zero_point);

@@ -49,4 +49,16 @@ CONVKIT_INLINE std::int32_t input_sum(const gemm_job<Loop>& job, isize row, isiz
   return sum.total();
 }
 
+// The same for the `count` rows from `row` on. Those beyond the job's get any sum.
+template <class Input, class Vector = vec<std::int32_t>>
+struct input_sums {
+  static constexpr int count = 1;
+
+  template <class Loop>
+  CONVKIT_INLINE static void of(const gemm_job<Loop>& job, isize row, isize rows,
+                                std::int32_t (&totals)[count]) {
+    totals[0] = input_sum(job, row, rows);
+  }
+};
+
 CONVKIT_END_DETAIL

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
-#include "../bytes.hpp"
+#include "../gemm/job.hpp"
 
 #if defined(CONVKIT_NEON) && defined(__aarch64__)
 
@@ -24,6 +25,51 @@ struct byte_sum<std::uint8_t> : plain_byte_sum<std::uint8_t> {
     return rest + static_cast<std::int32_t>(vaddvq_u32(sums));
   }
 };
+
+#ifdef __ARM_FEATURE_DOTPROD
+// Dot products with ones. A run's last load ends with the run, and has zeros for what it repeats.
+template <class Byte>
+struct input_sums<Byte, ints> {
+  static constexpr int count = 4;
+
+  template <class Loop>
+  CONVKIT_INLINE static void of(const gemm_job<Loop>& job, isize row, isize rows,
+                                std::int32_t (&totals)[count]) {
+    if (job.length < 16) {
+      for (isize r = 0; r < count; ++r) totals[r] = input_sum(job, lesser(row + r, rows - 1), rows);
+      return;
+    }
+    const isize last = job.length - 16;
+    const uint8x16_t lanes{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const uint8x16_t fresh = vshrq_n_u8(vcgeq_u8(lanes, vdupq_n_u8(-last & 15)), 7);
+    isize offsets[count];
+    int32x4_t sums[count]{};
+    repeat<count>([&](int r) CONVKIT_INLINE_LAMBDA {
+      offsets[r] = lesser(row + r, rows - 1) * job.row_step;
+    });
+    const auto add = [&](const Byte* from, uint8x16_t factors) CONVKIT_INLINE_LAMBDA {
+      CONVKIT_UNROLL
+      for (int r = 0; r < count; ++r) {
+        const auto bytes = load_word<uint8x16_t>(from + offsets[r]);
+        if constexpr (std::is_signed_v<Byte>) {
+          asm(CONVKIT_SDOT : "+w"(sums[r]) : "w"(bytes), "w"(factors));
+        } else {
+          asm(CONVKIT_UDOT : "+w"(sums[r]) : "w"(bytes), "w"(factors));
+        }
+      }
+    };
+    for (isize i = 0; i < job.outer.count; ++i) {
+      for (isize j = 0; j < job.inner.count; ++j) {
+        const Byte* const run = job.inputs + (i * job.outer.input_step + j * job.inner.input_step);
+        for (const Byte* from = run; from < run + last; from += 16)
+          add(opaque(from), vdupq_n_u8(1));
+        add(opaque(run + last), fresh);
+      }
+    }
+    vst1q_s32(totals, vpaddq_s32(vpaddq_s32(sums[0], sums[1]), vpaddq_s32(sums[2], sums[3])));
+  }
+};
+#endif
 
 // One instruction looks in 64 entries, and leaves the lanes whose index lies beyond them.
 template <>

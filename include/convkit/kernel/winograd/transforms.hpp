@@ -25,6 +25,11 @@ struct point_lines {
   isize point_step, line_step, count;
 };
 
+// Where padding repeats the input, point j of line i is at points[j] + lines[i] instead.
+struct patch_offsets {
+  isize points[max_points], lines[max_points];
+};
+
 // The inputs of one tile, as lines. Those outside the two ranges are read from `padding`.
 template <class Input>
 struct input_patch {
@@ -32,6 +37,7 @@ struct input_patch {
   isize origin, point_step, line_step;
   range points_inside, lines_inside;
   const Input* padding;
+  const patch_offsets* repeated;  // Or null.
 };
 
 // The first pass over the input. Narrow is for fewer channels than lanes, and stores a whole
@@ -45,13 +51,20 @@ void transform_patch(const input_patch<Input>& source, point_lines<Operand> to, 
     const isize origin = patch.origin + line * patch.line_step;
     const range inside = patch.lines_inside.contains(line) ? patch.points_inside : range{0, 0};
     const Input* from[Points];
-    if (inside.size() == Points) {
+    if (inside.size() == Points && patch.repeated == nullptr) {
       CONVKIT_UNROLL
       for (int j = 0; j < Points; ++j) from[j] = patch.data + (origin + j * patch.point_step);
-    } else {
+    } else if (patch.repeated == nullptr) {
       CONVKIT_UNROLL
       for (int j = 0; j < Points; ++j) {
         from[j] = inside.contains(j) ? patch.data + (origin + j * patch.point_step) : patch.padding;
+      }
+    } else {
+      CONVKIT_UNROLL
+      for (int j = 0; j < Points; ++j) {
+        from[j] = inside.contains(j)
+                      ? patch.data + (patch.repeated->lines[line] + patch.repeated->points[j])
+                      : patch.padding;
       }
     }
     Operand* const target = to.data + line * to.line_step;

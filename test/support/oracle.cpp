@@ -72,20 +72,23 @@ std::vector<reading> window_of(const problem& p, std::ptrdiff_t image,
   return window;
 }
 
-double sum_of(const problem& p, const sample& v, const std::vector<reading>& window, int filter) {
+// Each run of `length` values less its zero point.
+template <class T>
+std::vector<double> centred(std::vector<double> values, const std::vector<T>& zero_points,
+                            std::size_t length) {
+  for (std::size_t i = 0; i < values.size() && !zero_points.empty(); ++i)
+    values[i] -= of_filter(zero_points, i / length);
+  return values;
+}
+
+double sum_of(const problem& p, const double* inputs, const double* weights,
+              const std::vector<reading>& window) {
   const int depth = p.channels / p.groups;
-  const double* const inputs = v.input.data() + filter / (p.filters / p.groups) * depth;
-  const double* const weights = v.weights.data() + std::ptrdiff_t{filter} * p.terms();
-  const double input_zero = v.input_steps.zero_point;
-  const double weight_zero =
-      v.weight_zero_points.empty()
-          ? 0
-          : of_filter(v.weight_zero_points, static_cast<std::size_t>(filter));
   double sum = 0;
   for (const reading& r : window) {
     const double* const input = inputs + r.input * p.channels;
     const double* const weight = weights + r.tap * depth;
-    for (int c = 0; c < depth; ++c) sum += (input[c] - input_zero) * (weight[c] - weight_zero);
+    for (int c = 0; c < depth; ++c) sum += input[c] * weight[c];
   }
   return sum;
 }
@@ -99,8 +102,10 @@ interval real_output(const subject& s, const problem& p, double sum, double erro
   double high = low;
   for (const double x :
        {sum - error, sum + error, 0.0, -1.5, -1.2784645, -0.7517915, -0.7524614, -1.1924312}) {
-    low = std::min(low, at(std::clamp(x, sum - error, sum + error)));
-    high = std::max(high, at(std::clamp(x, sum - error, sum + error)));
+    if (x < sum - error || x > sum + error) continue;
+    const double value = at(x);
+    low = std::min(low, value);
+    high = std::max(high, value);
   }
   const double size = std::max(std::abs(low), std::abs(high));
   const double slack = (p.has_clamp() ? 0 : activation_error(p) * size + 3e-7) +
@@ -268,6 +273,9 @@ std::vector<double> exact_sums(const subject& s, const problem& p, const sample&
   const auto columns = readings(p, p.x);
   const std::size_t area = rows.size() * columns.size();
   const std::size_t volume = slices.size() * area;
+  const auto inputs = centred(values.input, std::vector{values.input_steps.zero_point}, 1);
+  const auto weights =
+      centred(values.weights, values.weight_zero_points, static_cast<std::size_t>(p.terms()));
   std::vector<double> sums;
   sums.reserve(p.output().count());
   for (std::size_t i = 0; i < static_cast<std::size_t>(p.batch) * volume; ++i) {
@@ -276,7 +284,10 @@ std::vector<double> exact_sums(const subject& s, const problem& p, const sample&
                   rows[i % area / columns.size()], columns[i % columns.size()]);
     for (int f = 0; f < p.filters; ++f) {
       const double bias = values.bias.empty() ? 0 : values.bias[static_cast<std::size_t>(f)];
-      sums.push_back(bias * (1 << s.bias.fraction) + sum_of(p, values, window, f));
+      const int first_channel = f / (p.filters / p.groups) * (p.channels / p.groups);
+      sums.push_back(bias * (1 << s.bias.fraction) +
+                     sum_of(p, inputs.data() + first_channel,
+                            weights.data() + std::ptrdiff_t{f} * p.terms(), window));
     }
   }
   return sums;

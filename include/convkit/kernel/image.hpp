@@ -60,11 +60,18 @@ template <class T>
 CONVKIT_NOINLINE void copy_repeating(const T* data, isize origin, const geometry& g, box_side x,
                                      isize channels, matrix<T> to) {
   const range stored = x.stored(g.x);
+  const bool is_dense = !machine::small_code && g.in.channel == 1 &&
+                        x.step * g.in.pixel == channels && to.row_step == channels;
   for (isize i = x.indices.first; i < x.indices.last;) {
     const isize count = stored.contains(i) ? stored.size() : 1;
     const T* const first = data + (origin + g.x.stored_at(x.at(i), g.pad_mode) * g.in.pixel);
-    copy_block(matrix<const T>{first, x.step * g.in.pixel, g.in.channel},
-               matrix<T>{to.at(i - x.indices.first, 0), to.row_step, 1}, count, channels);
+    T* const target = to.at(i - x.indices.first, 0);
+    if (is_dense) {
+      __builtin_memcpy(target, first, static_cast<std::size_t>(count * channels) * sizeof(T));
+    } else {
+      copy_block(matrix<const T>{first, x.step * g.in.pixel, g.in.channel},
+                 matrix<T>{target, to.row_step, 1}, count, channels);
+    }
     i += count;
   }
 }

@@ -177,6 +177,9 @@ using ints = vec<std::int32_t>;
 
 CONVKIT_INLINE ints at_least(ints x, ints low) { return {vmaxq_s32(x.value, low.value)}; }
 CONVKIT_INLINE ints at_most(ints x, ints high) { return {vminq_s32(x.value, high.value)}; }
+CONVKIT_INLINE ints operator<<(ints x, int count) {
+  return {vshlq_s32(x.value, vdupq_n_s32(count))};
+}
 
 template <>
 struct vec<std::int64_t> {

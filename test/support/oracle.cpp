@@ -109,7 +109,7 @@ interval real_output(const subject& s, const problem& p, double sum, double erro
   }
   const double size = std::max(std::abs(low), std::abs(high));
   const double slack = (p.has_clamp() ? 0 : activation_error(p) * size + 3e-7) +
-                       (s.output.bytes == 2 ? std::ldexp(size, -s.output.digits) + 0x1p-25 : 0);
+                       (s.output.bytes < 4 ? std::ldexp(size, -s.output.digits) + 0x1p-25 : 0);
   if (is_root && sum + error < 0) return {1, 0, true};
   return {low - slack, high + slack, is_root && sum - error < 0};
 }

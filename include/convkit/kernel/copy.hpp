@@ -144,7 +144,7 @@ CONVKIT_COMPACT void copy_block(matrix<const From> from, matrix<To> to, isize ro
 template <class T>
 CONVKIT_INLINE void fill_padding(T* to, isize count, [[maybe_unused]] T padding) {
   int byte = 0;
-  if constexpr (sizeof(T) == 1) byte = static_cast<unsigned char>(padding);
+  if constexpr (std::is_integral_v<T> && sizeof(T) == 1) byte = static_cast<unsigned char>(padding);
   __builtin_memset(static_cast<void*>(to), byte, static_cast<std::size_t>(count) * sizeof(T));
 }
 

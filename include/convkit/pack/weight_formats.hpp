@@ -65,7 +65,9 @@ struct matrix_format : format_defaults {
   using weight = typename Loop::weight;
   static constexpr int input_offset = Loop::input_offset;
   static constexpr int depth = Loop::depth;
-  static constexpr bool has_offset = sizeof(typename Loop::input) == 1 || input_offset != 0;
+  static constexpr bool has_offset =
+      (std::is_integral_v<typename Loop::input> && sizeof(typename Loop::input) == 1) ||
+      input_offset != 0;
 
   static constexpr isize tap_length(const geometry& g) {
     return PerTap ? round_up(g.channels, Loop::depth) : g.channels;

@@ -60,15 +60,15 @@ struct tile_axis : tile_side {
   [[nodiscard]] range points_inside(isize first, range inside) const {
     return steps_inside(first - inside.first, stride, points, inside.size());
   }
+  // Whether all that subkernel's points are in memory.
   [[nodiscard]] bool is_stored(const box_side& span, isize first) const {
     return span.at(first) >= layer.stored.first &&
            span.at(first + (points - 1) * stride) < layer.stored.last;
   }
-  // The offsets of its points from the span's start, which is at `origin`.
-  void locate(const box_side& span, isize first, padding_mode mode, isize origin, isize step,
-              isize* offsets) const {
-    const range inside = points_inside(first, span.indices);
-    for (isize j = inside.first; j < inside.last; ++j)
+  // Where its points are stored, if the span starts at `origin`.
+  CONVKIT_NOINLINE void locate(const box_side& span, isize first, padding_mode mode, isize origin,
+                               isize step, isize* offsets) const {
+    for (isize j = 0; j < points; ++j)
       offsets[j] =
           origin + (layer.stored_at(span.at(first + j * stride), mode) - span.first) * step;
   }

@@ -159,18 +159,19 @@ struct matrix_format : format_defaults {
         weight* step = to + f * Loop::depth;
         for (isize k = length / Loop::depth; k > 0;
              --k, from += Loop::depth, step += width * Loop::depth)
-          convert(from, step, Loop::depth);
-        convert(from, step, length % Loop::depth);
+          convert_step(from, step);
+        for (isize i = 0; i < length % Loop::depth; ++i)
+          step[i] = static_cast<weight>(value_of(from[i]));
       }
     }
   }
 
   template <class From>
-  CONVKIT_INLINE static void convert(const From* from, weight* to, isize count) {
+  CONVKIT_INLINE static void convert_step(const From* from, weight* to) {
     if constexpr (std::is_same_v<From, weight>) {
-      __builtin_memcpy(to, from, static_cast<std::size_t>(count) * sizeof(weight));
+      copy_bytes<Loop::depth * sizeof(weight)>(to, from);
     } else {
-      for (isize i = 0; i < count; ++i) to[i] = static_cast<weight>(value_of(from[i]));
+      for (isize i = 0; i < Loop::depth; ++i) to[i] = static_cast<weight>(value_of(from[i]));
     }
   }
 

@@ -85,38 +85,28 @@ struct inner_loop<std::int16_t, std::int16_t, std::int32_t>
 
 #if __ARM_FEATURE_MVE & 2
 // One pointer reads all the rows, and one all the weights. Left alone, GCC gives each its own and
-// spills them.
+// spills them. The inputs stay integers, or it would take them through the stack.
 template <>
 struct inner_loop<float, float, float> : loop_format<float, float, float> {
   template <int Rows, int Vectors>
   CONVKIT_INLINE static void accumulate(floats (&tile)[Rows][Vectors], const float* a,
                                         isize row_step, const float* w, isize length,
                                         lookahead /*ahead*/) {
-    for (; length > 0; --length, a = opaque(a + 1)) {
-      static_assert(Rows <= 3);
-      float x[Rows];
-      repeat<Rows>([&](int r) CONVKIT_INLINE_LAMBDA {
-        x[r] = r == 0 ? *a : at(a, row_step * bytes_of<float>, r);
-      });
+    static_assert(Rows <= 3);
+    const isize step = row_step * bytes_of<float>;
+    for (; length > 0; --length) {
+      std::uint32_t x[3];
+      if (Rows > 2) asm("ldr %0, [%1, %2, lsl #1]" : "=r"(x[2]) : "r"(a), "r"(step) : "memory");
+      if (Rows > 1) asm("ldr %0, [%1, %2]" : "=r"(x[1]) : "r"(a), "r"(step) : "memory");
+      asm("ldr %0, [%1], #4" : "=r"(x[0]), "+r"(a) : : "memory");
       repeat<Vectors>([&](int v) CONVKIT_INLINE_LAMBDA {
-        floats weights;
-        asm("vldrw.32 %q0, [%1], #16" : "=w"(weights.value), "+r"(w) : : "memory");
+        float32x4_t weights;
+        asm("vldrw.32 %q0, [%1], #16" : "=w"(weights), "+r"(w) : : "memory");
         repeat<Rows>([&](int r) CONVKIT_INLINE_LAMBDA {
-          tile[r][v] = multiply_add(tile[r][v], weights, x[r]);
+          asm("vfma.f32 %q0, %q1, %2" : "+w"(tile[r][v].value) : "w"(weights), "r"(x[r]));
         });
       });
     }
-  }
-
- private:
-  CONVKIT_INLINE static float at(const float* a, isize row_bytes, int row) {
-    float x;
-    if (row == 1) {
-      asm("ldr %0, [%1, %2]" : "=r"(x) : "r"(a), "r"(row_bytes) : "memory");
-    } else {
-      asm("ldr %0, [%1, %2, lsl #1]" : "=r"(x) : "r"(a), "r"(row_bytes) : "memory");
-    }
-    return x;
   }
 };
 #endif

@@ -84,29 +84,57 @@ struct inner_loop<std::int16_t, std::int16_t, std::int32_t>
     : broadcast_loop<plain_step<std::int16_t, std::int32_t, std::int32_t>> {};
 
 #if __ARM_FEATURE_MVE & 2
-// One pointer reads all the rows, and one all the weights. Left alone, GCC gives each its own and
-// spills them. The inputs stay integers, or it would take them through the stack.
+// One pointer reads all the rows, and one all the weights. Left alone, compilers give each its own,
+// and take the inputs through the stack.
 template <>
 struct inner_loop<float, float, float> : loop_format<float, float, float> {
   template <int Rows, int Vectors>
   CONVKIT_INLINE static void accumulate(floats (&tile)[Rows][Vectors], const float* a,
                                         isize row_step, const float* w, isize length,
                                         lookahead /*ahead*/) {
-    static_assert(Rows <= 3);
-    const isize step = row_step * bytes_of<float>;
-    for (; length > 0; --length) {
-      std::uint32_t x[3];
-      if (Rows > 2) asm("ldr %0, [%1, %2, lsl #1]" : "=r"(x[2]) : "r"(a), "r"(step) : "memory");
-      if (Rows > 1) asm("ldr %0, [%1, %2]" : "=r"(x[1]) : "r"(a), "r"(step) : "memory");
-      asm("ldr %0, [%1], #4" : "=r"(x[0]), "+r"(a) : : "memory");
-      repeat<Vectors>([&](int v) CONVKIT_INLINE_LAMBDA {
-        float32x4_t weights;
-        asm("vldrw.32 %q0, [%1], #16" : "=w"(weights), "+r"(w) : : "memory");
-        repeat<Rows>([&](int r) CONVKIT_INLINE_LAMBDA {
-          asm("vfma.f32 %q0, %q1, %2" : "+w"(tile[r][v].value) : "w"(weights), "r"(x[r]));
-        });
-      });
-    }
+    static_assert(Rows <= 3 && Vectors <= 2);
+    float32x4_t s[3][2];
+    repeat<6>([&](int i) CONVKIT_INLINE_LAMBDA {
+      if (i / 2 < Rows && i % 2 < Vectors) {
+        s[i / 2][i % 2] = tile[i / 2][i % 2].value;
+      } else {
+        asm("" : "=w"(s[i / 2][i % 2]));  // Unused, so it may hold anything.
+      }
+    });
+    float32x4_t weights;
+    std::uint32_t x[2];  // The first row's input takes the register of the length.
+    asm("wls lr, %[x0], 2f\n"
+        "1: vldrw.32 %q[weights], [%[w]], #16\n"
+        ".if %c[rows] > 2\n"
+        "ldr %[x2], [%[a], %[step], lsl #1]\n"
+        "vfma.f32 %q[s20], %q[weights], %[x2]\n"
+        ".endif\n"
+        ".if %c[rows] > 1\n"
+        "ldr %[x1], [%[a], %[step]]\n"
+        "vfma.f32 %q[s10], %q[weights], %[x1]\n"
+        ".endif\n"
+        "ldr %[x0], [%[a]], #4\n"
+        "vfma.f32 %q[s00], %q[weights], %[x0]\n"
+        ".if %c[vectors] > 1\n"
+        "vldrw.32 %q[weights], [%[w]], #16\n"
+        "vfma.f32 %q[s01], %q[weights], %[x0]\n"
+        ".if %c[rows] > 1\n"
+        "vfma.f32 %q[s11], %q[weights], %[x1]\n"
+        ".endif\n"
+        ".if %c[rows] > 2\n"
+        "vfma.f32 %q[s21], %q[weights], %[x2]\n"
+        ".endif\n"
+        ".endif\n"
+        "le lr, 1b\n"
+        "2:"
+        : [x0] "+&r"(length), [x1] "=&r"(x[0]), [x2] "=&r"(x[1]), [a] "+&r"(a), [w] "+&r"(w),
+          [weights] "=&w"(weights), [s00] "+w"(s[0][0]), [s01] "+w"(s[0][1]), [s10] "+w"(s[1][0]),
+          [s11] "+w"(s[1][1]), [s20] "+w"(s[2][0]), [s21] "+w"(s[2][1])
+        : [step] "r"(row_step * bytes_of<float>), [rows] "i"(Rows), [vectors] "i"(Vectors)
+        : "lr", "memory");
+    repeat<Rows * Vectors>([&](int i) CONVKIT_INLINE_LAMBDA {
+      tile[i / Vectors][i % Vectors] = {s[i / Vectors][i % Vectors]};
+    });
   }
 };
 #endif

@@ -1,4 +1,4 @@
-// The rolling depthwise kernel's integer arithmetic with Helium. The window does not fit the
+// The rolling depthwise kernel's arithmetic with Helium. The window does not fit the
 // registers, so each weight is loaded for its one multiply.
 #pragma once
 
@@ -11,21 +11,49 @@
 
 CONVKIT_BEGIN_DETAIL
 
-template <class Input>
-struct rolling_window<Input, std::int8_t, std::int32_t> {
+template <class Input, class Sum>
+struct stored_window {
+  using vector = vec<Sum>;
+
   struct column {
-    ints x[3];
+    vector x[3];
   };
 
-  ints weights[3][3];
+  vector weights[3][3];
 
-  CONVKIT_INLINE void set(int tap, const ints (&across)[3]) {
+  CONVKIT_INLINE void set(int tap, const vector (&across)[3]) {
     repeat<3>([&](int a) CONVKIT_INLINE_LAMBDA { weights[tap][a] = across[a]; });
   }
 
   CONVKIT_INLINE static column load(const Input* from, isize second, isize third) {
-    return {{ints::load(from), ints::load(from + second), ints::load(from + third)}};
+    return {{vector::load(from), vector::load(from + second), vector::load(from + third)}};
   }
+};
+
+#if __ARM_FEATURE_MVE & 2
+template <>
+struct rolling_window<float, float, float> : stored_window<float, float> {
+  template <int Tap>
+  [[nodiscard]] CONVKIT_INLINE floats add(floats sum, const column& inputs) const {
+    float32x4_t weight;
+    asm volatile(
+        "vldrw.32 %q[weight], [%[window], #%c[at]]\n"
+        "vfma.f32 %q[sum], %q[weight], %q[x0]\n"
+        "vldrw.32 %q[weight], [%[window], #%c[at] + 16]\n"
+        "vfma.f32 %q[sum], %q[weight], %q[x1]\n"
+        "vldrw.32 %q[weight], [%[window], #%c[at] + 32]\n"
+        "vfma.f32 %q[sum], %q[weight], %q[x2]"
+        : [sum] "+&w"(sum.value), [weight] "=&w"(weight)
+        : [x0] "w"(inputs.x[0].value), [x1] "w"(inputs.x[1].value), [x2] "w"(inputs.x[2].value),
+          [window] "r"(this), [at] "i"(Tap * sizeof weights[0]), "m"(*this));
+    return sum;
+  }
+};
+#endif
+
+template <class Input>
+struct rolling_window<Input, std::int8_t, std::int32_t> : stored_window<Input, std::int32_t> {
+  using typename stored_window<Input, std::int32_t>::column;
 
   template <int Tap>
   [[nodiscard]] CONVKIT_INLINE ints add(ints sum, const column& inputs) const {
@@ -43,7 +71,7 @@ struct rolling_window<Input, std::int8_t, std::int32_t> {
         "vadd.i32 %q[total], %q[total], %q[product]"
         : [total] "=&w"(total), [product] "=&w"(product)
         : [sum] "w"(sum.value), [x0] "w"(inputs.x[0].value), [x1] "w"(inputs.x[1].value),
-          [x2] "w"(inputs.x[2].value), [window] "r"(this), [at] "i"(Tap * sizeof weights[0]),
+          [x2] "w"(inputs.x[2].value), [window] "r"(this), [at] "i"(Tap * sizeof this->weights[0]),
           "m"(*this));
     return {total};
   }

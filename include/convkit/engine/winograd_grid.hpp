@@ -220,7 +220,8 @@ class tile_grid {
       for (isize j = 0; j < x_.stride; ++j, first += slab) {
         patch_offsets offsets;
         input_patch<input> patch = patch_at(from, i, x + j, job.scratch);
-        if (from.repeats && find_repeats(from, i, x + j, offsets)) patch.repeated = &offsets;
+        if (__builtin_expect(from.repeats, 0) && find_repeats(from, i, x + j, offsets))
+          patch.repeated = &offsets;
         (slab < lanes ? use.read_narrow : use.read)(
             patch, {to + first, point_step, x_.points * point_step, along_x() ? y_.points : 1},
             from.channels.size());
@@ -245,7 +246,7 @@ class tile_grid {
   }
 
   // Whether that subkernel reads any repeated input, and if so where all its inputs lie.
-  CONVKIT_NOINLINE bool find_repeats(const run_inputs& from, isize y, isize x,
+  CONVKIT_NOINLINE bool find_repeats(run_inputs from, isize y, isize x,
                                      patch_offsets& found) const {
     if (y_.is_stored(from.y, y) && x_.is_stored(from.x, x)) return false;
     const isize origin = from.source.offset(0, 0, from.channels.first);

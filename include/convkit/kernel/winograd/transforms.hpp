@@ -45,13 +45,15 @@ struct input_patch {
 template <int Points, bool Narrow, class Sum, class Input, class Operand>
 void transform_patch(const input_patch<Input>& source, point_lines<Operand> to, isize channels) {
   const input_patch<Input> patch = source;
-  // The last vector overlaps the one before it.
+  const isize plain =
+      patch.repeated == nullptr ? Points : -1;  // The size of a line that needs no test.
+                                                // The last vector overlaps the one before it.
   const isize last = Narrow ? 0 : channels - vec<Sum>::lanes;
   for (isize line = 0; line < to.count; ++line) {
     const isize origin = patch.origin + line * patch.line_step;
     const range inside = patch.lines_inside.contains(line) ? patch.points_inside : range{0, 0};
     const Input* from[Points];
-    if (inside.size() == Points && patch.repeated == nullptr) {
+    if (inside.size() == plain) {
       CONVKIT_UNROLL
       for (int j = 0; j < Points; ++j) from[j] = patch.data + (origin + j * patch.point_step);
     } else if (patch.repeated == nullptr) {

@@ -45,7 +45,9 @@ class variant {
     }
   }
 
-  static bool call() { return plan->run(input, gate::packed, output, gate::scratch, residual).ok(); }
+  static bool call() {
+    return plan->run(input, gate::packed, output, gate::scratch, residual).ok();
+  }
 
   using weight = std::conditional_t<std::is_same_v<T, std::int16_t>, std::int8_t, T>;
   static constexpr std::size_t capacity = 40 << 10;
@@ -66,6 +68,7 @@ bool run(meter measure) {
     if (std::is_same_v<T, float>) {
       add("float");
       add("reflect over float", extra::reflection);
+      add("a residual over float", extra::residual);
     } else if (std::is_same_v<T, std::int8_t>) {
       add("int8");
       add("reflect over int8", extra::reflection);

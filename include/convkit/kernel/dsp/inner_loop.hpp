@@ -85,16 +85,29 @@ struct widened_smlad_loop : smlad_step<std::int16_t> {
   }
 };
 
-CONVKIT_INLINE std::int32_t input_sum(const gemm_job<widened_smlad_loop>& job, isize row,
-                                      isize rows) {
-  const isize stride = (row | 1) < rows ? 4 : 2;
-  const std::int16_t* from = job.inputs + (row & ~1) * job.length + 2 * (row & 1);
-  std::int32_t total = 0;
-  for (isize k = 0; k < job.length; k += 2, from += stride) {
-    asm("smlad %0, %1, %2, %0" : "+r"(total) : "r"(load_word<std::int32_t>(from)), "r"(0x10001));
+template <>
+struct input_sums<std::int16_t> {
+  static constexpr int count = 2;
+
+  // A row without a partner is summed as two of half the length.
+  CONVKIT_INLINE static void of(const gemm_job<widened_smlad_loop>& job, isize row, isize rows,
+                                std::int32_t (&totals)[count]) {
+    const bool is_pair = row + 1 < rows;
+    const auto* from = static_cast<const std::int16_t*>(
+        __builtin_assume_aligned(job.inputs + row * job.length, 4));
+    std::int32_t sums[2]{};
+    const auto add = [&](int i) CONVKIT_INLINE_LAMBDA {
+      asm("smlad %0, %1, %2, %0"
+          : "+r"(sums[i % 2])
+          : "r"(load_word<std::int32_t>(from + 2 * i)), "r"(0x10001));
+    };
+    isize left = is_pair ? 2 * job.length : job.length;
+    for (; left >= 16; left -= 16, from += 16) repeat<8>(add);
+    for (; left > 0; left -= 4, from += 4) repeat<2>(add);
+    totals[0] = is_pair ? sums[0] : sums[0] + sums[1];
+    totals[1] = sums[1];
   }
-  return total;
-}
+};
 
 template <class Byte>
 struct pair_widening : identity<widened_smlad_loop> {

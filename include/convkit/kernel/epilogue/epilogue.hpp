@@ -1,5 +1,6 @@
 // The one way to the output. It gives a kernel either the output itself to store into, or a small
-// block on the stack that it then finishes.
+// block on the stack that it then finishes. The block holds raw sums, or requantised ones if the
+// kernel's own store can make those.
 #pragma once
 
 #include <cstdint>
@@ -110,6 +111,17 @@ struct epilogue {
     return Format::takes_residual && residual != nullptr;
   }
 
+  [[nodiscard]] CONVKIT_INLINE bool adds_quantized() const {
+    return has_residual() && rare->has_residual;
+  }
+
+  // Whether whole sums need nothing before they are requantised, and only `deliver` after it.
+  [[nodiscard]] CONVKIT_INLINE bool may_requantize() const {
+    return Format::requantizes && (!has_residual() || rare->has_residual) &&
+           (Format::has_table || function.is_clamp()) &&
+           !(Format::takes_weight_zero_points && rare->has_weight_zero_points);
+  }
+
   // Small code inlines its kernels, so this one loop serves direct stores too.
   template <class Compute>
   CONVKIT_INLINE void write_in_blocks(place to, block_shape shape, bool direct,
@@ -117,10 +129,20 @@ struct epilogue {
     raw sums[capacity + Format::lanes];  // A kernel may be a vector wider than its block.
     [[maybe_unused]] wide wide_totals[Format::has_wide_totals ? capacity : 1];
     const bool adds_up = shape.passes > 1 || is_wide();
-    const isize room = adds_up && !Format::has_wide_totals ? capacity / 2 : capacity;
+    const bool is_narrow = !direct && !adds_up && may_requantize();
+    const isize room = is_narrow ? capacity * bytes_of<raw> / bytes_of<output_type>
+                       : adds_up && !Format::has_wide_totals ? capacity / 2
+                                                             : capacity;
     const isize step = round_up(shape.columns, Format::lanes);
     const isize batch = direct ? shape.rows : rows_per_block(room, step, shape.granule);
-    store target = direct ? direct_store(to, shape.columns) : store::raw(sums, step, shape.columns);
+    store target = direct || is_narrow ? direct_store(to, shape.columns)
+                                       : store::raw(sums, step, shape.columns);
+    if constexpr (Format::requantizes) {
+      if (is_narrow) {
+        target.output = reinterpret_cast<output_type*>(sums);
+        target.step = target.width = step;
+      }
+    }
     activator last = activate;
     if constexpr (std::is_same_v<store, clamp_store<float, float>>) {
       // A clamp is cheaper in the registers, if nothing has to come before it.
@@ -143,8 +165,15 @@ struct epilogue {
         if (adds_up) add_pass(totals, sums, count * step, pass == 0);
       }
       if (direct) break;
-      finish(adds_up ? totals : nullptr, {sums, step, 1}, count, shape.columns,
-             {to.offset + first * to.row_step, to.row_step, to.column_step, to.slot}, last);
+      const place here{to.offset + first * to.row_step, to.row_step, to.column_step, to.slot};
+      if constexpr (Format::requantizes) {
+        if (is_narrow) {
+          deliver(block_at(matrix<output_type>{target.output, step, 1}, count, shape.columns, here)
+                      .merged());
+          continue;
+        }
+      }
+      finish(adds_up ? totals : nullptr, {sums, step, 1}, count, shape.columns, here, last);
     }
   }
 
@@ -198,15 +227,22 @@ struct epilogue {
     }
   }
 
+  template <class Value>
+  [[nodiscard]] CONVKIT_INLINE unfinished<Value, output_type> block_at(matrix<Value> values,
+                                                                       isize rows, isize columns,
+                                                                       place to) const {
+    return {values,
+            {output + to.offset, to.row_step, to.column_step},
+            has_residual() ? residual + to.offset : nullptr,
+            rows,
+            columns};
+  }
+
   // The sums are in `totals` if that is not null, and otherwise in `sums`.
   CONVKIT_INLINE void finish(total* totals, matrix<raw> sums, isize rows, isize columns, place to,
                              [[maybe_unused]] activator last) const {
     if constexpr (!Format::has_wide_totals) sums.data = totals != nullptr ? totals : sums.data;
-    const unfinished<raw, output_type> block{sums,
-                                             {output + to.offset, to.row_step, to.column_step},
-                                             has_residual() ? residual + to.offset : nullptr,
-                                             rows,
-                                             columns};
+    const auto block = block_at(sums, rows, columns, to);
     if constexpr (Format::requantizes) {
       rescale(totals, block, to.slot);
       finish_steps(block.merged());
@@ -236,19 +272,32 @@ struct epilogue {
 
   template <class Block>
   CONVKIT_INLINE void finish_steps(const Block& block) const {
-    integer_range range = stage.range;
-    if (has_residual() && rare->has_residual) {
-      add_quantized(block, range, rare->residual);
-      range = rare->residual.range;
-    } else if (has_residual()) {
-      add_plain(block);
-    }
+    if (has_residual() && !rare->has_residual) add_plain(block);
     if constexpr (!Format::has_table) {
       if (!function.is_clamp())
         activate_steps(block.sums.data, block.rows * block.sums.row_step, *rare, activate,
                        function);
     }
-    store_block(block, range);
+    if (block.output.column_step == 1 && !adds_quantized()) {
+      store_block(block, stage.range);
+      return;
+    }
+    narrow_block<output_type>(block.sums.data, block.rows * block.sums.row_step, stage.range);
+    deliver({{reinterpret_cast<output_type*>(block.sums.data), block.sums.row_step, 1},
+             block.output,
+             block.residual,
+             block.rows,
+             block.columns});
+  }
+
+  // Takes requantised values to the output.
+  CONVKIT_INLINE void deliver(const unfinished<output_type, output_type>& block) const {
+    if (adds_quantized()) {
+      add_quantized(block, stage.range.zero_point, rare->residual);
+      if (block.output.column_step == 1) return;
+    }
+    copy_block(matrix<const output_type>{block.sums.data, block.sums.row_step, 1}, block.output,
+               block.rows, block.columns);
   }
 
   CONVKIT_INLINE void look_up([[maybe_unused]] place to, [[maybe_unused]] isize rows,

@@ -30,13 +30,18 @@ struct unfinished {
                : *this;
   }
 
-  // The residuals of one vector of columns, and zeros beyond the last.
-  [[nodiscard]] CONVKIT_INLINE vec<Sum> residuals(isize row, isize column) const {
-    const Output* const from = residual + (row * output.row_step + column * output.column_step);
-    if (output.column_step == 1) return load_up_to(as<Sum>{}, from, columns - column);
-    return gather_lanes(as<Sum>{}, from, output.column_step, {0, columns - column});
+  [[nodiscard]] CONVKIT_INLINE matrix<const Output> residuals() const {
+    return {residual, output.row_step, output.column_step};
   }
 };
+
+// One vector of a row, with zeros after the first `count` columns.
+template <class Sum, class Stored>
+CONVKIT_INLINE vec<Sum> load_row(as<Sum> type, matrix<const Stored> from, isize row, isize column,
+                                 isize count) {
+  if (from.column_step == 1) return load_up_to(type, from.at(row, column), count);
+  return gather_lanes(type, from.at(row, column), from.column_step, {0, count});
+}
 
 template <class Output>
 CONVKIT_NOINLINE void finish_reals(const unfinished<float, Output>& job, activator activate,
@@ -44,7 +49,9 @@ CONVKIT_NOINLINE void finish_reals(const unfinished<float, Output>& job, activat
   const unfinished<float, Output> block = job;
   for (isize r = 0; block.residual != nullptr && r < block.rows; ++r) {
     for (isize c = 0; c < block.columns; c += vec<float>::lanes) {
-      (vec<float>::load(block.sums.at(r, c)) + block.residuals(r, c)).store(block.sums.at(r, c));
+      (vec<float>::load(block.sums.at(r, c)) +
+       load_row(as<float>{}, block.residuals(), r, c, block.columns - c))
+          .store(block.sums.at(r, c));
     }
   }
   if (activate != nullptr) activate(block.sums.data, 1, 0, block.rows * block.sums.row_step, a, b);

@@ -4,22 +4,12 @@
 
 #include <cstdint>
 
-#include "finish.hpp"
-#include "store.hpp"
+#include "residual.hpp"
 
 CONVKIT_BEGIN_DETAIL
 
 template <class Output>
 using integer_block = unfinished<std::int32_t, Output>;
-
-// The steps take the vectors of a whole panel together, where the output has them in a row.
-inline constexpr int panel_vectors = registers<std::int32_t> >= 32 ? 4 : 2;
-inline constexpr isize panel_columns = panel_vectors * isize{vec<std::int32_t>::lanes};
-
-template <class Output>
-CONVKIT_INLINE isize columns_in_panels(const integer_block<Output>& block) {
-  return !machine::small_code && block.output.column_step == 1 ? block.columns & -panel_columns : 0;
-}
 
 // Whether `rescaler` takes these filters, though it does not take all of the layer's.
 CONVKIT_COMPACT inline bool all_shift_right(const std::int32_t* shifts, isize count) {
@@ -83,74 +73,6 @@ CONVKIT_NOINLINE inline void rescale_totals(const wide* totals, matrix<std::int3
   }
 }
 
-// One factor for all the lanes.
-struct uniform_scale {
-  std::int32_t multipliers[vec<std::int32_t>::lanes], shifts[vec<std::int32_t>::lanes];
-
-  CONVKIT_INLINE explicit uniform_scale(scale_factor factor) {
-    vec<std::int32_t>::broadcast(factor.multiplier).store(multipliers);
-    vec<std::int32_t>::broadcast(factor.shift).store(shifts);
-  }
-  [[nodiscard]] CONVKIT_INLINE rescaler<rounding::ties_away> vectorised() const {
-    return {multipliers, shifts};
-  }
-};
-
-// Leaves steps from the zero point of `add.range`.
-template <class Output>
-CONVKIT_NOINLINE void add_quantized(const integer_block<Output>& job, integer_range before,
-                                    const residual_stage& stage) {
-  using vector = vec<std::int32_t>;
-  const integer_block<Output> block = job;
-  const residual_stage add = stage;
-  // The term with the larger scale has a ratio of a half, which is only a shift.
-  const bool sum_is_larger = add.of_sum.widening > add.of_residual.widening;
-  const int larger_widening = greater(add.of_sum.widening, add.of_residual.widening) - 2;
-  const residual_term smaller = sum_is_larger ? add.of_residual : add.of_sum;
-  const auto of_smaller = uniform_scale(smaller.factor).vectorised();
-  const uniform_scale total_scale(add.of_total);
-  const bool is_vectorised = add.of_total.shift > 0;
-  const auto of_total =
-      uniform_scale({add.of_total.multiplier, greater(add.of_total.shift, 1)}).vectorised();
-  const integer_range steps{0, before.low - before.zero_point, before.high - before.zero_point};
-  const auto add_to = [&](std::int32_t* at, vector residual, bool own_is_larger,
-                          bool rescales) CONVKIT_INLINE_LAMBDA {
-    const vector extra = residual - vector::broadcast(add.zero_point);
-    const vector own = steps.place(vector::load(at));
-    const vector total = ((own_is_larger ? own : extra) << larger_widening) +
-                         of_smaller.apply((own_is_larger ? extra : own) << smaller.widening);
-    return rescales ? of_total.apply(total) : total;
-  };
-  const isize whole = is_vectorised ? columns_in_panels(block) : 0;
-  const auto add_panels = [&](bool own_is_larger) CONVKIT_INLINE_LAMBDA {
-    for (isize r = 0; r < block.rows; ++r) {
-      std::int32_t* at = block.sums.at(r, 0);
-      const Output* from = block.residual + r * block.output.row_step;
-      for (const Output* const end = from + whole; from != end;
-           from += panel_columns, at += panel_columns) {
-        vector totals[panel_vectors];
-        repeat<panel_vectors>([&](int v) CONVKIT_INLINE_LAMBDA {
-          totals[v] = add_to(at + v * vector::lanes, vector::load(from + v * vector::lanes),
-                             own_is_larger, true);
-        });
-        repeat<panel_vectors>(
-            [&](int v) CONVKIT_INLINE_LAMBDA { totals[v].store(at + v * vector::lanes); });
-      }
-    }
-  };
-  if (whole > 0) sum_is_larger ? add_panels(true) : add_panels(false);
-  for (isize r = 0; r < block.rows && whole < block.columns; ++r) {
-    for (isize c = whole; c < block.columns; c += vector::lanes) {
-      std::int32_t* const at = block.sums.at(r, c);
-      add_to(at, block.residuals(r, c), sum_is_larger, is_vectorised).store(at);
-    }
-  }
-  if (is_vectorised) return;
-  rescale_each<sizeof(Output) == 2>(
-      block.sums.data, block.rows * block.sums.row_step / vector::lanes, vector::lanes,
-      total_scale.multipliers, total_scale.shifts, rounding::ties_away);
-}
-
 // For fixed point, whose residual has the output's scale.
 template <class Output>
 CONVKIT_NOINLINE void add_plain(const integer_block<Output>& block) {
@@ -158,7 +80,8 @@ CONVKIT_NOINLINE void add_plain(const integer_block<Output>& block) {
   for (isize r = 0; r < block.rows; ++r) {
     for (isize c = 0; c < block.columns; c += vector::lanes) {
       std::int32_t* const at = block.sums.at(r, c);
-      (vector::load(at) + block.residuals(r, c)).store(at);
+      (vector::load(at) + load_row(as<std::int32_t>{}, block.residuals(), r, c, block.columns - c))
+          .store(at);
     }
   }
 }
@@ -191,54 +114,33 @@ CONVKIT_NOINLINE inline void activate_steps(std::int32_t* steps, isize count,
   }
 }
 
-// Adds the zero point, clamps and stores.
+// Adds the zero point, clamps, and stores into an output whose columns are adjacent.
 template <class Output>
 CONVKIT_COMPACT void store_block(const integer_block<Output>& job, integer_range bounds) {
   using vector = vec<std::int32_t>;
   const integer_block<Output> block = job;
-  if constexpr (transposes_squares<Output>) {
-    if (block.output.column_step != 1) {
-      // Narrowed in place, the block can be transposed.
-      auto* const narrow = reinterpret_cast<Output*>(block.sums.data);
-      for (isize i = 0; i < block.rows * block.sums.row_step; i += vector::lanes) {
-        std::int32_t values[vector::lanes];
-        Output stored[vector::lanes];
-        __builtin_memcpy(values, block.sums.data + i, sizeof values);
-        bounds.place(vector::load(values)).store(stored);
-        __builtin_memcpy(narrow + i, stored, sizeof stored);
-      }
-      copy_block(matrix<const Output>{narrow, block.sums.row_step, 1}, block.output, block.rows,
-                 block.columns);
-      return;
-    }
+  const isize whole = machine::small_code ? 0 : block.columns & -panel_columns;
+  for (isize r = 0; r < block.rows; ++r) {
+    const std::int32_t* const sums = block.sums.data + r * block.sums.row_step;
+    Output* const to = block.output.data + r * block.output.row_step;
+    for (isize c = 0; c < whole; c += panel_columns)
+      store_panel(to + c, bounds,
+                  [&](isize at) CONVKIT_INLINE_LAMBDA { return vector::load(sums + c + at); });
+    for (isize c = whole; c < block.columns; c += vector::lanes)
+      store_up_to(bounds.place(vector::load(sums + c)), to + c, block.columns - c);
   }
-  const isize whole = columns_in_panels(block);
-  for (isize r = 0; r < block.rows && whole > 0; ++r) {
-    for (isize c = 0; c < whole; c += panel_columns) {
-      vector tile[1][panel_vectors];
-      repeat<panel_vectors>([&](int v) CONVKIT_INLINE_LAMBDA {
-        tile[0][v] =
-            vector::load(block.sums.data + (r * block.sums.row_step + c + v * vector::lanes));
-      });
-      narrower<vector, sizeof(Output)>::store(
-          tile, bounds,
-          output_rows<Output>{block.output.data + (r * block.output.row_step + c), 0, 1,
-                              panel_columns});
-    }
-  }
-  for (isize r = 0; r < block.rows && whole < block.columns; ++r) {
-    const std::int32_t* const sums = block.sums.at(r, 0);
-    Output* const to = block.output.at(r, 0);
-    if (vector::lanes > 1 && block.output.column_step == 1) {
-      for (isize c = whole; c < block.columns; c += vector::lanes)
-        store_up_to(bounds.place(vector::load(sums + c)), to + c, block.columns - c);
-    } else {
-      for (isize c = whole; c < block.columns; ++c) {
-        to[c * block.output.column_step] = static_cast<Output>(
-            clamped(sums[c], bounds.low - bounds.zero_point, bounds.high - bounds.zero_point) +
-            bounds.zero_point);
-      }
-    }
+}
+
+// The same in place, for whole vectors.
+template <class Output>
+CONVKIT_COMPACT void narrow_block(std::int32_t* sums, isize count, integer_range bounds) {
+  using vector = vec<std::int32_t>;
+  for (isize i = 0; i < count; i += vector::lanes) {
+    std::int32_t values[vector::lanes];  // Copies, since the two types must not alias.
+    Output stored[vector::lanes];
+    copy_bytes<sizeof values>(values, sums + i);
+    bounds.place(vector::load(values)).store(stored);
+    copy_bytes<sizeof stored>(reinterpret_cast<Output*>(sums) + i, stored);
   }
 }
 

@@ -213,6 +213,23 @@ struct requantize_store {
   }
 };
 
+// A block's row is best narrowed as many vectors at once as the widest panel has.
+inline constexpr int panel_vectors = machine::small_code             ? 1
+                                     : registers<std::int32_t> >= 32 ? 4
+                                                                     : 2;
+inline constexpr isize panel_columns = panel_vectors * isize{vec<std::int32_t>::lanes};
+
+// Adds the zero point to the vectors steps_at(column), clamps them and stores them.
+template <class Output, class Steps>
+CONVKIT_INLINE void store_panel(Output* to, integer_range bounds, Steps steps_at) {
+  using vector = vec<std::int32_t>;
+  vector tile[1][panel_vectors];
+  repeat<panel_vectors>(
+      [&](int v) CONVKIT_INLINE_LAMBDA { tile[0][v] = steps_at(isize{v} * vector::lanes); });
+  narrower<vector, sizeof(Output)>::store(tile, bounds,
+                                          output_rows<Output>{to, 0, 1, panel_columns});
+}
+
 template <class Format>
 using store_of = std::conditional_t<
     Format::requantizes, requantize_store<typename Format::output>,

@@ -37,9 +37,9 @@ struct line_kernel {
   static constexpr bool exists = false;
 };
 
-// The sum of the inputs that one row of a job of `rows` rows reads.
+// The sum of the inputs that one row of a job reads.
 template <class Loop>
-CONVKIT_INLINE std::int32_t input_sum(const gemm_job<Loop>& job, isize row, isize /*rows*/) {
+CONVKIT_INLINE std::int32_t input_sum(const gemm_job<Loop>& job, isize row) {
   byte_sum<typename Loop::input> sum;
   for (isize i = 0; i < job.outer.count; ++i) {
     const auto* const first = job.inputs + (row * job.row_step + i * job.outer.input_step);
@@ -49,15 +49,16 @@ CONVKIT_INLINE std::int32_t input_sum(const gemm_job<Loop>& job, isize row, isiz
   return sum.total();
 }
 
-// The same for the `count` rows from `row` on. Those beyond the job's get any sum.
+// The same for the `count` rows from `row` on. Those beyond the job's `rows` get any sum. Targets
+// specialise it.
 template <class Input, class Vector = vec<std::int32_t>>
 struct input_sums {
   static constexpr int count = 1;
 
   template <class Loop>
-  CONVKIT_INLINE static void of(const gemm_job<Loop>& job, isize row, isize rows,
+  CONVKIT_INLINE static void of(const gemm_job<Loop>& job, isize row, isize /*rows*/,
                                 std::int32_t (&totals)[count]) {
-    totals[0] = input_sum(job, row, rows);
+    totals[0] = input_sum(job, row);
   }
 };
 

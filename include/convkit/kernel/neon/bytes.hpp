@@ -36,7 +36,7 @@ struct input_sums<Byte, ints> {
   CONVKIT_INLINE static void of(const gemm_job<Loop>& job, isize row, isize rows,
                                 std::int32_t (&totals)[count]) {
     if (job.length < 16) {
-      for (isize r = 0; r < count; ++r) totals[r] = input_sum(job, lesser(row + r, rows - 1), rows);
+      for (isize r = 0; r < count; ++r) totals[r] = input_sum(job, lesser(row + r, rows - 1));
       return;
     }
     const isize last = job.length - 16;

@@ -218,13 +218,16 @@ class tile_grid {
     }
     for (isize i = 0, first = from.channels.first; i < y_.stride; ++i) {
       for (isize j = 0; j < x_.stride; ++j, first += slab) {
-        patch_offsets offsets;
         input_patch<input> patch = patch_at(from, i, x + j, job.scratch);
-        if (__builtin_expect(from.repeats, 0) && find_repeats(from, i, x + j, offsets))
-          patch.repeated = &offsets;
-        (slab < lanes ? use.read_narrow : use.read)(
-            patch, {to + first, point_step, x_.points * point_step, along_x() ? y_.points : 1},
-            from.channels.size());
+        const auto read = slab < lanes ? use.read_narrow : use.read;
+        const point_lines<operand> lines{to + first, point_step, x_.points * point_step,
+                                         along_x() ? y_.points : 1};
+        if (__builtin_expect(from.repeats, 0) &&
+            !(y_.is_stored(from.y, i) && x_.is_stored(from.x, x + j))) {
+          read_repeating(read, from, i, x + j, patch, lines);
+        } else {
+          read(patch, lines, from.channels.size());
+        }
       }
     }
     // Subkernels are whole only once their last chunk is.
@@ -245,14 +248,17 @@ class tile_grid {
     return {from.source.data, origin, y_step, x_step, ys, xs, padding, nullptr};
   }
 
-  // Whether that subkernel reads any repeated input, and if so where all its inputs lie.
-  CONVKIT_NOINLINE bool find_repeats(run_inputs from, isize y, isize x,
-                                     patch_offsets& found) const {
-    if (y_.is_stored(from.y, y) && x_.is_stored(from.x, x)) return false;
+  // Reads such a patch, some of whose inputs lie in padding that repeats the tensor.
+  CONVKIT_NOINLINE void read_repeating(typename kernels::reader* read, const run_inputs& from,
+                                       isize y, isize x, input_patch<input>& patch,
+                                       const point_lines<operand>& to) const {
+    patch_offsets found;
     const isize origin = from.source.offset(0, 0, from.channels.first);
     y_.locate(from.y, y, g_.pad_mode, origin, g_.in.row, along_x() ? found.lines : found.points);
     x_.locate(from.x, x, g_.pad_mode, 0, g_.in.pixel, along_x() ? found.points : found.lines);
-    return true;
+    patch.repeated = &found;
+    read(patch, to, from.channels.size());
+    patch.repeated = nullptr;
   }
 
   CONVKIT_INLINE void emit_tiles(const kernels& use, const output_job& job, range tiles,

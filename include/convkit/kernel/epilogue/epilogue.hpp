@@ -244,13 +244,24 @@ struct epilogue {
     if constexpr (!Format::has_wide_totals) sums.data = totals != nullptr ? totals : sums.data;
     const auto block = block_at(sums, rows, columns, to);
     if constexpr (Format::requantizes) {
-      rescale(totals, block, to.slot);
-      finish_steps(block.merged());
+      if constexpr (wants_least_code) {
+        epilogue(*this).finish_apart(totals, block, to.slot);
+      } else {
+        rescale(totals, block, to.slot);
+        finish_steps(block.merged());
+      }
     } else if constexpr (Format::is_integer) {
       finish_shifted(block, stage.range, *rare, function);
     } else {
       finish_reals(block.merged(), last, function.a, function.b);
     }
+  }
+
+  // The same in one copy, which all the engines share.
+  template <class Block>
+  CONVKIT_NOINLINE void finish_apart(const total* totals, const Block& block, isize slot) const {
+    rescale(totals, block, slot);
+    finish_steps(block);
   }
 
   template <class Block>

@@ -22,7 +22,7 @@
 // names, so no out-of-line copy may exist for the linker to choose.
 #define CONVKIT_SHARED __attribute__((always_inline)) inline
 
-// The same guarantee for a function whose address is taken: each translation unit has its own.
+// The same guarantee for a function that is not inlined: each translation unit has its own.
 #define CONVKIT_LOCAL [[maybe_unused]] static
 
 // Inlining keeps tiles in registers and folds a fixed layer's sizes. It would only bloat the

@@ -56,16 +56,19 @@ CONVKIT_SHARED constexpr T even_share(T total, same<T> limit) {
 // Products of sizes stop here, far above every limit, and a few of them can still be added.
 inline constexpr wide size_ceiling = wide{1} << 58;
 
+// A call, because on a 32-bit core each copy would take about 60 bytes.
+CONVKIT_LOCAL CONVKIT_NOINLINE constexpr std::uint64_t capped_times(std::uint64_t a,
+                                                                    std::uint64_t b) {
+  std::uint64_t product = 0;
+  return __builtin_mul_overflow(a, b, &product) || product > size_ceiling ? size_ceiling : product;
+}
+
 // For non-negative factors.
-template <class... Factors>
-CONVKIT_SHARED constexpr wide capped_product(Factors... factors) {
-  constexpr std::uint64_t ceiling = size_ceiling;
-  std::uint64_t product = 1;
-  ((product = __builtin_mul_overflow(product, static_cast<std::uint64_t>(factors), &product)
-                  ? ceiling
-                  : product),
-   ...);
-  return static_cast<wide>(lesser(product, ceiling));
+template <class First, class... Factors>
+CONVKIT_SHARED constexpr wide capped_product(First first, Factors... factors) {
+  auto product = static_cast<std::uint64_t>(first);
+  ((product = capped_times(product, static_cast<std::uint64_t>(factors))), ...);
+  return static_cast<wide>(product);
 }
 
 // The remainder that is never negative. For divisor > 0.

@@ -25,6 +25,13 @@
 // The same guarantee for a function that is not inlined: each translation unit has its own.
 #define CONVKIT_LOCAL [[maybe_unused]] static
 
+// The same for a larger function, which a build for size may call.
+#ifdef __OPTIMIZE_SIZE__
+#define CONVKIT_BULKY CONVKIT_LOCAL
+#else
+#define CONVKIT_BULKY CONVKIT_SHARED
+#endif
+
 // Inlining keeps tiles in registers and folds a fixed layer's sizes. It would only bloat the
 // stack frames of an unoptimised build.
 #ifdef __OPTIMIZE__

@@ -128,7 +128,7 @@ CONVKIT_SHARED constexpr isize steps_in(isize distance, isize step) {
 }
 
 // The values of i in [0, count) for which start + i * step lies in [0, size).
-CONVKIT_SHARED constexpr range steps_inside(isize start, isize step, isize count, isize size) {
+CONVKIT_BULKY constexpr range steps_inside(isize start, isize step, isize count, isize size) {
   const isize first = start >= 0 ? 0 : lesser(steps_in(-start, step), count);
   if (start + (count - 1) * step < size) return {first, count};
   return {first, greater(steps_in(greater(size - start, 0), step), first)};

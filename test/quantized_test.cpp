@@ -224,6 +224,17 @@ TEST_CASE("a quantised residual meets the sum after that is rounded and saturate
   }
 }
 
+TEST_CASE("a term of a residual sum whose scale is tiny adds nothing") {
+  for (const char* type : {"int8", "int16"}) {
+    sample v = with_ratio(1);
+    v.residual_steps = {1e-10F, 0};
+    expect_output(type, v, 17, 17, 100);
+    v.preactivation_steps = {1e-10F, 0};
+    v.residual_steps = {1, 0};
+    expect_output(type, v, 17, 100, 100);
+  }
+}
+
 TEST_CASE("run takes a quantised residual if and only if pack was told of it") {
   const problem p = square_problem(4, 4, 4, 3, 1);
   for (const subject& s : subjects_for(p)) {

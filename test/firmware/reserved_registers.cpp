@@ -24,10 +24,10 @@ void on_tick() {
   if (r9 != mark || (reserves_r10 && r10 != mark)) changes = changes + 1;
 }
 
-template <const firmware::shape& Shape, class Policy>
+template <const firmware::shape& Shape, class Policy, class T = std::int8_t>
 bool is_right_under_interrupts() {
-  using plan = convkit::fixed_convolution<std::int8_t, firmware::layer<Shape>, Policy>;
-  using trial = firmware::trial<std::int8_t, Shape, plan>;
+  using plan = convkit::fixed_convolution<T, firmware::layer<Shape>, Policy>;
+  using trial = firmware::trial<T, Shape, plan>;
   if (!trial::prepare(3, -128)) return false;
   auto* const tick = reinterpret_cast<volatile std::uint32_t*>(0xe000e010);
   asm volatile("mov r9, %0" : : "r"(mark));
@@ -48,7 +48,8 @@ int firmware_main() {
   *reinterpret_cast<void* volatile*>(0xe000ed08) = static_cast<void*>(vectors);
   const bool is_right = is_right_under_interrupts<dense, convkit::gemm>() &&
                         is_right_under_interrupts<odd, convkit::gemm>() &&
-                        is_right_under_interrupts<dense, convkit::direct<3, 1>>();
+                        is_right_under_interrupts<dense, convkit::direct<3, 1>>() &&
+                        is_right_under_interrupts<dense, convkit::direct<3, 1>, float>();
   board::print(interrupts, " interrupts, ", changes, " with a changed register\n");
   return is_right && interrupts > 100 && changes == 0 ? 0 : 1;
 }

@@ -144,7 +144,8 @@ sample random_sample(dice& d, const subject& s, const problem& p) {
 void add_residual(dice& d, const subject& s, const problem& p, sample& values) {
   values.residual = random_values(d, s.output, p.output().count(), 1.2 * half_range(s.output));
   if (!s.has_quantized_output()) return;
-  values.residual_steps = random_steps(d, s, d.pick({0.0007F, 0.013F, 0.03F, 0.0625F, 0.11F}));
+  values.residual_steps =
+      random_steps(d, s, d.pick({1e-12F, 0.0007F, 0.013F, 0.03F, 0.0625F, 0.11F, 4e4F}));
   values.int8_table.clear();
   values.uint8_table.clear();
 }

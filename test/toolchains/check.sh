@@ -47,7 +47,7 @@ case ${1:-all} in
   all)
     install
     printf '%s\n' gcc10 gcc16 clang11 clang23 mingw arduino intel_syntax dispatch_flags \
-      armv8_extended wasm_simd | xargs -t -n 1 -P "$(nproc)" "$0"
+      avx512_without_bytes armv8_extended wasm_simd | xargs -t -n 1 -P "$(nproc)" "$0"
     ;;
   gcc10) native "$tools/gcc10/bin/x86_64-conda-linux-gnu-g++" -O1 -march=haswell "${old_xsimd[@]}" ;;
   gcc16) native "$tools/gcc16/bin/x86_64-conda-linux-gnu-g++" -O2 -march=native "${new_xsimd[@]}" ;;
@@ -57,6 +57,7 @@ case ${1:-all} in
   arduino) native g++ -DCONVKIT_TEST_ARDUINO ;;
   intel_syntax) intel_syntax ;;
   dispatch_flags) compiled g++ -mavx512vl -mavx512bw -mavx512dq -mavx512cd "${new_xsimd[@]}" ;;
+  avx512_without_bytes) compiled g++ -mavx512f "${old_xsimd[@]}" ;;
   armv8_extended) aarch64 -O1 -march=armv8-a+dotprod+fp16 ;;
   wasm_simd) wasm "${new_xsimd[@]}" ;;
   *) echo "unknown toolchain: $1" >&2; exit 2 ;;

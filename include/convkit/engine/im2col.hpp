@@ -109,8 +109,7 @@ struct im2col_engine
 
   // Widening works on whole vectors.
   static constexpr wide elements(const geometry& g, const schedule& s) {
-    return round_up(capped_product(s.rows, weight_format::filter_length(g)),
-                    widens ? Format::lanes : 1);
+    return round_up(s.rows * weight_format::filter_length(g), widens ? Format::lanes : 1);
   }
 
   // As many as the preferred workspace holds, or else enough to keep the kernel efficient.

@@ -65,7 +65,7 @@ struct tile_axis : tile_side {
     return span.at(first) >= layer.stored.first &&
            span.at(first + (points - 1) * stride) < layer.stored.last;
   }
-  // Where its points are stored, if the span starts at `origin`.
+  // Where its points are stored, if the span starts at `origin`. Only `points_inside` are valid.
   CONVKIT_NOINLINE void locate(const box_side& span, isize first, padding_mode mode, isize origin,
                                isize step, isize* offsets) const {
     for (isize j = 0; j < points; ++j)
@@ -108,7 +108,7 @@ class tile_grid {
     return round_up(wide{subkernels() - 1} * channels + greater(channels, lanes), lanes);
   }
 
-  // For `transform_inputs`: one pixel of padding, and then a staged run of tiles.
+  // For `transform_inputs`: one pixel of padding, and then a staged run of planar tiles.
   [[nodiscard]] constexpr wide scratch_bytes(isize most_tiles, isize channels) const {
     const wide staged =
         g_.is_planar() ? x_.inputs(run_limit(most_tiles)) * lesser(channels, 2 * chunk - 1) : 0;
@@ -151,8 +151,7 @@ class tile_grid {
     image<input> source;
     box_side y, x;
     range channels;
-    bool repeats;  // Whether it is the tensor itself, and some inputs lie in padding that repeats
-                   // it.
+    bool repeats;  // Whether `source` lacks some inputs, which the padding repeats.
   };
 
   [[nodiscard]] constexpr isize subkernels() const { return y_.stride * x_.stride; }

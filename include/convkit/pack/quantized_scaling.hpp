@@ -127,6 +127,7 @@ class quantized_scaling {
     const float largest = greater(before_.scale, q_.residual.scale);
     const auto term = [&](float scale) {
       const quantized_multiplier ratio = q_.multiplier_of(scale, 0.5F, largest);
+      if (ratio.multiplier == 0) return residual_term{widening, {0, 1}};
       // A ratio of a half is exact, so it can be widened and shifted by one bit more.
       const int extra = ratio.shift == 0 ? 1 : 0;
       return residual_term{widening + extra, {ratio.multiplier, extra - ratio.shift}};

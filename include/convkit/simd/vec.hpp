@@ -14,7 +14,10 @@
 CONVKIT_BEGIN_DETAIL
 
 // How many vectors of sums the target's registers hold.
-#if (defined(CONVKIT_NEON) && defined(__aarch64__)) || \
+#if defined(CONVKIT_X86) && defined(__AVX512F__) && CONVKIT_X86_INTEGER_BYTES < 64
+template <class Sum>
+inline constexpr int registers = std::is_integral_v<Sum> ? 16 : 32;  // Integers are AVX2's.
+#elif (defined(CONVKIT_NEON) && defined(__aarch64__)) || \
     (defined(CONVKIT_XSIMD) && (defined(__AVX512F__) || defined(__riscv)))
 template <class Sum>
 inline constexpr int registers = 32;

@@ -85,6 +85,7 @@ struct widened_smlad_loop : smlad_step<std::int16_t> {
   }
 };
 
+// The only 16-bit inputs that have weight zero points are widened bytes.
 template <>
 struct input_sums<std::int16_t> {
   static constexpr int count = 2;

@@ -129,16 +129,15 @@ struct epilogue {
     raw sums[capacity + Format::lanes];  // A kernel may be a vector wider than its block.
     [[maybe_unused]] wide wide_totals[Format::has_wide_totals ? capacity : 1];
     const bool adds_up = shape.passes > 1 || is_wide();
-    const bool is_narrow = !direct && !adds_up && may_requantize();
-    const isize room = is_narrow ? capacity * bytes_of<raw> / bytes_of<output_type>
-                       : adds_up && !Format::has_wide_totals ? capacity / 2
-                                                             : capacity;
+    const bool holds_outputs = !direct && !adds_up && may_requantize();
+    isize room = adds_up && !Format::has_wide_totals ? capacity / 2 : capacity;  // In values.
+    if (holds_outputs) room *= bytes_of<raw> / bytes_of<output_type>;
     const isize step = round_up(shape.columns, Format::lanes);
     const isize batch = direct ? shape.rows : rows_per_block(room, step, shape.granule);
-    store target = direct || is_narrow ? direct_store(to, shape.columns)
-                                       : store::raw(sums, step, shape.columns);
+    store target = direct || holds_outputs ? direct_store(to, shape.columns)
+                                           : store::raw(sums, step, shape.columns);
     if constexpr (Format::requantizes) {
-      if (is_narrow) {
+      if (holds_outputs) {  // The direct store, aimed at the block.
         target.output = reinterpret_cast<output_type*>(sums);
         target.step = target.width = step;
       }
@@ -167,7 +166,7 @@ struct epilogue {
       if (direct) break;
       const place here{to.offset + first * to.row_step, to.row_step, to.column_step, to.slot};
       if constexpr (Format::requantizes) {
-        if (is_narrow) {
+        if (holds_outputs) {
           deliver(block_at(matrix<output_type>{target.output, step, 1}, count, shape.columns, here)
                       .merged());
           continue;
@@ -245,7 +244,7 @@ struct epilogue {
     const auto block = block_at(sums, rows, columns, to);
     if constexpr (Format::requantizes) {
       if constexpr (wants_least_code) {
-        epilogue(*this).finish_apart(totals, block, to.slot);
+        epilogue(*this).finish_apart(totals, block, to.slot);  // A copy, so that its fields fold.
       } else {
         rescale(totals, block, to.slot);
         finish_steps(block.merged());
@@ -257,7 +256,7 @@ struct epilogue {
     }
   }
 
-  // The same in one copy, which all the engines share.
+  // One copy for all the engines. Small code merges no rows.
   template <class Block>
   CONVKIT_NOINLINE void finish_apart(const total* totals, const Block& block, isize slot) const {
     rescale(totals, block, slot);

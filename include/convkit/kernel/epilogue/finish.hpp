@@ -12,7 +12,8 @@
 
 CONVKIT_BEGIN_DETAIL
 
-// The rows of `sums` follow each other, with room for whole vectors. They are overwritten.
+// The sums are raw or requantised. Their rows follow each other, with room for whole vectors. They
+// are overwritten.
 template <class Sum, class Output>
 struct unfinished {
   matrix<Sum> sums;

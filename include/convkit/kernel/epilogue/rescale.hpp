@@ -74,7 +74,7 @@ struct integer_range {
   }
 };
 
-// Where a tile's rows go. Only the last vector of a row may be partial.
+// Where a tile's rows go. Only the last vector of a row may be partial or empty.
 template <class Output>
 struct output_rows {
   Output* first;

@@ -2,9 +2,9 @@
 // for the epilogue to finish.
 //
 // write(tile, row, column, rows) puts the first `rows` rows of a tile at that row and column. Rows
-// are `step` elements apart and `width` columns wide, so only a tile's last vector may be partial.
-// A store overwrites, unless it says that it adds. Raw sums are stored as whole vectors, so their
-// rows must have room for that.
+// are `step` elements apart and `width` columns wide, so only a tile's last vector may be partial
+// or empty. A store overwrites, unless it says that it adds. Raw sums are stored as whole vectors,
+// so their rows must have room for that.
 #pragma once
 
 #include <cstdint>

@@ -45,9 +45,9 @@ struct input_patch {
 template <int Points, bool Narrow, class Sum, class Input, class Operand>
 void transform_patch(const input_patch<Input>& source, point_lines<Operand> to, isize channels) {
   const input_patch<Input> patch = source;
-  const isize plain =
-      patch.repeated == nullptr ? Points : -1;  // The size of a line that needs no test.
-                                                // The last vector overlaps the one before it.
+  // A line with so many points inside is evenly spaced. In a repeated patch, none is.
+  const isize plain = patch.repeated == nullptr ? Points : Points + 1;
+  // The last vector overlaps the one before it.
   const isize last = Narrow ? 0 : channels - vec<Sum>::lanes;
   for (isize line = 0; line < to.count; ++line) {
     const isize origin = patch.origin + line * patch.line_step;

@@ -1,4 +1,4 @@
-// Runs one float layer for test_onnx_runtime.py.
+// Runs one float or uint8 layer for test_onnx_runtime.py.
 #include <convkit/convkit.hpp>
 #include <vector>
 
@@ -8,11 +8,15 @@ struct description {
   int size[3], kernel[3], stride[3], dilation[3], output_padding[3], pad[6];
 };
 
-extern "C" bool convolve(const description& d, const float* weights, const float* bias,
-                         const float* input, float* output, int outputs) {
-  using namespace convkit;
+namespace {
+
+using namespace convkit;
+
+template <class T, class Bias, class... Scales>
+bool convolve(const description& d, const T* weights, const Bias* bias, const T* input,
+              span<T> output, const Scales&... scales) {
   constexpr padding_mode modes[] = {zeros, reflect, replicate, circular};
-  const convolution<float> conv{
+  const convolution<T> conv{
       layer{}
           .input(d.batch, d.size[0], d.size[1], d.size[2], d.channels)
           .filters(d.filters, d.kernel[0], d.kernel[1], d.kernel[2])
@@ -27,11 +31,31 @@ extern "C" bool convolve(const description& d, const float* weights, const float
           .weight_layout(d.is_transposed != 0 ? iohw : oihw)};
   std::vector<char> packed(conv.packed_bytes());
   std::vector<char> scratch(conv.workspace_bytes());
-  return conv.output_size() == static_cast<std::size_t>(outputs) &&
+  return conv.output_size() == output.size() &&
          conv.pack({weights, conv.weights_size()}, {bias, static_cast<std::size_t>(d.filters)},
-                   {packed.data(), packed.size()})
+                   scales..., {packed.data(), packed.size()})
              .ok() &&
-         conv.run({input, conv.input_size()}, {packed.data(), packed.size()},
-                  {output, conv.output_size()}, {scratch.data(), scratch.size()})
+         conv.run({input, conv.input_size()}, {packed.data(), packed.size()}, output,
+                  {scratch.data(), scratch.size()})
              .ok();
+}
+
+}  // namespace
+
+extern "C" bool convolve_floats(const description& d, const float* weights, const float* bias,
+                                const float* input, float* output, unsigned outputs) {
+  return convolve<float>(d, weights, bias, input, {output, outputs});
+}
+
+// The scales and zero points are those of the input, the weights and the output.
+extern "C" bool convolve_bytes(const description& d, const std::uint8_t* weights,
+                               const std::int32_t* bias, const std::uint8_t* input,
+                               std::uint8_t* output, unsigned outputs, const float* scales,
+                               const std::uint8_t* zero_points) {
+  return convolve<std::uint8_t>(d, weights, bias, input, {output, outputs},
+                                quantization{}
+                                    .input(scales[0], zero_points[0])
+                                    .weights(scales[1])
+                                    .weight_zero_points(zero_points[1])
+                                    .output(scales[2], zero_points[2]));
 }

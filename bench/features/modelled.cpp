@@ -12,6 +12,6 @@ int main() {
     armcost_end();
   };
   const bool is_ok = variants::run<float>(mark) && variants::run<std::int8_t>(mark) &&
- variants::run<std::uint8_t>(mark) && variants::run<std::int16_t>(mark);
- return is_ok ? 0 : 1;
+                     variants::run<std::uint8_t>(mark) && variants::run<std::int16_t>(mark);
+  return is_ok ? 0 : 1;
 }

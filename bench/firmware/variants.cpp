@@ -8,6 +8,6 @@ int firmware_main() {
   const auto count = [](const char* layer, const char* variant, const char* name, bool (*call)()) {
     board::print("\"", layer, "/", variant, "/", name, "\",", bench::cost_of(call), "\n");
   };
-  
+
   return bench::counter_is_exact() && variants::run<CONVKIT_NUMBER>(count) ? 0 : 1;
 }

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "features.hpp"
+#include "scales.hpp"
 
 #ifndef CONVKIT_NUMBER
 #define CONVKIT_NUMBER float
@@ -37,12 +38,8 @@ bench::prepared prepare(const convkit::layer& layer, const bench::variation& how
               bench::tensor<char>(conv.workspace_bytes())});
   const convkit::packed_weights packed{b->packed.data(), b->packed.size()};
   if constexpr (std::is_integral_v<T>) {
-    constexpr int middle = std::is_unsigned_v<T> ? 128 : 0;
-    constexpr int lowest = sizeof(T) == 1 ? middle - 128 : 0;
-    auto scales = convkit::quantization{}.input(1, lowest).weights(3e-4F).output(1, lowest);
-    scales = scales.weight_zero_points(middle + (how.has_weight_zero_points ? 9 : 0));
-    check(conv.pack(b->weights, {}, how.has_residual ? scales.residual(0.7F, middle) : scales,
-                    packed));
+    check(conv.pack(b->weights, {},
+                    bench::scales_with<T>(how.has_weight_zero_points, how.has_residual), packed));
   } else {
     check(conv.pack(b->weights, {}, packed));
   }

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "../gate/workload.hpp"
+#include "scales.hpp"
 
 namespace variants {
 
@@ -34,11 +35,8 @@ class variant {
       weights[i] = static_cast<weight>(i * 11 % 256);
     }
     if constexpr (std::is_integral_v<T>) {
-      constexpr int middle = std::is_unsigned_v<T> ? 128 : 0;
-      constexpr int lowest = sizeof(T) == 1 ? middle - 128 : 0;
-      auto scales = convkit::quantization{}.input(1, lowest).weights(3e-4F).output(1, lowest);
-      scales = scales.weight_zero_points(middle + (with == extra::weight_zero_points ? 9 : 0));
-      if (with == extra::residual) scales = scales.residual(0.7F, middle);
+      const auto scales =
+          bench::scales_with<T>(with == extra::weight_zero_points, with == extra::residual);
       return plan->pack(weights, {}, scales, gate::packed);
     } else {
       return plan->pack(weights, {}, gate::packed);

@@ -54,28 +54,4 @@ struct output_range {
 
 inline constexpr float infinity = __builtin_inff();
 
-// Multiplies all the lanes by one factor, as `rescale` does with ties away from zero.
-class vector_factor {
-  using vector = vec<std::int32_t>;
-
- public:
-  CONVKIT_INLINE explicit vector_factor(scale_factor factor)
-      : factor_(factor),
-        quick_(uniform_scale({factor.multiplier, greater(factor.shift, 1)}).vectorised()) {}
-
-  [[nodiscard]] CONVKIT_INLINE vector operator()(vector x) const {
-    if (factor_.shift > 0) return quick_.apply(x);
-    std::int32_t values[vector::lanes];
-    x.store(values);
-    const uniform_scale lanes(factor_);
-    rescale_each<false>(values, 1, vector::lanes, lanes.multipliers, lanes.shifts,
-                        rounding::ties_away);
-    return vector::load(values);
-  }
-
- private:
-  scale_factor factor_;
-  rescaler<rounding::ties_away> quick_;
-};
-
 CONVKIT_END_OPERATORS

@@ -8,9 +8,8 @@
 
 CONVKIT_BEGIN_DETAIL
 
-// Targets specialise it.
 template <class Input, class Weight, class Sum>
-struct rolling_window {
+struct plain_window {
   using lanes = lanewise<Input, Weight, Sum>;
   using vector = vec<Sum>;
 
@@ -39,6 +38,10 @@ struct rolling_window {
     return total[0];
   }
 };
+
+// Targets specialise it.
+template <class Input, class Weight, class Sum>
+struct rolling_window : plain_window<Input, Weight, Sum> {};
 
 // Requantises one vector at a time in the commonest way: with ties up, into a byte's whole range.
 // Targets specialise it.

@@ -21,6 +21,34 @@ struct uniform_scale {
   }
 };
 
+// Multiplies all the lanes by one factor, as `rescale` does with ties away from zero.
+class vector_factor {
+  using vector = vec<std::int32_t>;
+
+ public:
+  CONVKIT_INLINE explicit vector_factor(scale_factor factor)
+      : factor_(factor),
+        quick_(uniform_scale({factor.multiplier, greater(factor.shift, 1)}).vectorised()) {}
+
+  [[nodiscard]] CONVKIT_INLINE bool is_quick() const { return factor_.shift > 0; }
+  // It needs `is_quick`.
+  [[nodiscard]] CONVKIT_INLINE vector quickly(vector x) const { return quick_.apply(x); }
+
+  [[nodiscard]] CONVKIT_INLINE vector operator()(vector x) const {
+    if (is_quick()) return quickly(x);
+    std::int32_t values[vector::lanes];
+    x.store(values);
+    const uniform_scale lanes(factor_);
+    rescale_each<false>(values, 1, vector::lanes, lanes.multipliers, lanes.shifts,
+                        rounding::ties_away);
+    return vector::load(values);
+  }
+
+ private:
+  scale_factor factor_;
+  rescaler<rounding::ties_away> quick_;
+};
+
 // The term with the larger scale has a ratio of a half, which is only a shift.
 template <class Stored>
 class quantized_adder {
@@ -43,7 +71,7 @@ class quantized_adder {
       isize c = 0;
       do {
         store_panel(to.data + c, range_, [&](isize at) CONVKIT_INLINE_LAMBDA {
-          return of_total_.apply(
+          return of_total_.quickly(
               total(vector::load(larger + c + at), vector::load(smaller + c + at)));
         });
       } while ((c += panel_columns) < columns);
@@ -57,14 +85,12 @@ class quantized_adder {
       for (isize r = 0; r < rows; ++r) {
         const vector sum = total(load_row(as<std::int32_t>{}, larger_.values, r, c, count),
                                  load_row(as<std::int32_t>{}, smaller_.values, r, c, count));
-        store_up_to(range_.place(has_panels() ? of_total_.apply(sum) : rescaled_apart(sum, total_)),
-                    to.at(r, c), count);
+        store_up_to(range_.place(of_total_(sum)), to.at(r, c), count);
       }
     }
   }
 
-  // Whether `rescaler` takes the total's shift.
-  [[nodiscard]] CONVKIT_INLINE bool has_panels() const { return total_.shift > 0; }
+  [[nodiscard]] CONVKIT_INLINE bool has_panels() const { return of_total_.is_quick(); }
 
  private:
   struct term {
@@ -76,10 +102,9 @@ class quantized_adder {
   CONVKIT_INLINE quantized_adder(bool is_ordered, term a, term b, const residual_stage& add)
       : larger_(is_ordered ? a : b),
         smaller_(is_ordered ? b : a),
-        total_(add.of_total),
         range_(add.range),
         of_smaller_(uniform_scale(smaller_.scale.factor).vectorised()),
-        of_total_(uniform_scale({total_.multiplier, greater(total_.shift, 1)}).vectorised()) {}
+        of_total_(add.of_total) {}
 
   [[nodiscard]] CONVKIT_INLINE vector total(vector larger, vector smaller) const {
     return ((larger - vector::broadcast(larger_.zero_point)) << (larger_.scale.widening - 2)) +
@@ -87,19 +112,10 @@ class quantized_adder {
                              << smaller_.scale.widening);
   }
 
-  CONVKIT_NOINLINE static vector rescaled_apart(vector sums, scale_factor factor) {
-    const uniform_scale scale(factor);
-    std::int32_t values[vector::lanes];
-    sums.store(values);
-    rescale_each<sizeof(Stored) == 2>(values, 1, vector::lanes, scale.multipliers, scale.shifts,
-                                      rounding::ties_away);
-    return vector::load(values);
-  }
-
   term larger_, smaller_;
-  scale_factor total_;
   integer_range range_;
-  rescaler<rounding::ties_away> of_smaller_, of_total_;
+  rescaler<rounding::ties_away> of_smaller_;
+  vector_factor of_total_;
 };
 
 // Writes to the output if its columns are adjacent, and otherwise over the block's own values.

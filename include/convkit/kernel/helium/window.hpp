@@ -11,28 +11,9 @@
 
 CONVKIT_BEGIN_DETAIL
 
-template <class Input, class Sum>
-struct stored_window {
-  using vector = vec<Sum>;
-
-  struct column {
-    vector x[3];
-  };
-
-  vector weights[3][3];
-
-  CONVKIT_INLINE void set(int tap, const vector (&across)[3]) {
-    repeat<3>([&](int a) CONVKIT_INLINE_LAMBDA { weights[tap][a] = across[a]; });
-  }
-
-  CONVKIT_INLINE static column load(const Input* from, isize second, isize third) {
-    return {{vector::load(from), vector::load(from + second), vector::load(from + third)}};
-  }
-};
-
 #if __ARM_FEATURE_MVE & 2
 template <>
-struct rolling_window<float, float, float> : stored_window<float, float> {
+struct rolling_window<float, float, float> : plain_window<float, float, float> {
   template <int Tap>
   [[nodiscard]] CONVKIT_INLINE floats add(floats sum, const column& inputs) const {
     float32x4_t weight;
@@ -52,8 +33,9 @@ struct rolling_window<float, float, float> : stored_window<float, float> {
 #endif
 
 template <class Input>
-struct rolling_window<Input, std::int8_t, std::int32_t> : stored_window<Input, std::int32_t> {
-  using typename stored_window<Input, std::int32_t>::column;
+struct rolling_window<Input, std::int8_t, std::int32_t>
+    : plain_window<Input, std::int8_t, std::int32_t> {
+  using typename plain_window<Input, std::int8_t, std::int32_t>::column;
 
   template <int Tap>
   [[nodiscard]] CONVKIT_INLINE ints add(ints sum, const column& inputs) const {

@@ -151,7 +151,8 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
                                      detail::once,
                                      {g_.channels, 1, step},
                                      0,
-                                     tiles() == 1};
+                                     tiles() == 1,
+                                     {}};
         detail::multiply_point(job, &products[point * c.matrix_stride] + f, step,
                                detail::lesser(panel_width, step - f), tiles());
       }

@@ -34,8 +34,8 @@ if(CONVKIT_CORE MATCHES "m4|m55")
   target_compile_options(features_object PRIVATE -O1)
   convkit_image(compact compact.cpp)
   target_compile_options(compact_object PRIVATE -Os)
-  add_test(NAME compact_size COMMAND ${check} size $<TARGET_OBJECTS:compact_object> 
-    $<IF:$<BOOL:${CONVKIT_CLANG}>,45056,37888>)
+  add_test(NAME compact_size COMMAND ${check} size $<TARGET_OBJECTS:compact_object>
+    $<IF:$<BOOL:${CONVKIT_CLANG}>,40960,32768>)
   add_test(NAME compact_has_no_doubles COMMAND ${check} doubles $<TARGET_OBJECTS:compact_object>)
 
   convkit_image(reserved_registers reserved_registers.cpp)

@@ -9,6 +9,14 @@
 CONVKIT_BEGIN_CORE
 namespace detail {
 
+// The coordinate in `stored` whose value an input coordinate has.
+CONVKIT_BULKY constexpr isize repeated_coordinate(range stored, isize at, padding_mode mode) {
+  if (mode == zeros || stored.contains(at)) return at;
+  if (mode == circular) return stored.first + modulo(at - stored.first, stored.size());
+  const isize edge = at < stored.first ? stored.first : stored.last - 1;
+  return mode == reflect ? 2 * edge - at : edge;
+}
+
 // One spatial dimension. `output` and `pad` are the window of outputs to compute: one that starts
 // further on has a smaller pad, which may be negative.
 struct axis {
@@ -28,6 +36,11 @@ struct axis {
   [[nodiscard]] CONVKIT_SHARED constexpr range interior() const {
     return steps_inside(-pad, stride, output, input - (kernel - 1) * dilation);
   }
+  // The outputs for which every tap is in memory.
+  [[nodiscard]] CONVKIT_SHARED constexpr range stored_interior() const {
+    return steps_inside(-pad - stored.first, stride, output,
+                        stored.size() - (kernel - 1) * dilation);
+  }
   [[nodiscard]] CONVKIT_SHARED constexpr bool is_padded() const {
     return pad > 0 || source(output - 1, kernel - 1) >= input;
   }
@@ -35,12 +48,8 @@ struct axis {
   [[nodiscard]] CONVKIT_SHARED constexpr bool is_pointwise() const {
     return kernel == 1 && stride == 1 && pad == 0 && output == stored.size() && output == input;
   }
-  // The stored coordinate whose value an input coordinate has.
   [[nodiscard]] CONVKIT_SHARED constexpr isize stored_at(isize at, padding_mode mode) const {
-    if (mode == zeros || stored.contains(at)) return at;
-    if (mode == circular) return stored.first + modulo(at - stored.first, stored.size());
-    const isize edge = at < stored.first ? stored.first : stored.last - 1;
-    return mode == reflect ? 2 * edge - at : edge;
+    return repeated_coordinate(stored, at, mode);
   }
 };
 

@@ -104,7 +104,7 @@ CONVKIT_SHARED constexpr range piece(isize i, isize size, isize total) {
 }
 
 // Share `i` of [0, total), cut into `count` shares that differ by at most one.
-CONVKIT_SHARED constexpr range share(isize i, isize count, isize total) {
+CONVKIT_BULKY constexpr range share(isize i, isize count, isize total) {
   if (count == 1) return {0, total};
   const isize first = i * (total / count) + lesser(i, total % count);
   return {first, first + total / count + (i < total % count ? 1 : 0)};

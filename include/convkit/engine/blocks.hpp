@@ -68,48 +68,77 @@ CONVKIT_COLD constexpr void fit_patch(const geometry& g, wide pixel_bytes,
   }
 }
 
-// The input that a block reads, with adjacent channels: an image for each depth tap that exists.
-template <class T>
-struct block_input {
+// The slices of the input that a block's depth taps read.
+struct depth_walk {
   slice_index slice;
-  range taps;
-  image<T> first;
-  isize staged_step;  // From one staged image to the next. Negative for the caller's own tensor.
+  range taps;         // Those that exist.
+  isize origin;       // Of the first one's slice, in the tensor.
+  isize staged_step;  // From one staged slice to the next. Negative for the caller's own tensor.
 
-  // From the first image to that of a tap.
+  // From the first slice to that of a tap.
   [[nodiscard]] CONVKIT_INLINE isize offset(const geometry& g, isize tap) const {
     if (g.z.kernel == 1) return 0;
-    return staged_step >= 0 ? (tap - taps.first) * staged_step
-                            : g.input_slice(slice, tap) - first.origin;
+    return staged_step >= 0 ? (tap - taps.first) * staged_step : g.input_slice(slice, tap) - origin;
   }
+};
+
+// The input that a block reads, with adjacent channels.
+template <class T>
+struct block_input : depth_walk {
+  image<T> first;
 };
 
 template <class Format>
 CONVKIT_INLINE auto input_in_place(const geometry& g, const operands<Format>& with,
                                    const block& b) {
   range taps = g.z.is_padded() ? g.z.taps_inside(b.slice.z) : range{0, g.z.kernel};
-  return block_input<typename Format::input>{
-      b.slice, taps, with.input_image(g, b.slice, taps.size() > 0 ? taps.first : 0), -1};
+  auto first = with.input_image(g, b.slice, taps.size() > 0 ? taps.first : 0);
+  return block_input<typename Format::input>{{b.slice, taps, first.origin, -1}, first};
 }
 
-// Copies some channels into the workspace. A `swapped` geometry has the tensor's rows along y.
+// What one part computes.
+template <class T>
+struct block_part {
+  block whole, cut;  // The cut may be empty.
+  range share;       // Of the things that the schedule shares out.
+  block_input<T> in_place;
+};
+
 template <class Format>
-CONVKIT_INLINE auto input_staged(const geometry& g, const operands<Format>& with, const block& b,
-                                 range channels, bool swapped) {
+CONVKIT_INLINE block_part<typename Format::input> find_part(const geometry& g, const schedule& s,
+                                                            const operands<Format>& with,
+                                                            isize part, isize things) {
+  part_index at = split(s, part);
+  block b = block_at(g, s, at.block);
+  return {b, cut_of(b, at.cut, s.cuts), share(at.share, s.shares, things),
+          input_in_place(g, with, b)};
+}
+
+template <class Format>
+CONVKIT_INLINE auto part_at(const geometry& g, const schedule& s, const operands<Format>& with,
+                            isize part, isize things = 1) {
+  return call_inlined_if<Format::is_fixed, find_part<Format>>(g, s, with, part, things);
+}
+
+// Copies some channels into the workspace, and points `result` at them. A `swapped` geometry has
+// the tensor's rows along y.
+template <class Format>
+CONVKIT_INLINE block_input<typename Format::input> input_staged(
+    const geometry& g, const operands<Format>& with, block b,
+    block_input<typename Format::input> result, range channels, bool swapped) {
   using input = typename Format::input;
-  auto result = input_in_place(g, with, b);
   range ys = inputs_of(g.y, b.ys);
   range xs = inputs_of(g.x, b.xs);
   result.staged_step = ys.size() * xs.size() * channels.size();
   for (isize tap = result.taps.last; tap-- > result.taps.first;) {
     image<input> source = with.input_image(g, b.slice, tap);
     input* const to = with.template scratch<input>() + result.offset(g, tap);
-    if (g.repeats_input()) {
+    if (wants_least_code || g.repeats_input()) {
       result.first = interleave_repeating(source, g, {ys}, {xs}, channels, to);
-    } else if (swapped) {
-      result.first = interleave(source.swapped(), xs, ys, channels, to).swapped();
     } else {
-      result.first = interleave(source, ys, xs, channels, to);
+      image<input> copy = interleave(swapped ? source.swapped() : source, swapped ? xs : ys,
+                                     swapped ? ys : xs, channels, to);
+      result.first = swapped ? copy.swapped() : copy;
     }
   }
   return result;

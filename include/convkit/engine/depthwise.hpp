@@ -13,7 +13,7 @@
 CONVKIT_BEGIN_DETAIL
 
 // With one tap, the window takes any kernel and stride; otherwise exactly its own.
-template <class Format, class Kernel>
+template <class Format, class Kernel, bool MaySlide>
 struct depthwise_engine {
   using format = Format;
   using weight_format = depthwise_format<Format>;
@@ -29,7 +29,7 @@ struct depthwise_engine {
                                                               bool may_swap = true) const {
     schedule s{{}, may_swap && runs_down(layer) ? reshaping::swapped : reshaping::none};
     const geometry g = reshaped(layer, s.view);
-    if (taps > 1 && (g.x.kernel != taps || g.x.stride != stride ||
+    if (slides() && (g.x.kernel != taps || g.x.stride != stride ||
                      (stride > 1 && g.x.dilation > 1) || g.kernel_varies))
       return refusal(unsupported("the window does not match the layer"));
     if (Format::has_wide_totals && g.slice_taps() > 496)
@@ -59,16 +59,15 @@ struct depthwise_engine {
                   g.groups > width - Format::lanes;
     const bool takes_all = task.direct && !is_planar(g) && (has_caches || !is_staged(g));
     for (isize part = parts.first; part < end_of_parts(g, s, parts); ++part) {
-      part_index at = split(s, part);
-      block b = cut_of(block_at(g, s, at.block), at.cut, s.cuts);
+      auto mine = part_at(g, s, with, part, chunks(g));
+      block b = mine.cut;
       if (s.cuts > 1 && b.xs.size() == 0) continue;
-      range mine = share(at.share, s.shares, chunks(g));
-      const isize step = takes_all ? mine.size() : 1;
-      for (isize i = mine.first; i < mine.last; i += step) {
+      const isize step = takes_all ? mine.share.size() : 1;
+      for (isize i = mine.share.first; i < mine.share.last; i += step) {
         task.channels = {i * chunk, i + step < chunks(g) ? (i + step) * chunk : g.groups};
-        task.source = needs_staging(g, b) ? call_inlined_if<Sizes::inlines, input_staged<Format>>(
-                                                g, with, b, task.channels, task.down)
-                                          : input_in_place(g, with, b);
+        task.source = is_staged(g) ? call_inlined_if<Format::is_fixed, input_staged<Format>>(
+                                         g, with, b, mine.in_place, task.channels, task.down)
+                                   : mine.in_place;
         for (task.filter = 0; task.filter < g.filters; ++task.filter) run_block(g, with, task, b);
       }
     }
@@ -93,11 +92,15 @@ struct depthwise_engine {
   // The last takes the remainder, so that its last vector can overlap its own channels.
   static constexpr isize chunks(const geometry& g) { return greater(g.groups / chunk, 1); }
   static constexpr bool is_planar(const geometry& g) { return g.in.channel != 1; }
-  static constexpr bool is_staged(const geometry& g) { return is_planar(g) || g.repeats_input(); }
+  [[nodiscard]] constexpr bool slides() const { return MaySlide && taps > 1; }
 
-  CONVKIT_INLINE static bool needs_staging(const geometry& g, const block& b) {
-    return is_planar(g) || (g.repeats_input() && !(box_side{inputs_of(g.y, b.ys)}.is_stored(g.y) &&
-                                                   box_side{inputs_of(g.x, b.xs)}.is_stored(g.x)));
+  // Whether the kernel reads padding that repeats the input where it lies.
+  [[nodiscard]] CONVKIT_INLINE constexpr bool finds_repeats(const geometry& g) const {
+    return Format::takes_repeats && slides() && g.repeats_input() && !is_planar(g) &&
+           g.y.kernel <= repeated_inputs::most_across;
+  }
+  [[nodiscard]] CONVKIT_INLINE constexpr bool is_staged(const geometry& g) const {
+    return is_planar(g) || (g.repeats_input() && !finds_repeats(g));
   }
 
   // Lines run down a narrow image, where that leaves fewer of a tile's outputs unused.
@@ -105,15 +108,15 @@ struct depthwise_engine {
     const auto padded = [this](const axis& along, const axis& across) {
       return wide{round_up(along.output, outputs)} * across.output;
     };
-    const bool suits = taps == 1 || (g.y.kernel == taps && g.y.stride == stride);
-    const bool must = taps > 1 && g.x.kernel == 1 && g.x.output < outputs;
+    const bool suits = !slides() || (g.y.kernel == taps && g.y.stride == stride);
+    const bool must = slides() && g.x.kernel == 1 && g.x.output < outputs;
     if (machine::small_code) return suits && g.y.output > g.x.output;
     return suits && (must || 6 * padded(g.y, g.x) < 5 * padded(g.x, g.y));
   }
 
   // A dilated window slides over every dilation-th output, so a row has that many lines.
   [[nodiscard]] constexpr isize lines_per_row(const geometry& g) const {
-    return taps > 1 ? g.x.dilation : 1;
+    return slides() ? g.x.dilation : 1;
   }
 
   [[nodiscard]] constexpr float cycles(const geometry& g, const schedule& s) const {
@@ -126,7 +129,7 @@ struct depthwise_engine {
                                                       g.filters > 1 || is_planar(g) ? chunks(g) : 1,
                                                       machine::rectangle_cycles);
     const float loads = times(
-        g.y.kernel, taps > 1 ? (outputs - 1) * stride + 2 * taps : (outputs + 1) * g.x.kernel);
+        g.y.kernel, slides() ? (outputs - 1) * stride + 2 * taps : (outputs + 1) * g.x.kernel);
     // One filter of several is not stored by vectors.
     const float scatter = g.filters > 1 ? times(outputs, Format::lanes + 3,
                                                 Format::is_integer ? 5 : 2, machine::vector_cycles)
@@ -143,28 +146,66 @@ struct depthwise_engine {
 
   CONVKIT_INLINE void run_block(const geometry& g, const operands<Format>& with,
                                 const line_task& task, const block& b) const {
-    for (range ys{0, b.ys.first}; ys.last < b.ys.last;) {
-      ys = {ys.last, lesser(ys.last + lines_from(g, with, task, ys.last), b.ys.last)};
-      for (isize i = 0; i < lesser(lines_per_row(g), b.xs.size()); ++i)
-        run_line(g, with, task, ys, {b.xs.first + i, b.xs.last});
+    for (range xs = b.xs; xs.first < lesser(b.xs.first + lines_per_row(g), b.xs.last); ++xs.first) {
+      depthwise_job<Format> job = job_for(g, with, task, xs);
+      const isize origin = job.inputs.origin;
+      const isize length =
+          lines_per_row(g) == 1 ? xs.size() : divide_up(xs.size(), lines_per_row(g));
+      place to{g.output_at(task.source.slice, b.ys.first, xs.first,
+                           task.channels.first * g.filters + task.filter),
+               lines_per_row(g) * g.out.pixel, g.filters * g.out.channel, slot(g, task)};
+      repeated_inputs repeated;
+      if (finds_repeats(g)) {
+        repeated = {g.x.stored, g.pad_mode, g.x.source(xs.first), g.x.dilation, g.in.pixel,
+                    false,      {}};
+        job.repeated = &repeated;
+      }
+      for (isize y = b.ys.first; y < b.ys.last;
+           y += job.lines, to.offset += job.lines * g.out.row) {
+        job.inputs.origin = origin + g.y.source(y) * task.source.first.row;
+        job.lines =
+            !machine::small_code && y + 1 < b.ys.last && takes_pair(g, with, task, y) ? 2 : 1;
+        job.across_inside =
+            steps_inside(g.y.source(y), g.y.dilation, g.y.kernel + job.lines - 1, g.y.input);
+        if constexpr (machine::small_code) {
+          if (Kernel::rolls(job, length) && takes_lines(with, task) && has_stored_rows(g, y))
+            job.lines = lesser(g.y.stored_interior().last, b.ys.last) - y;
+        }
+        if (finds_repeats(g)) shift_across(g, y, repeated);
+        run_line(g, with, task, job, to, length);
+      }
     }
   }
 
-  // How many rows the kernel takes at once. A table would meet only the first.
-  [[nodiscard]] CONVKIT_INLINE isize lines_from(const geometry& g, const operands<Format>& with,
-                                                const line_task& task, isize y) const {
-    if (!task.direct || (Format::has_table && with.output.stage.has_table)) return 1;
-    if (machine::small_code)
-      return taps == 3 && g.y.interior().contains(y) ? g.y.interior().last - y : 1;
-    return takes_pairs && g.y.kernel == taps && g.y.stride * g.y.dilation == 1 && g.groups >= width
-               ? 2
-               : 1;
+  CONVKIT_INLINE static void shift_across(const geometry& g, isize y, repeated_inputs& repeated) {
+    repeated.shifts_across = !has_stored_rows(g, y);
+    for (isize r = 0; repeated.shifts_across && r < g.y.kernel; ++r) {
+      const isize at = g.y.source(y, r);
+      repeated.across[r] = (g.y.stored_at(at, g.pad_mode) - at) * g.in.row;
+    }
   }
 
-  // For the first depth tap.
+  CONVKIT_INLINE static bool has_stored_rows(const geometry& g, isize y) {
+    return g.y.source(y) >= g.y.stored.first && g.y.source(y, g.y.kernel - 1) < g.y.stored.last;
+  }
+
+  // Whether the kernel may do several lines at once. A table would meet only the first.
+  CONVKIT_INLINE static bool takes_lines(const operands<Format>& with, const line_task& task) {
+    return task.direct && !(Format::has_table && with.output.stage.has_table);
+  }
+
+  [[nodiscard]] CONVKIT_INLINE bool takes_pair(const geometry& g, const operands<Format>& with,
+                                               const line_task& task, isize y) const {
+    return takes_pairs && takes_lines(with, task) && g.y.kernel == taps &&
+           g.y.stride * g.y.dilation == 1 && g.groups >= width &&
+           (!finds_repeats(g) || (has_stored_rows(g, y) && has_stored_rows(g, y + 1)));
+  }
+
+  // All that the lines of a block share, for the first depth tap. The origin is that of input row
+  // 0.
   [[nodiscard]] CONVKIT_INLINE depthwise_job<Format> job_for(const geometry& g,
                                                              const operands<Format>& with,
-                                                             const line_task& task, range ys,
+                                                             const line_task& task,
                                                              range xs) const {
     const image<input>& source = task.source.first;
     const isize tap_length = weight_format::tap_length(g);
@@ -172,9 +213,8 @@ struct depthwise_engine {
     range inside = inputs_of(g.x, xs);
     depthwise_job<Format> job;
     job.tensor = source.data;
-    job.inputs.origin =
-        source.offset(g.y.source(ys.first), g.x.source(xs.first), task.channels.first);
-    job.inputs.spacing = taps > 1 ? g.x.dilation : g.x.stride;
+    job.inputs.origin = source.offset(0, g.x.source(xs.first), task.channels.first);
+    job.inputs.spacing = slides() ? g.x.dilation : g.x.stride;
     job.inputs.step = job.inputs.spacing * source.pixel;
     job.inputs.first = g.x.source(xs.first) - inside.first;
     job.inputs.size = inside.size();
@@ -182,18 +222,15 @@ struct depthwise_engine {
                   (task.filter * g.taps() * tap_length + task.channels.first);
     job.weight_step = (task.down ? g.y.kernel : 1) * tap_length;
     job.across = {g.y.kernel, g.y.dilation * source.row, (task.down ? 1 : g.x.kernel) * tap_length};
-    job.across_inside =
-        steps_inside(g.y.source(ys.first), g.y.dilation,
-                     g.y.kernel + (machine::small_code ? 0 : ys.size() - 1), g.y.input);
     job.has_second =
         !g.z.is_padded() && g.y.source(0, 1) >= 0 && g.y.source(g.y.output - 1, 1) < g.y.input;
-    job.along = {taps > 1 ? 1 : g.x.kernel, g.x.dilation * source.pixel, job.weight_step};
+    job.along = {slides() ? 1 : g.x.kernel, g.x.dilation * source.pixel, job.weight_step};
     job.dilation = g.x.dilation;
     job.start = with.start + slot(g, task);
     job.channels = task.channels.size();
     job.last_whole_load = g.groups < width ? last_whole_load(g, task.source) : source.data;
     job.padding = with.padding;
-    job.lines = ys.size();
+    job.repeated = nullptr;
     job.line_input_step = g.y.stride * source.row;
     job.line_output_step = g.out.row;
     return job;
@@ -216,34 +253,30 @@ struct depthwise_engine {
     return task.filter * weight_format::tap_length(g) + task.channels.first;
   }
 
-  // Each depth tap is a pass. Weight zero points take as many again, with themselves as weights.
   CONVKIT_INLINE void run_line(const geometry& g, const operands<Format>& with,
-                               const line_task& task, range ys, range xs) const {
-    const place to{g.output_at(task.source.slice, ys.first, xs.first,
-                               task.channels.first * g.filters + task.filter),
-                   lines_per_row(g) * g.out.pixel, g.filters * g.out.channel, slot(g, task)};
-    const isize length = divide_up(xs.size(), lines_per_row(g));
-    with.output.write(to, {length, task.channels.size(), outputs, task.passes}, task.direct,
-                      [&](const auto& store, isize first, isize count, isize pass)
-                          CONVKIT_INLINE_LAMBDA {
-                            depthwise_job<Format> job = job_for(g, with, task, ys, xs);
-                            if (task.passes > 1 || g.z.is_padded())
-                              to_pass(job, g, with, task, pass);
-                            kernel(job, store, first, count);
-                            if constexpr (may_lack_zero_points<Format, weight>) {
-                              if (pass >= g.z.kernel)
-                                negate_window_terms(store.raw_sums(), count, job.weights,
-                                                    g.slice_taps() * with.padding);
-                            }
-                          });
-    if (Format::sums_floats && takes_pairs && ys.size() > 1)
+                               const line_task& task, const depthwise_job<Format>& line, place to,
+                               isize length) const {
+    with.output.write(
+        to, {length, task.channels.size(), outputs, task.passes}, task.direct,
+        [&](const auto& store, isize first, isize count, isize pass) CONVKIT_INLINE_LAMBDA {
+          if (task.passes == 1 && !g.z.is_padded()) {
+            kernel(line, store, first, count);
+          } else {
+            call_inlined_if<Format::is_fixed, run_pass>(kernel, g, with, task, line, store,
+                                                        range{first, first + count}, pass);
+          }
+        });
+    if (Format::sums_floats && takes_pairs && line.lines > 1)
       with.output.revisit({to.offset + g.out.row, to.row_step, 1, to.slot}, length,
                           task.channels.size());
   }
 
-  CONVKIT_INLINE static void to_pass(depthwise_job<Format>& job, const geometry& g,
-                                     const operands<Format>& with, const line_task& task,
-                                     isize pass) {
+  // Each depth tap is a pass. Weight zero points take as many again, with themselves as weights.
+  CONVKIT_INLINE static void run_pass(Kernel kernel, const geometry& g,
+                                      const operands<Format>& with, const line_task& task,
+                                      const depthwise_job<Format>& line,
+                                      const store_of<Format>& store, range part, isize pass) {
+    depthwise_job<Format> job = line;
     const isize kz = pass < g.z.kernel ? pass : pass - g.z.kernel;
     if (pass > 0) job.start = zero_start<typename Format::sum, 2 * chunk>;
     if (task.source.taps.contains(kz)) {
@@ -253,9 +286,16 @@ struct depthwise_engine {
     }
     job.weights += kz * g.slice_taps() * weight_format::tap_length(g);
     if constexpr (may_lack_zero_points<Format, weight>) {
-      if (pass < g.z.kernel) return;
-      job.weights = with.weight_zero_points + slot(g, task);
-      job.weight_step = job.across.weight_step = job.along.weight_step = 0;
+      if (pass >= g.z.kernel) {
+        job.weights = with.weight_zero_points + slot(g, task);
+        job.weight_step = job.across.weight_step = job.along.weight_step = 0;
+      }
+    }
+    kernel(job, store, part.first, part.size());
+    if constexpr (may_lack_zero_points<Format, weight>) {
+      if (pass >= g.z.kernel)
+        negate_window_terms(store.raw_sums(), part.size(), job.weights,
+                            g.slice_taps() * with.padding);
     }
   }
 
@@ -278,8 +318,10 @@ struct depthwise_window {
   using tile = depthwise_tile<Format, Taps, Stride>;
   // Windows share their engine, except where the kernel is to be inlined into it.
   using engine = depthwise_engine<
-      Format, std::conditional_t<machine::small_code, depthwise_rolling<Format, Taps, Stride>,
-                                 decltype(&tile::kernel)>>;
+      Format,
+      std::conditional_t<machine::small_code, depthwise_rolling<Format, Taps, Stride>,
+                         decltype(&tile::kernel)>,
+      (Taps > 1 || !machine::small_code)>;
 
   static constexpr engine for_planning() {
     return {Taps, Stride, tile::outputs, tile::takes_pairs, {}};

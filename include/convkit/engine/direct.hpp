@@ -17,12 +17,11 @@ struct stretch {
 };
 
 // The longest one that starts at `first` and ends by `last`.
-CONVKIT_INLINE constexpr stretch stretch_from(const axis& a, isize first, isize last) {
-  if (!a.is_padded()) return {{first, last}, {0, a.kernel}};
+CONVKIT_INLINE constexpr stretch find_stretch(const axis& a, range interior, isize first,
+                                              isize last) {
   range taps = a.taps_inside(first);
-  range interior = a.interior();
   isize end = interior.contains(first) ? lesser(interior.last, last) : first + 1;
-  for (; end < last; ++end) {
+  for (; end < last && !interior.contains(end); ++end) {
     range next = a.taps_inside(end);
     if (next.first != taps.first || next.last != taps.last) break;
   }
@@ -59,24 +58,26 @@ struct direct_engine
   CONVKIT_INLINE static void run(const geometry& g, const schedule& s, const operands<Format>& with,
                                  range parts) {
     panels<Loop> all(g);
+    range inner_ys = interior_of(g.y);
+    range inner_xs = interior_of(g.x);
     for (isize part = parts.first; part < end_of_parts(g, s, parts); ++part) {
-      part_index at = split(s, part);
-      block b = block_at(g, s, at.block);
-      block cut = cut_of(b, at.cut, s.cuts);
+      auto mine = part_at(g, s, with, part, all.count());
+      block b = mine.whole;
+      block cut = mine.cut;
       if (s.cuts > 1 && cut.xs.size() == 0) continue;
-      range mine = share(at.share, s.shares, all.count());
-      block_input<input> source = input_in_place(g, with, b);
-      for (isize i = mine.first, group = -1; i < mine.last; ++i) {
+      block_input<input> source = mine.in_place;
+      for (isize i = mine.share.first, group = -1; i < mine.share.last; ++i) {
         panel filters = all[i];
         if (is_staged(g) && group != filters.group) {
           group = filters.group;
-          source = call_inlined_if<Sizes::inlines, input_staged<Format>>(
-              g, with, cut, piece(group, g.channels, g.all_channels()), false);
+          source = call_inlined_if < Format::is_fixed || machine::small_code,
+          input_staged < Format >>
+              (g, with, cut, source, piece(group, g.channels, g.all_channels()), false);
         }
         for (stretch y{{0, b.ys.first}, {}}; y.outputs.last < b.ys.last;) {
-          y = stretch_from(g.y, y.outputs.last, b.ys.last);
+          y = stretch_from(g.y, inner_ys, y.outputs.last, b.ys.last);
           for (stretch x{{0, b.xs.first}, {}}; x.outputs.last < b.xs.last;) {
-            x = stretch_from(g.x, x.outputs.last, b.xs.last);
+            x = stretch_from(g.x, inner_xs, x.outputs.last, b.xs.last);
             const bool is_alone = y.outputs.size() == 1 && x.outputs.size() == 1;
             stretch my_y{s.cuts == 1 ? y.outputs : within(y.outputs, cut.ys), y.taps};
             stretch my_x{s.cuts == 1 ? x.outputs : within(x.outputs, cut.xs), x.taps};
@@ -92,10 +93,23 @@ struct direct_engine
  private:
   using input = typename Format::input;
   using sum = typename Format::sum;
+  using job_type = gemm_job<job_loop<Format, Loop>>;
 
   // Small code requantises quickly only in a line kernel.
   static constexpr bool stores_slowly =
       machine::small_code && Format::requantizes && !line_kernel<Loop, store_of<Format>>::exists;
+
+  CONVKIT_INLINE static range interior_of(const axis& a) {
+    return a.is_padded() ? a.interior() : range{0, a.output};
+  }
+
+  CONVKIT_INLINE static stretch stretch_from(const axis& a, range interior, isize first,
+                                             isize last) {
+    if (Format::is_fixed && !a.is_padded()) return {{first, last}, {0, a.kernel}};
+    if (!Format::is_fixed && interior.contains(first))
+      return {{first, lesser(interior.last, last)}, {0, a.kernel}};
+    return call_inlined_if<Format::is_fixed, find_stretch>(a, interior, first, last);
+  }
 
   static constexpr bool is_staged(const geometry& g) { return g.is_planar() || g.repeats_input(); }
 
@@ -211,7 +225,7 @@ struct direct_engine
   }
 
   // Points a job at the first pixel of a rectangle that has some taps.
-  CONVKIT_INLINE static void aim(gemm_job<Loop>& job, const geometry& g, block_input<input> source,
+  CONVKIT_INLINE static void aim(job_type& job, const geometry& g, block_input<input> source,
                                  stretch y, stretch x, panel filters) {
     image<input> from = source.first;
     const isize tap = tap_weights(g, filters);
@@ -227,10 +241,10 @@ struct direct_engine
 
   template <class Known>
   CONVKIT_INLINE static void rectangle(const geometry& g, const operands<Format>& with,
-                                       block_input<input> source, stretch y, stretch x,
+                                       const block_input<input>& source, stretch y, stretch x,
                                        panel filters, bool is_alone) {
     const isize taps = source.taps.size() * y.taps.size() * x.taps.size();
-    gemm_job<Loop> job{
+    job_type job{
         with.input,
         0,
         with.template weights<weight_format>(),
@@ -239,7 +253,8 @@ struct direct_engine
         {1, 0, 0},
         {1, 0, 0},
         next_panel_offset<Loop>(g, static_cast<isize>(weight_format::filter_length(g)), filters),
-        is_alone};
+        is_alone,
+        with.template zero_points<job_loop<Format, Loop>>(filters.slot)};
     if (taps > 0) aim(job, g, source, y, x, filters);
     [[maybe_unused]] sum start[Loop::max_vectors * Format::lanes];
     if constexpr (weight_format::has_offset) {
@@ -249,11 +264,6 @@ struct direct_engine
         job.start = start;
       }
     }
-    const auto to_depth_tap = [&g, &source, filters](gemm_job<Loop>& part, isize i)
-                                  CONVKIT_INLINE_LAMBDA {
-                                    part.inputs += source.offset(g, source.taps.first + i);
-                                    part.weights += i * g.slice_taps() * tap_weights(g, filters);
-                                  };
 
     // Lines run along the longer side.
     const isize height = y.outputs.size();
@@ -265,8 +275,10 @@ struct direct_engine
     place to{g.output_at(source.slice, y.outputs.first, x.outputs.first, filters.filter),
              down ? g.out.row : g.out.pixel, g.out.channel, filters.slot};
     for (isize line = down ? width : height;; to.offset += down ? g.out.pixel : g.out.row) {
-      multiply_out<Known>(g, with, job, g.z.kernel > 1 && taps > 0 ? source.taps.size() : 1,
-                          to_depth_tap, filters, to, down ? height : width);
+      multiply_out<Known>(
+          g, with, job, source,
+          {filters, to, down ? height : width, g.z.kernel > 1 && taps > 0 ? source.taps.size() : 1,
+           g.slice_taps() * tap_weights(g, filters)});
       if (--line == 0) break;
       job.inputs += down ? x_step : y_step;
     }

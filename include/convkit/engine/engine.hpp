@@ -47,8 +47,6 @@ struct schedule {
 template <isize Filters = 0, isize Line = 0>
 struct known_sizes {
   static constexpr isize filters = Filters, line = Line;
-  // Whether inlining a function would gain more than sharing it.
-  static constexpr bool inlines = Filters > 0 || machine::small_code;
 };
 
 struct part_index {
@@ -107,7 +105,7 @@ CONVKIT_COLD constexpr void share_out(schedule& s, isize most_shares, isize most
   while (s.cuts < most_cuts && is_uneven(3)) ++s.cuts;
 }
 
-// Weights stored in bytes have no room to lose their zero points when they are packed.
+// Whether packed weights of this type may still have their zero points.
 template <class Format, class Weight>
 inline constexpr bool may_lack_zero_points =
     Format::takes_weight_zero_points && sizeof(Weight) == 1;
@@ -132,6 +130,15 @@ struct operands {
   template <class Weight>
   [[nodiscard]] CONVKIT_INLINE bool lacks_zero_points() const {
     return may_lack_zero_points<Format, Weight> && weight_zero_points != nullptr;
+  }
+  // For a job whose filters start at a slot.
+  template <class Loop>
+  [[nodiscard]] CONVKIT_INLINE job_zero_points<Loop::takes_zero_points> zero_points(
+      [[maybe_unused]] isize slot) const {
+    if constexpr (Loop::takes_zero_points) {
+      if (weight_zero_points != nullptr) return {weight_zero_points + slot, padding};
+    }
+    return {};
   }
   // What a depth tap of an output slice reads.
   [[nodiscard]] CONVKIT_INLINE auto input_image(const geometry& g, slice_index slice,

@@ -57,14 +57,13 @@ struct grouped_engine {
     schedule whole{};
     whole.blocks = 1;
     for (isize part = parts.first; part < end_of_parts(g, s, parts); ++part) {
-      part_index at = split(s, part);
-      block b = cut_of(block_at(g, s, at.block), at.cut, s.cuts);
+      block b = part_at(g, s, with, part).cut;
       if (b.xs.size() == 0) continue;
       range ys = inputs_of(g.y, b.ys);
       range xs = inputs_of(g.x, b.xs);
       if (ys.size() > 0 && xs.size() > 0)
         spread_groups(g, with.input_image(g, b.slice, 0), ys, xs, with.template scratch<input>());
-      if constexpr (Sizes::inlines) {
+      if constexpr (format::is_fixed) {
         inner.template run<Sizes>(spread(g, b), whole, staged, {0, 1});
       } else {
         run_erased<Inner>(&inner, spread(g, b), whole, staged, {0, 1});

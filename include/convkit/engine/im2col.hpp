@@ -61,12 +61,12 @@ struct im2col_engine
                                  once,
                                  once,
                                  next_panel_offset<loop>(g, length, filters),
-                                 whole.size() == 1};
+                                 whole.size() == 1,
+                                 with.template zero_points<loop>(filters.slot)};
         const place to{g.output_at(g.slice_at(first.slice), first.y, first.x, filters.filter),
                        g.out.pixel, g.out.channel, filters.slot};
-        multiply_out<typename tiles_of<loop, Sizes>::type>(
-            g, with, job, 1, [](gemm_job<loop>& /*job*/, isize /*tap*/) {}, filters, to,
-            pixels.size());
+        multiply_out<typename tiles_of<loop, Sizes>::type>(g, with, job, {},
+                                                           {filters, to, pixels.size(), 1, 0});
       }
     }
   }
@@ -74,7 +74,7 @@ struct im2col_engine
  private:
   using input = typename Format::input;
   using widener = gathered_loop<input, typename Format::weight, typename Format::sum>;
-  using loop = typename widener::type;
+  using loop = job_loop<Format, typename widener::type>;
   using wide_input = typename loop::input;
   static constexpr bool widens = !std::is_same_v<input, wide_input>;
   static constexpr isize tile = loop::max_rows(loop::max_vectors);

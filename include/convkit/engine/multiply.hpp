@@ -6,9 +6,14 @@
 
 #include "../kernel/gemm/tiles.hpp"
 #include "../pack/panels.hpp"
-#include "engine.hpp"
+#include "blocks.hpp"
 
 CONVKIT_BEGIN_DETAIL
+
+// The loop of a format's jobs.
+template <class Format, class Loop>
+using job_loop = std::conditional_t<may_lack_zero_points<Format, typename Loop::weight>,
+                                    zero_point_loop<Loop>, Loop>;
 
 // The tiles of a layer of which these sizes are known. Small code has too few to choose among.
 template <class Loop, class Sizes>
@@ -64,33 +69,6 @@ struct pass_cut {
   }
 };
 
-// Subtracts each filter's zero point times the sum of each row's inputs, less the padding's.
-template <class Loop>
-CONVKIT_NOINLINE void subtract_zero_points(const gemm_job<Loop> job, matrix<std::int32_t> sums,
-                                           isize rows, const std::int8_t* zero_points,
-                                           std::int32_t padding) {
-  using vector = vec<std::int32_t>;
-  const auto of_padding =
-      static_cast<std::int32_t>(job.outer.count * job.inner.count * job.length) * padding;
-  using summer = input_sums<typename Loop::input>;
-  for (isize r = 0; r < rows; r += summer::count) {
-    std::int32_t totals[summer::count];
-    summer::of(job, r, rows, totals);
-    vector factors[summer::count];
-    repeat<summer::count>([&](int i) CONVKIT_INLINE_LAMBDA {
-      factors[i] = vector::broadcast(of_padding - totals[i]);
-    });
-    for (isize c = 0; c < sums.row_step; c += vector::lanes) {
-      const vector zero_point = vector::load(zero_points + c);
-      repeat<summer::count>([&](int i) CONVKIT_INLINE_LAMBDA {
-        if (i > 0 && r + i >= rows) return;
-        std::int32_t* const at = sums.data + ((r + i) * sums.row_step + c);
-        multiply_add(vector::load(at), zero_point, factors[i]).store(at);
-      });
-    }
-  }
-}
-
 // In a network a layer's weights arrive cold, so a large panel prefetches the next one.
 template <class Loop>
 CONVKIT_INLINE isize next_panel_offset(const geometry& g, isize filter_length, panel filters) {
@@ -108,59 +86,66 @@ CONVKIT_INLINE wide longest_pass(const geometry& g, const operands<Format>& with
 }
 
 // Whether each sum is one pass, which the kernel can store straight into the output.
-template <class Loop, class Format>
+template <class Format>
 CONVKIT_INLINE bool is_one_step(const geometry& g, const operands<Format>& with, isize depth_taps) {
   return depth_taps == 1 && with.output.is_direct(g.out.channel, with.output.may_add(g.filters)) &&
-         !with.template lacks_zero_points<typename Loop::weight>() &&
+
          (!Format::sums_floats || wide{g.taps()} * g.channels <= longest_real_sum(g));
 }
 
-template <class Known, class Loop, class Format, class Move>
+// Where a line goes. Its job stands for the first of `depth_taps` taps, whose weights lie
+// `tap_weights` apart.
+struct line_target {
+  panel filters;
+  place to;
+  isize rows;
+  isize depth_taps, tap_weights;
+};
+
+template <class Known, class Loop, class Format>
 CONVKIT_INLINE void multiply_in_passes(const geometry& g, const operands<Format>& with,
-                                       gemm_job<Loop> job, isize depth_taps, Move move,
-                                       panel filters, place to, isize rows) {
+                                       const gemm_job<Loop>& job, const depth_walk& slices,
+                                       const line_target& line) {
   const wide most = longest_pass<Loop>(g, with);
   const bool is_cut =
       (Format::sums_floats || Format::has_wide_totals) && wide{g.taps()} * g.channels > most;
   pass_cut cut = is_cut ? pass_cut::of(job, static_cast<isize>(most)) : pass_cut{};
   const isize cuts = is_cut ? cut.count() : 1;
   with.output.write(
-      to, {rows, filters.filters, Loop::max_rows(Loop::max_vectors), depth_taps * cuts},
-      machine::small_code && is_one_step<Loop>(g, with, depth_taps),
+      line.to,
+      {line.rows, line.filters.filters, Loop::max_rows(Loop::max_vectors), line.depth_taps * cuts},
+      machine::small_code && is_one_step(g, with, line.depth_taps),
       [&](const auto& store, isize first, isize count, isize pass) CONVKIT_INLINE_LAMBDA {
         gemm_job<Loop> part = job;
         part.inputs += first * job.row_step;
-        if (pass > 0) {
+        if (pass > 0)
           part.start = zero_start<typename Loop::sum, Loop::max_vectors * Format::lanes>;
-          move(part, pass / cuts);
+        if (line.depth_taps > 1) {
+          part.inputs += slices.offset(g, slices.taps.first + pass / cuts);
+          part.weights += pass / cuts * line.tap_weights;
         }
-        if (is_cut) cut.narrow(part, pass % cuts, filters.width / Loop::ways);
+        if (is_cut) cut.narrow(part, pass % cuts, line.filters.width / Loop::ways);
         using store_type = std::decay_t<decltype(store)>;
         call_inlined_if<machine::small_code, multiply_line<Known, Loop, store_type>>(part, store,
                                                                                      count);
-        if constexpr (may_lack_zero_points<Format, typename Loop::weight>) {
-          if (with.weight_zero_points != nullptr)
-            subtract_zero_points(part, store.raw_sums(), count,
-                                 with.weight_zero_points + filters.slot, with.padding);
-        }
       });
 }
 
-// The job stands for the first of `depth_taps` taps, and move(job, i) makes it that of tap i.
-template <class Known, class Loop, class Format, class Move>
+template <class Known, class Loop, class Format>
 CONVKIT_INLINE void multiply_out(const geometry& g, const operands<Format>& with,
-                                 const gemm_job<Loop>& job, isize depth_taps, Move move,
-                                 panel filters, place to, isize rows) {
-  if (!machine::small_code && __builtin_expect(is_one_step<Loop>(g, with, depth_taps), 1)) {
+                                 const gemm_job<Loop>& job, const depth_walk& slices,
+                                 line_target line) {
+  if (!machine::small_code && __builtin_expect(is_one_step(g, with, line.depth_taps), 1)) {
     with.output.write_direct(
-        to, rows, filters.filters, [&](const auto& store) CONVKIT_INLINE_LAMBDA {
+        line.to, line.rows, line.filters.filters, [&](const auto& store) CONVKIT_INLINE_LAMBDA {
           using store_type = std::decay_t<decltype(store)>;
           call_inlined_if<(Known::widest > 0), multiply_line<Known, Loop, store_type>>(job, store,
-                                                                                       rows);
+                                                                                       line.rows);
         });
   } else {
-    multiply_in_passes<typename Known::of_any_line>(g, with, job, depth_taps, move, filters, to,
-                                                    rows);
+    call_inlined_if<Format::is_fixed || machine::small_code,
+                    multiply_in_passes<typename Known::of_any_line, Loop, Format>>(
+        g, with, job, slices, line_target(line));
   }
 }
 

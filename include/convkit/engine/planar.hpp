@@ -35,11 +35,10 @@ struct planar_engine
   CONVKIT_INLINE static void run(const geometry& g, const schedule& s, const operands<Format>& with,
                                  range parts) {
     for (isize part = parts.first; part < end_of_parts(g, s, parts); ++part) {
-      part_index at = split(s, part);
-      block b = cut_of(block_at(g, s, at.block), at.cut, s.cuts);
+      auto mine = part_at(g, s, with, part);
       for (isize group = 0; group < g.groups; ++group) {
         for (isize f = 0; f < g.filters; f += Filters)
-          run_block(g, s.view == reshaping::swapped, with, b, group,
+          run_block(g, s.view == reshaping::swapped, with, mine.cut, mine.in_place, group,
                     piece(f / Filters, Filters, g.filters));
       }
     }
@@ -67,11 +66,13 @@ struct planar_engine
   }
 
   CONVKIT_INLINE static void run_block(const geometry& g, bool down, const operands<Format>& with,
-                                       const block& b, isize group, range filters) {
+                                       const block& b,
+                                       const block_input<typename Format::input>& source,
+                                       isize group, range filters) {
     const isize filter = group * g.filters + filters.first;
     const auto position = WeightFormat::locate(g, filter);
     const isize tap = position(1, 0) - position(0, 0);
-    block_input<typename Format::input> source = input_in_place(g, with, b);
+
     planar_job<typename Format::input, weight> job;
     job.pixel_step = g.in.pixel;
     job.stride = g.x.stride;
@@ -84,7 +85,8 @@ struct planar_engine
 
     const bool direct = with.output.is_direct(g.out.pixel);
     const isize longest =
-        direct ? b.xs.size() : epilogue<Format>::capacity / Filters / Format::lanes * Format::lanes;
+        direct ? b.xs.size()
+               : stack_block<Format>::capacity / Filters / Format::lanes * Format::lanes;
     for (isize y = b.ys.first; y < b.ys.last; ++y) {
       range kys = source.taps.size() > 0 ? g.y.taps_inside(y) : range{0, 0};
       job.across.count = kys.size();

@@ -22,7 +22,7 @@ struct reference_engine
   CONVKIT_INLINE static void run(const geometry& g, const schedule& s, const operands<Format>& with,
                                  range parts) {
     for (isize part = parts.first; part < end_of_parts(g, s, parts); ++part) {
-      const block b = block_at(g, s, part);
+      const block& b = part_at(g, s, with, part).whole;
       for (isize x = b.xs.first; x < b.xs.last; ++x) {
         for (isize f = 0; f < g.all_filters(); ++f) {
           with.output.write_one(
@@ -34,7 +34,7 @@ struct reference_engine
   }
 
  private:
-  using total = typename epilogue<Format>::total;
+  using total = typename stack_block<Format>::total;
 
   static total sum(const geometry& g, const operands<Format>& with, slice_index slice, isize y,
                    isize x, isize filter) {

@@ -13,11 +13,14 @@ enum class reshaping {
 };
 
 CONVKIT_INLINE constexpr void swap_axes(geometry& g) {
-  const axis y = g.y;
-  g.y = g.x;
-  g.x = y;
-  g.in = {g.in.origin, g.in.image, g.in.slice, g.in.pixel, g.in.row, g.in.channel};
-  g.out = {g.out.origin, g.out.image, g.out.slice, g.out.pixel, g.out.row, g.out.channel};
+  const auto swap = [](auto& a, auto& b) CONVKIT_INLINE_LAMBDA {
+    const auto first = a;
+    a = b;
+    b = first;
+  };
+  swap(g.y, g.x);
+  swap(g.in.row, g.in.pixel);
+  swap(g.out.row, g.out.pixel);
 }
 
 CONVKIT_INLINE constexpr void flatten(geometry& g) {
@@ -46,7 +49,8 @@ CONVKIT_INLINE constexpr void reshape(geometry& g, reshaping how) {
   if (how == reshaping::swapped) swap_axes(g);
 }
 
-CONVKIT_COLD constexpr geometry reshaped(geometry g, reshaping how) {
+CONVKIT_COLD constexpr geometry reshaped(const geometry& layer, reshaping how) {
+  geometry g = layer;
   reshape(g, how);
   return g;
 }

@@ -65,12 +65,13 @@ struct tile_axis : tile_side {
     return span.at(first) >= layer.stored.first &&
            span.at(first + (points - 1) * stride) < layer.stored.last;
   }
-  // Where its points are stored, if the span starts at `origin`. Only `points_inside` are valid.
-  CONVKIT_NOINLINE void locate(const box_side& span, isize first, padding_mode mode, isize origin,
-                               isize step, isize* offsets) const {
-    for (isize j = 0; j < points; ++j)
-      offsets[j] =
-          origin + (layer.stored_at(span.at(first + j * stride), mode) - span.first) * step;
+  // How far from each of its points the same value is stored. Only `points_inside` are valid.
+  CONVKIT_NOINLINE void find_shifts(const box_side& span, isize first, padding_mode mode,
+                                    isize pitch, isize* shifts) const {
+    for (isize j = 0; j < points; ++j) {
+      const isize at = span.at(first + j * stride);
+      shifts[j] = (layer.stored_at(at, mode) - at) * pitch;
+    }
   }
 };
 
@@ -243,21 +244,20 @@ class tile_grid {
     const isize x_step = x_.stride * from.source.pixel;
     const range ys = y_.points_inside(y, from.y.indices);
     const range xs = x_.points_inside(x, from.x.indices);
-    if (along_x()) return {from.source.data, origin, x_step, y_step, xs, ys, padding, nullptr};
-    return {from.source.data, origin, y_step, x_step, ys, xs, padding, nullptr};
+    if (along_x()) return {from.source.data, origin, x_step, y_step, xs, ys, padding, &no_shifts};
+    return {from.source.data, origin, y_step, x_step, ys, xs, padding, &no_shifts};
   }
 
   // Reads such a patch, some of whose inputs lie in padding that repeats the tensor.
   CONVKIT_NOINLINE void read_repeating(typename kernels::reader* read, const run_inputs& from,
                                        isize y, isize x, input_patch<input>& patch,
                                        const point_lines<operand>& to) const {
-    patch_offsets found;
-    const isize origin = from.source.offset(0, 0, from.channels.first);
-    y_.locate(from.y, y, g_.pad_mode, origin, g_.in.row, along_x() ? found.lines : found.points);
-    x_.locate(from.x, x, g_.pad_mode, 0, g_.in.pixel, along_x() ? found.points : found.lines);
-    patch.repeated = &found;
+    patch_shifts found;
+    y_.find_shifts(from.y, y, g_.pad_mode, g_.in.row, along_x() ? found.lines : found.points);
+    x_.find_shifts(from.x, x, g_.pad_mode, g_.in.pixel, along_x() ? found.points : found.lines);
+    patch.shifts = &found;
     read(patch, to, from.channels.size());
-    patch.repeated = nullptr;
+    patch.shifts = &no_shifts;
   }
 
   CONVKIT_INLINE void emit_tiles(const kernels& use, const output_job& job, range tiles,

@@ -31,8 +31,8 @@ class fixed_packing {
     packed_image<sum, weight, sizes.start, sizes.wide_start, sizes.integers, sizes.table,
                  sizes.zero_points, sizes.weights>
         image{};
-    const sections<sum, weight> to{&image.header,  image.start, image.wide_start,
-                                   image.integers, image.table, image.zero_points,
+    const sections<sum, weight> to{{&image.header, image.start, image.wide_start, image.integers,
+                                    image.table, image.zero_points},
                                    image.weights};
     const status result = pack_call<T, Out>{{weights, bias, access::fields(scales)}}.with_packer(
         Fixed::value, [&](const auto& source) {

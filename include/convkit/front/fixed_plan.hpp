@@ -104,7 +104,7 @@ struct fixed_plan {
   template <bool Residual>
   struct paring {
     template <class Format>
-    using type = pared_format<Format, Residual, takes_zero_points>;
+    using type = pared_format<Format, Residual, takes_zero_points, value.layer.pad_mode != zeros>;
   };
 
   // GCC simplifies a function once before it inlines it. The second round sees through the structs

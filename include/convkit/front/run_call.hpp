@@ -181,7 +181,8 @@ CONVKIT_INLINE void run_sublayers(const plan& p, const resolved_layer& layer, co
                                        : whole_layer(layer);
     if (c.layout.is_in_place) c.layout.slices.narrow(s, slice);
     const packed_place at{c.layout.first_slot(s, slice), packed_layout::first_unit(s)};
-    operands<Format> with = operands_for<Format>(p, call, worker, at, weight_bytes);
+    operands<Format> with =
+        call_inlined_if<Format::is_fixed, operands_for<Format>>(p, call, worker, at, weight_bytes);
     if (c.layout.is_in_place) {
       const auto from = c.layout.in<typename Format::sum, unsigned char>(call.packed.data());
       auto* const terms = with.template scratch<std::int32_t>(c.repacked_terms);
@@ -194,7 +195,11 @@ CONVKIT_INLINE void run_sublayers(const plan& p, const resolved_layer& layer, co
     }
     const range mine = within(
         {0, c.parts_each}, {parts.first - index * c.parts_each, parts.last - index * c.parts_each});
-    reshape(s.g, c.steps.view);
+    if constexpr (wants_least_code && !Format::is_fixed) {
+      s.g = reshaped(s.g, c.steps.view);
+    } else {
+      reshape(s.g, c.steps.view);
+    }
     run(s.g, c.steps, with,
         range{share(mine.first, c.parts_each, engine_parts).first,
               share(mine.last - 1, c.parts_each, engine_parts).last});

@@ -19,7 +19,7 @@ CONVKIT_INLINE void gather_windows(const geometry& g, const image<T>& source, is
                                g.x.stride * source.pixel, source.channel};
     const matrix<T> windows{to.at(pixels.first - xs.first, ky * line_length + kx * g.channels),
                             to.row_step, 1};
-    if (machine::small_code && g.has_dense_taps()) {
+    if (machine::small_code && !wants_least_code && g.has_dense_taps()) {
       copy_rows(from, windows, pixels.size(), length);  // Inlined, to fold a fixed length.
     } else {
       copy_block(from, windows, pixels.size(), length);
@@ -54,11 +54,7 @@ CONVKIT_NOINLINE void gather_repeating(const geometry& g, image<T> source, isize
                                        matrix<T> to) {
   const isize line_length = g.x.kernel * g.channels;
   // The outputs whose taps along x are one run of memory.
-  range whole =
-      within(xs, g.has_dense_taps()
-                     ? steps_inside(g.x.source(0) - g.x.stored.first, g.x.stride, g.x.output,
-                                    g.x.stored.size() - (g.x.kernel - 1) * g.x.dilation)
-                     : range{0, 0});
+  range whole = within(xs, g.has_dense_taps() ? g.x.stored_interior() : range{0, 0});
   for (isize ky = 0; ky < g.y.kernel; ++ky) {
     const isize origin = source.offset(g.y.stored_at(g.y.source(y, ky), g.pad_mode), 0, 0);
     if (whole.size() > 0) {

@@ -41,13 +41,18 @@ struct number_format {
 
   static constexpr bool takes_residual = true;
   static constexpr bool takes_weight_zero_points = has_zero_point;
+  static constexpr bool takes_repeats = true;  // Of the input, in the padding.
+  // Whether the layer's sizes are constants, so that engines inline their helpers to fold them.
+  static constexpr bool is_fixed = false;
 };
 
-// The same without the code for some features, for a fixed layer that has no use for them.
-template <class Format, bool Residual, bool WeightZeroPoints>
+// The same for a fixed layer, without the code for features that it does not use.
+template <class Format, bool Residual, bool WeightZeroPoints, bool Repeats>
 struct pared_format : Format {
   static constexpr bool takes_residual = Residual;
   static constexpr bool takes_weight_zero_points = WeightZeroPoints && Format::has_zero_point;
+  static constexpr bool takes_repeats = Repeats;
+  static constexpr bool is_fixed = true;
 };
 
 CONVKIT_END_DETAIL

@@ -15,9 +15,39 @@ CONVKIT_BEGIN_DETAIL
 template <class Weight>
 inline constexpr std::int32_t weight_base = std::is_same_v<Weight, std::uint8_t> ? 128 : 0;
 
+// The caller's weights, and what they lose as they are packed.
+template <class Weight>
+struct weight_source {
+  const Weight* weights;
+  const rare_stage& rare;
+  const std::int8_t* zero_points;  // Of a sublayer's slots, less the base.
+  std::int32_t input_zero_point;
+
+  [[nodiscard]] constexpr std::int32_t offset(isize slot) const {
+    const bool subtracts = rare.has_offset_weights && !rare.has_weight_zero_points;
+    return weight_base<Weight> + (subtracts ? zero_points[slot] : 0);
+  }
+};
+
+// Into zeros.
+template <class WeightFormat, class Weight>
+CONVKIT_PACKS constexpr void pack_sublayer(const WeightFormat& order, const sublayer& s,
+                                           const weight_source<Weight>& from,
+                                           typename WeightFormat::weight* weights,
+                                           std::int32_t* tap_terms) {
+  const auto reader_of = [&](isize f) {
+    return filter_reader<Weight>(s.g, s.weights, from.weights, f,
+                                 std::is_integral_v<Weight> ? from.offset(order.slot(s.g, f)) : 0);
+  };
+  if (!s.is_empty)
+    order.pack(s.g, reader_of, from.input_zero_point + WeightFormat::input_offset, weights,
+               tap_terms);
+}
+
 struct no_scaling {
   constexpr no_scaling(const resolved_layer& /*layer*/, const quantization_fields& /*none*/,
                        bool /*has_narrow_bias*/) {}
+  static constexpr std::int32_t input_zero_point() { return 0; }
 };
 
 template <class T, class Out, class Weight>
@@ -58,20 +88,22 @@ class packer {
   CONVKIT_PACKS constexpr void fill(const WeightFormat& order, const packed_layout& layout,
                                     std::uint32_t tag,
                                     const sections<Sum, typename WeightFormat::weight>& to) const {
-    packed_header& header = *to.header;
-    header.tag = tag;
-    if (layout.is_in_place) header.weights = weights_;
-    if constexpr (format::is_integer)
-      describe(header, sizeof(typename WeightFormat::weight) == 1, to.table);
-    // Slots without a filter need a shift that `rescaler` takes.
-    for (isize i = 0; format::requantizes && i < layout.slots(); ++i)
-      to.integers[layout.slots() + i] = 1;
-    for (isize set = 0; set < layout.tap_sets; ++set) {
-      for (isize slice = 0; slice < layout.slices.count; ++slice) {
-        sublayer s = phase_with_set(layer_, set);
-        layout.slices.narrow(s, slice);
-        fill_sublayer(order, layout, s, layout.first_slot(s, slice), to);
-      }
+    fill_header<Sum>(layout, tag, sizeof(typename WeightFormat::weight) == 1, to);
+    for (isize i = 0; i < layout.tap_sets * layout.slices.count; ++i) {
+      const isize slice = i % layout.slices.count;
+      const sublayer s =
+          slice_of(phase_with_set(layer_, i / layout.slices.count), layout.slices, slice);
+      const isize first = layout.first_slot(s, slice);
+      for (isize f = 0; f < s.g.all_filters(); ++f)
+        fill_filter<Sum>(s, f, first + order.slot(s.g, f), layout, WeightFormat::input_offset, to);
+      if (layout.is_in_place) continue;
+      const isize unit = packed_layout::first_unit(s);
+      pack_sublayer(order, s,
+                    weight_source<Weight>{weights_, to.header->rare,
+                                          to.zero_points + (format::has_zero_point ? first : 0),
+                                          scaling_.input_zero_point()},
+                    to.weights + unit * layout.unit_weights,
+                    to.integers + layout.first_term<format>(unit));
     }
   }
 
@@ -128,8 +160,8 @@ class packer {
     return format::has_wide_totals || !(is_wide_ || (has_wide_weights_ && has_wide_parts_));
   }
 
-  CONVKIT_COLD constexpr void describe(packed_header& header, bool stores_bytes,
-                                       [[maybe_unused]] std::uint8_t* table) const {
+  constexpr void describe(packed_header& header, bool stores_bytes,
+                          [[maybe_unused]] std::uint8_t* table) const {
     scaling_.describe(header);
     header.stage.padding = static_cast<std::uint8_t>(scaling_.input_zero_point());
     header.stage.vectorised = true;
@@ -145,43 +177,40 @@ class packer {
     }
   }
 
-  template <class WeightFormat, class Sum>
-  constexpr void fill_sublayer(const WeightFormat& order, const packed_layout& layout,
-                               const sublayer& s, isize first_slot,
-                               const sections<Sum, typename WeightFormat::weight>& to) const {
-    std::int32_t input_zero = 0;
-    if constexpr (format::is_integer)
-      input_zero = scaling_.input_zero_point() + WeightFormat::input_offset;
-    const auto reader_of = [&](isize f) {
-      std::int32_t offset = 0;
-      if constexpr (format::is_integer) {
-        offset = to.header->rare.has_weight_zero_points
-                     ? weight_base<Weight>
-                     : scaling_.weight_zero_point(filter_of(s, f));
-      }
-      return filter_reader<Weight>(s.g, s.weights, weights_, f, offset);
-    };
-    if (!layout.is_in_place && !s.is_empty) {
-      const isize unit = packed_layout::first_unit(s);
-      order.pack(s.g, reader_of, input_zero, to.weights + unit * layout.unit_weights,
-                 to.integers + layout.first_term<format>(unit));
-    }
-    for (isize f = 0; f < s.g.all_filters(); ++f) {
-      const isize index = filter_of(s, f);
-      const isize slot = first_slot + order.slot(s.g, f);
-      if constexpr (format::is_integer) {
-        const wide start =
-            bias(index) -
-            (input_zero == 0 || s.is_empty ? 0 : input_zero * sum_of(s.g, reader_of(f)));
-        if (is_wide_) {
-          to.wide_start[slot] = start;
-        } else {
-          to.start[slot] = static_cast<Sum>(start);
-        }
-        fill_parameters(index, slot, layout.slots(), to);
+  template <class Sum>
+  CONVKIT_COLD constexpr void fill_header(const packed_layout& layout, std::uint32_t tag,
+                                          [[maybe_unused]] bool stores_bytes,
+                                          const parameter_sections<Sum>& to) const {
+    to.header->tag = tag;
+    if (layout.is_in_place) to.header->weights = weights_;
+    if constexpr (format::is_integer) describe(*to.header, stores_bytes, to.table);
+    // Slots without a filter need a shift that `rescaler` takes.
+    for (isize i = 0; format::requantizes && i < layout.slots(); ++i)
+      to.integers[layout.slots() + i] = 1;
+  }
+
+  // All but the weights of a sublayer's filter f.
+  template <class Sum>
+  CONVKIT_PACKS constexpr void fill_filter(const sublayer& s, isize f, isize slot,
+                                           [[maybe_unused]] const packed_layout& layout,
+                                           [[maybe_unused]] int input_offset,
+                                           const parameter_sections<Sum>& to) const {
+    const isize index = filter_of(s, f);
+    if constexpr (format::is_integer) {
+      fill_parameters(index, slot, layout.slots(), to);
+      const weight_source<Weight> from{weights_, to.header->rare, to.zero_points,
+                                       scaling_.input_zero_point() + input_offset};
+      wide start = bias(index);
+      if (from.input_zero_point != 0 && !s.is_empty)
+        start -=
+            from.input_zero_point * sum_of(s.g, {s.g, s.weights, weights_, f, from.offset(slot)});
+      if (format::has_wide_totals && is_wide_) {
+        to.wide_start[slot] = start;
       } else {
-        to.start[slot] = static_cast<Sum>(bias(index));
+        to.start[slot] = static_cast<Sum>(start);
       }
+    } else {
+      to.start[slot] = static_cast<Sum>(bias(index));
     }
   }
 

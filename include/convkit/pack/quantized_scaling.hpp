@@ -124,20 +124,22 @@ class quantized_scaling {
 
   [[nodiscard]] constexpr residual_stage residual() const {
     constexpr int widening = is_symmetric ? 15 : 20;
-    const float largest = greater(before_.scale, q_.residual.scale);
-    const auto term = [&](float scale) {
-      const quantized_multiplier ratio = q_.multiplier_of(scale, 0.5F, largest);
-      if (ratio.multiplier == 0) return residual_term{widening, {0, 1}};
+    const bool is_residual_larger = q_.residual.scale >= before_.scale;
+    const affine larger = is_residual_larger ? q_.residual : before_;
+    const auto term = [&](affine of) {
+      const quantized_multiplier ratio = q_.multiplier_of(of.scale, 0.5F, larger.scale);
+      if (ratio.multiplier == 0) return residual_term{of.zero_point, widening, {0, 1}};
       // A ratio of a half is exact, so it can be widened and shifted by one bit more.
       const int extra = ratio.shift == 0 ? 1 : 0;
-      return residual_term{widening + extra, {ratio.multiplier, extra - ratio.shift}};
+      return residual_term{
+          of.zero_point, widening + extra, {ratio.multiplier, extra - ratio.shift}};
     };
     const quantized_multiplier total =
-        q_.multiplier_of(largest, 2.0F / (1 << widening), q_.output.scale);
-    return {term(before_.scale),
-            term(q_.residual.scale),
+        q_.multiplier_of(larger.scale, 2.0F / (1 << widening), q_.output.scale);
+    return {term(larger),
+            term(is_residual_larger ? before_ : q_.residual),
+            is_residual_larger,
             {total.multiplier, -total.shift},
-            q_.residual.zero_point,
             output_range()};
   }
 

@@ -30,16 +30,10 @@ CONVKIT_COMPACT void repack_filters(const sublayer s, const repack_job job) {
   const format_sizes sizes = WeightFormat::sizes(s.g);
   clear(to, sizes.weights);
   clear(job.tap_terms, sizes.tap_terms);
-  const rare_stage& rare = job.header->rare;
-  const bool subtracts = rare.has_offset_weights && !rare.has_weight_zero_points;
-  const auto reader_of = [&](isize f) {
-    return filter_reader<Weight>(
-        s.g, s.weights, static_cast<const Weight*>(job.header->weights), f,
-        weight_base<Weight> + (subtracts ? job.zero_points[WeightFormat::slot(s.g, f)] : 0));
-  };
-  if (!s.is_empty)
-    WeightFormat::pack(s.g, reader_of, job.input_zero_point + WeightFormat::input_offset, to,
-                       job.tap_terms);
+  pack_sublayer(WeightFormat{}, s,
+                weight_source<Weight>{static_cast<const Weight*>(job.header->weights),
+                                      job.header->rare, job.zero_points, job.input_zero_point},
+                to, job.tap_terms);
 }
 
 template <class Format, class WeightFormat>

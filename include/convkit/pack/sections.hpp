@@ -40,14 +40,19 @@ struct section_sizes {
   wide weights;
 };
 
-template <class Sum, class Weight>
-struct sections {
+// Those that no weight format shapes.
+template <class Sum>
+struct parameter_sections {
   packed_header* header;
   Sum* start;
   wide* wide_start;
   std::int32_t* integers;
   std::uint8_t* table;
   std::int8_t* zero_points;
+};
+
+template <class Sum, class Weight>
+struct sections : parameter_sections<Sum> {
   Weight* weights;
 };
 
@@ -101,12 +106,10 @@ struct packed_layout {
   template <class Sum, class Weight>
   [[nodiscard]] CONVKIT_INLINE sections<Sum, Weight> in(const void* storage) const {
     auto* const first = const_cast<unsigned char*>(header_of(storage));
-    return {reinterpret_cast<packed_header*>(first),
-            reinterpret_cast<Sum*>(first + offsets[0]),
-            reinterpret_cast<wide*>(first + offsets[1]),
-            reinterpret_cast<std::int32_t*>(first + offsets[2]),
-            first + offsets[3],
-            reinterpret_cast<std::int8_t*>(first + offsets[4]),
+    return {{reinterpret_cast<packed_header*>(first), reinterpret_cast<Sum*>(first + offsets[0]),
+             reinterpret_cast<wide*>(first + offsets[1]),
+             reinterpret_cast<std::int32_t*>(first + offsets[2]), first + offsets[3],
+             reinterpret_cast<std::int8_t*>(first + offsets[4])},
             reinterpret_cast<Weight*>(first + offsets[5])};
   }
 };

@@ -219,4 +219,10 @@ struct slicing {
   }
 };
 
+// For planning and packing.
+CONVKIT_COLD constexpr sublayer slice_of(sublayer s, const slicing& slices, isize index) {
+  slices.narrow(s, index);
+  return s;
+}
+
 CONVKIT_END_DETAIL

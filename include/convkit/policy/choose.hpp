@@ -39,17 +39,20 @@ struct format_facts {
   wide repacked_weight_bytes;
 };
 
-// The largest slice, by halving, whose repacked weights are within a budget.
-template <class Bytes>
-constexpr slicing slices_within(geometry g, wide budget, Bytes bytes_of_slice) {
+// The largest slice, by halving, whose repacked weights are within the budget.
+CONVKIT_COLD constexpr slicing slices_for(const request& r,
+                                          wide (*bytes_of_slice)(const geometry&)) {
+  geometry g = r.envelope.g;
   const isize groups = g.groups;
   const isize filters = g.filters;
+  const wide budget = lesser(usable_workspace(r.options) / 2,
+                             has_caches ? machine::l2_bytes / 4 : 5 * machine::preferred_workspace);
   const auto halved = [](isize count) {
     return count > 128  ? round_up(divide_up(count, 2), 64)
            : count > 32 ? round_up(divide_up(count, 2), 16)
                         : divide_up(count, 2);
   };
-  while (bytes_of_slice(g) > budget) {
+  while (r.options.weights_in_place && bytes_of_slice(g) > budget) {
     geometry smaller = g;
     (g.groups > 1 ? smaller.groups : smaller.filters) = halved(g.groups > 1 ? g.groups : g.filters);
     if (g.groups == 1 && bytes_of_slice(smaller) == bytes_of_slice(g)) break;
@@ -60,50 +63,50 @@ constexpr slicing slices_within(geometry g, wide budget, Bytes bytes_of_slice) {
   return {1, g.filters, divide_up(filters, g.filters), groups * divide_up(filters, g.filters)};
 }
 
-CONVKIT_COLD constexpr geometry slice_of(const request& r, const slicing& slices, isize index) {
-  sublayer s = r.envelope;
-  slices.narrow(s, index);
-  return s.g;
+// The geometries whose sizes decide a layout.
+struct layout_shapes {
+  geometry slice, last_slice, unit;
+};
+
+CONVKIT_COLD constexpr layout_shapes shapes_of(const request& r, const slicing& slices) {
+  layout_shapes shapes{slice_of(r.envelope, slices, 0).g,
+                       slice_of(r.envelope, slices, slices.per_row - 1).g, r.envelope.g};
+  if (shapes.unit.kernel_varies)
+    shapes.unit.z.kernel = shapes.unit.y.kernel = shapes.unit.x.kernel = 1;
+  return shapes;
 }
 
-// Also decides the slices.
+template <class WeightFormat>
+constexpr wide repacked_bytes([[maybe_unused]] const geometry& g) {
+  if constexpr (WeightFormat::repacks)
+    return repacked_weight_bytes<WeightFormat>(WeightFormat::sizes(g));
+  return 0;
+}
+
 template <class Format, class WeightFormat>
 CONVKIT_COLD constexpr format_facts facts_of(const WeightFormat& order, const request& r,
-                                             slicing& slices) {
-  geometry unit = r.envelope.g;
-  slices = {unit.groups, unit.filters, 1, 1};
-  if constexpr (WeightFormat::repacks) {
-    if (r.options.weights_in_place) {
-      const wide plenty = has_caches ? machine::l2_bytes / 4 : 5 * machine::preferred_workspace;
-      slices = slices_within(unit, lesser(usable_workspace(r.options) / 2, plenty),
-                             [](const geometry& g) {
-                               return repacked_weight_bytes<WeightFormat>(WeightFormat::sizes(g));
-                             });
-    }
-  }
-  if (unit.kernel_varies) unit.z.kernel = unit.y.kernel = unit.x.kernel = 1;
-  const format_sizes slice = order.sizes(slice_of(r, slices, 0));
+                                             const layout_shapes& shapes) {
   return {storage_facts::of<Format, typename WeightFormat::weight>(),
-          fingerprint("", order.id(r.envelope.g), sizeof(typename Format::sum),
-                      r.options.weights_in_place, slices.groups, slices.filters),
+          order.id(r.envelope.g),
           WeightFormat::can_copy(r.envelope.g, r.envelope.weights),
-          slice,
-          order.sizes(slice_of(r, slices, slices.per_row - 1)),
-          order.sizes(unit),
-          repacked_weight_bytes<WeightFormat>(slice)};
+          order.sizes(shapes.slice),
+          order.sizes(shapes.last_slice),
+          order.sizes(shapes.unit),
+          repacked_bytes<WeightFormat>(shapes.slice)};
 }
 
 // Lays out the packed weights, and returns what is left of the options for the engine.
 CONVKIT_COLD constexpr option_fields reserve(const request& r, const format_facts& facts,
                                              candidate& c) {
   option_fields rest = r.options;
-  c.format_id = facts.id;
+  c.format_id = fingerprint("", facts.id, facts.storage.sum_bytes, r.options.weights_in_place,
+                            c.layout.slices.groups, c.layout.slices.filters);
   c.layout.tap_sets = r.tap_sets;
   c.layout.is_in_place = r.options.weights_in_place;
   const wide units = r.envelope.g.kernel_varies ? wide{r.layer.taps()} + 1 : r.tap_sets;
   const wide repacked =
       facts.repacked_weight_bytes + round_up(capped_product(facts.slice.tap_terms, 4), alignment);
-  if (r.format_id != 0 && r.format_id != facts.id) {
+  if (r.format_id != 0 && r.format_id != c.format_id) {
     c.steps.verdict = unsupported("no algorithm for this size reads the same packed weights");
   } else if (!lay_out(c.layout, facts.storage, facts.slice, facts.last_slice, facts.unit, units) ||
              (c.layout.is_in_place && repacked > 4 * max_elements)) {
@@ -155,10 +158,11 @@ CONVKIT_COLD constexpr void weigh(const Engine& engine, const request& r, candid
     c.steps.verdict =
         unsupported("the algorithm transforms its weights, so it cannot keep weights_in_place");
   } else {
-    const format_facts facts =
-        facts_of<typename Engine::format>(engine.weights(), r, c.layout.slices);
+    c.layout.slices = slices_for(r, repacked_bytes<typename Engine::weight_format>);
+    const layout_shapes shapes = shapes_of(r, c.layout.slices);
+    const format_facts facts = facts_of<typename Engine::format>(engine.weights(), r, shapes);
     const option_fields rest = reserve(r, facts, c);
-    if (c.steps.verdict.ok()) c.steps = engine.make_schedule(slice_of(r, c.layout.slices, 0), rest);
+    if (c.steps.verdict.ok()) c.steps = engine.make_schedule(shapes.slice, rest);
     if (c.steps.verdict.ok()) c.steps.verdict = complete(r, facts, c);
   }
 }

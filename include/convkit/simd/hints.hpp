@@ -27,18 +27,21 @@ CONVKIT_INLINE void repeat(Body body) {
   }
 }
 
-template <auto Function, class... Arguments>
-CONVKIT_NOINLINE auto call_shared(const Arguments&... arguments) {
-  return Function(arguments...);
-}
+// One copy of a function that is always inlined, with the same parameters.
+template <auto Function>
+struct shared_copy;
+template <class Result, class... Parameters, Result (*Function)(Parameters...)>
+struct shared_copy<Function> {
+  CONVKIT_NOINLINE static Result call(Parameters... arguments) { return Function(arguments...); }
+};
 
-// Calls a function that is always inlined: here, or else in one copy that all such callers share.
+// Calls such a function: inlined here, or else in the copy that all other callers share.
 template <bool Here, auto Function, class... Arguments>
 CONVKIT_INLINE auto call_inlined_if(const Arguments&... arguments) {
   if constexpr (Here) {
     return Function(arguments...);
   } else {
-    return call_shared<Function>(arguments...);
+    return shared_copy<Function>::call(arguments...);
   }
 }
 

@@ -1,6 +1,7 @@
 // The job of a depthwise kernel: one line of outputs, with channels across the lanes.
 #pragma once
 
+#include "../../core/geometry.hpp"
 #include "../epilogue/store.hpp"
 #include "../gemm/job.hpp"
 
@@ -10,6 +11,36 @@ CONVKIT_BEGIN_DETAIL
 struct line_inputs {
   isize origin, step;  // In elements. The origin may lie outside the tensor.
   isize first, spacing, size;
+};
+
+// Where a line's inputs really lie, if the padding repeats them. A shift is the distance from where
+// the job has them.
+struct repeated_inputs {
+  static constexpr int most_across = machine::small_code ? 5 : 9;
+
+  range stored;  // The coordinates along the line that are in memory.
+  padding_mode mode;
+  isize first, spacing;       // Input j has the coordinate first + j * spacing.
+  isize pitch;                // From one coordinate to the next.
+  bool shifts_across;         // Whether some repeat across the line has a shift,
+  isize across[most_across];  // and if so, each one's.
+
+  [[nodiscard]] CONVKIT_INLINE isize along_shift(isize input) const {
+    const isize at = first + input * spacing;
+    return (repeated_coordinate(stored, at, mode) - at) * pitch;
+  }
+  [[nodiscard]] CONVKIT_INLINE isize across_shift(isize repeat) const {
+    return shifts_across ? across[repeat] : 0;
+  }
+  [[nodiscard]] CONVKIT_INLINE bool is_stored(isize input) const {
+    return stored.contains(first + input * spacing);
+  }
+  // Adds their shifts to the offsets of `count` inputs from `input` on.
+  CONVKIT_NOINLINE void shift(isize input, isize count, isize* offsets) const {
+    for (; count > 0 && !is_stored(input); --count) *offsets++ += along_shift(input++);
+    for (; count > 0 && !is_stored(input + count - 1); --count)
+      offsets[count - 1] += along_shift(input + count - 1);
+  }
 };
 
 // A kernel is compiled for a window of Taps taps at a Stride. For output i and channel c it
@@ -41,6 +72,7 @@ struct typed_depthwise_job {
   // With fewer channels than lanes, loads up to here may take the next pixels' values too.
   const Input* last_whole_load;
   Input padding;
+  const repeated_inputs* repeated;  // Or null. A window of one tap takes none.
   // Further lines across, this far apart. For the rolling kernel they have the same repeats inside.
   // The tile takes two at most, for which `across_inside` has one repeat more.
   isize lines, line_input_step, line_output_step;

@@ -17,6 +17,12 @@ struct line_ends {
   isize origin;  // Of the first input that exists.
 };
 
+// The same where the padding repeats the input. Offsets are from the origin.
+struct repeated_ends : line_ends {
+  isize before, after;  // Of the columns that such taps read.
+  isize second, third;  // Of a column's other inputs.
+};
+
 template <class Input, class Weight, class Sum, int Stride>
 class rolling_lines {
   using lanes = lanewise<Input, Weight, Sum>;
@@ -26,13 +32,17 @@ class rolling_lines {
  public:
   // writer_for(channel) gives a function write(sums, place). Places count from `output`, in steps
   // of the job's lines and of `step`.
-  template <class Job, class Place, class WriterFor>
-  CONVKIT_INLINE static void run(const Job& job, line_ends ends, Place output, isize step,
+  template <class Job, class Ends, class Place, class WriterFor>
+  CONVKIT_INLINE static void run(const Job& job, Ends ends, Place output, isize step,
                                  WriterFor writer_for) {
     // The last vector overlaps the one before it.
     for (isize c = 0;; c = lesser(c + vector::lanes, job.channels - vector::lanes)) {
       state s;
       load(s, job, c);
+      if constexpr (repeats<Ends>) {
+        s.second = ends.second;
+        s.third = ends.third;
+      }
       const auto write = writer_for(c);
       const Input* from = job.tensor + (ends.origin + c);
       Place to = output + c;
@@ -45,6 +55,9 @@ class rolling_lines {
   }
 
  private:
+  template <class Ends>
+  static constexpr bool repeats = std::is_same_v<Ends, repeated_ends>;
+
   struct state {
     window taps;
     vector start;
@@ -84,16 +97,23 @@ class rolling_lines {
     s.third = (rows.last - 1 - rows.first) * job.across.input_step;
   }
 
-  template <class Write, class Place>
-  CONVKIT_INLINE static void roll(const state& s, line_ends ends, const Input* from,
-                                  isize input_step, const Write& write, Place to, isize step) {
+  template <class Ends, class Write, class Place>
+  CONVKIT_INLINE static void roll(const state& s, Ends ends, const Input* origin, isize input_step,
+                                  const Write& write, Place to, isize step) {
+    const Input* from = origin;
     const auto next = [&]() CONVKIT_INLINE_LAMBDA {
       const auto column = window::load(from, s.second, s.third);
       from = opaque(displaced(from, input_step));
       return column;
     };
     // The outputs that have had one tap, and two.
-    vector young = ends.pads_first ? s.first_edge : s.taps.template add<0>(s.start, next());
+    vector young = s.first_edge;
+    if (!ends.pads_first) {
+      young = s.taps.template add<0>(s.start, next());
+    } else if constexpr (repeats<Ends>) {
+      young =
+          s.taps.template add<0>(s.start, window::load(origin + ends.before, s.second, s.third));
+    }
     vector old = young;
     if constexpr (Stride == 1) {
       const auto column = next();
@@ -112,7 +132,11 @@ class rolling_lines {
     } while (--left > 0);
     if (!ends.pads_last) return;
     if (Stride == 2) old = s.taps.template add<1>(young, next());
-    write(old + s.last_edge, to);
+    if constexpr (repeats<Ends>) {
+      write(s.taps.template add<2>(old, window::load(origin + ends.after, s.second, s.third)), to);
+    } else {
+      write(old + s.last_edge, to);
+    }
   }
 
   CONVKIT_INLINE static isize advanced(isize offset, isize step) { return offset + step; }
@@ -123,8 +147,8 @@ class rolling_lines {
 };
 
 // Any store, through its own `write`.
-template <class Lines, class Job, class Store>
-CONVKIT_INLINE void roll_into(const Job& job, line_ends ends, Store store) {
+template <class Lines, class Job, class Ends, class Store>
+CONVKIT_INLINE void roll_into(const Job& job, Ends ends, Store store) {
   const isize step = store.step;
   store.step = 1;
   store.width = vec<std::remove_const_t<std::remove_pointer_t<decltype(job.start)>>>::lanes;
@@ -136,15 +160,14 @@ CONVKIT_INLINE void roll_into(const Job& job, line_ends ends, Store store) {
   });
 }
 
-// These two are not inlined, so that all the integer layers of a program share them.
-template <class Lines, class Job, class Store>
-CONVKIT_COMPACT void roll_integers(const Job& job, line_ends ends, const Store& store) {
+// These two are not inlined, so that the layers of a program share them.
+template <class Lines, class Job, class Ends, class Store>
+CONVKIT_COMPACT void roll_apart(const Job& job, Ends ends, const Store& store) {
   roll_into<Lines>(job, ends, store);
 }
 
-template <class Lines, class Job, class Byte>
-CONVKIT_NOINLINE void roll_bytes(const Job& job, line_ends ends,
-                                 const requantize_store<Byte>& store) {
+template <class Lines, class Job, class Ends, class Byte>
+CONVKIT_NOINLINE void roll_bytes(const Job& job, Ends ends, const requantize_store<Byte>& store) {
   Lines::run(job, ends, store.output, store.step, [&](isize c) CONVKIT_INLINE_LAMBDA {
     return byte_writer<Byte>(store.multipliers + c, store.shifts + c, store.limits.zero_point);
   });
@@ -153,51 +176,77 @@ CONVKIT_NOINLINE void roll_bytes(const Job& job, line_ends ends,
 template <class Format, int Taps, int Stride>
 class depthwise_rolling {
   using job = depthwise_job<Format>;
+  // A fixed layer passes copies, so that its own stay out of memory, where they would not fold.
+  template <class T>
+  using passed = std::conditional_t<Format::is_fixed, T, const T&>;
   using lines =
       rolling_lines<typename Format::input, typename Format::weight, typename Format::sum, Stride>;
 
  public:
-  CONVKIT_INLINE void operator()(job line, store_of<Format> to, isize first, isize count) const {
-    if constexpr (Taps == 3 && Stride <= 2 && lanewise_of<Format>::vectors == 1) {
-      const isize spacing = line.inputs.spacing;
-      const isize before = line.inputs.first + first * Stride * spacing;
-      const isize after = before + ((count - 1) * Stride + 2) * spacing;
-      const bool pads_first = before < 0;
-      const bool pads_last = after >= line.inputs.size;
-      if (line.across.count == 3 && (line.has_second || line.across_inside.contains(1)) &&
-          line.channels >= Format::lanes && before + spacing >= 0 &&
-          after - spacing < line.inputs.size && count > (pads_last ? 1 : 0)) {
-        const isize origin = line.inputs.origin +
-                             (first * Stride + (pads_first ? 1 : 0)) * line.inputs.step +
-                             line.across_inside.first * line.across.input_step;
-        roll(line, {pads_first, pads_last, count - (pads_last ? 1 : 0), origin}, to);
+  // Whether it would roll outputs [0, count) of a job, which may then have several lines.
+  CONVKIT_INLINE static bool rolls(passed<job> line, isize count) {
+    return has_window && ends_of(line, 0, count).whole > 0;
+  }
+
+  CONVKIT_INLINE void operator()(passed<job> line, passed<store_of<Format>> to, isize first,
+                                 isize count) const {
+    if constexpr (has_window) {
+      if (line_ends ends = ends_of(line, first, count); ends.whole > 0) {
+        if (!Format::takes_repeats || line.repeated == nullptr) {
+          roll(line, ends, to);
+        } else if constexpr (Format::takes_repeats) {
+          roll(line, with_shifts(line, ends, first * Stride, (first + count - 1) * Stride + 2), to);
+        }
         return;
       }
     }
     // Inlining pays only where the layer folds. Elsewhere it adds to the stack of every path.
-    if (Taps != 3 || __builtin_constant_p(line.across.count)) {
-      tile_lines(line, to, first, count);
+    using tile = depthwise_tile<Format, Taps, Stride>;
+    if (Format::is_fixed && (Taps != 3 || __builtin_constant_p(line.across.count))) {
+      tile::run(line, to, first, count);
     } else {
-      tile_lines_apart(line, to, first, count);
+      tile::kernel(passed<job>(line), passed<store_of<Format>>(to), first, count);
     }
   }
 
  private:
-  CONVKIT_INLINE static void tile_lines(job line, store_of<Format> to, isize first, isize count) {
-    for (isize left = line.lines;; line.inputs.origin += line.line_input_step) {
-      depthwise_tile<Format, Taps, Stride>::run(line, to, first, count);
-      if (--left == 0) break;
-      if constexpr (Format::scales != scaling::shift) to.output += line.line_output_step;
-    }
+  static constexpr bool has_window = Taps == 3 && Stride <= 2 && lanewise_of<Format>::vectors == 1;
+
+  // With no whole outputs for a line that does not suit.
+  CONVKIT_INLINE static line_ends ends_of(passed<job> line, isize first, isize count) {
+    // In coordinates from the first input in memory.
+    const repeated_inputs* const repeated = Format::takes_repeats ? line.repeated : nullptr;
+    const isize start =
+        repeated != nullptr ? repeated->first - repeated->stored.first : line.inputs.first;
+    const isize size = repeated != nullptr ? repeated->stored.size() : line.inputs.size;
+    const isize spacing = line.inputs.spacing;
+    const isize before = start + first * Stride * spacing;
+    const isize after = before + ((count - 1) * Stride + 2) * spacing;
+    const bool suits =
+        line.across.count == 3 && (line.has_second || line.across_inside.contains(1)) &&
+        line.channels >= Format::lanes && before + spacing >= 0 && after - spacing < size;
+    return {before < 0, after >= size, suits ? count - (after >= size ? 1 : 0) : 0,
+            line.inputs.origin + (first * Stride + (before < 0 ? 1 : 0)) * line.inputs.step +
+                line.across_inside.first * line.across.input_step};
   }
 
-  CONVKIT_NOINLINE static void tile_lines_apart(job line, store_of<Format> to, isize first,
-                                                isize count) {
-    tile_lines(line, to, first, count);
+  CONVKIT_INLINE static repeated_ends with_shifts(const job& line, line_ends ends, isize first,
+                                                  isize last) {
+    const repeated_inputs& repeated = *line.repeated;
+    const auto column = [&](isize input) CONVKIT_INLINE_LAMBDA {
+      return line.inputs.origin + input * line.inputs.step + repeated.along_shift(input) -
+             ends.origin;
+    };
+    const auto row = [&](isize r) CONVKIT_INLINE_LAMBDA {
+      return r * line.across.input_step + repeated.across_shift(r) - repeated.across_shift(0);
+    };
+    repeated_ends shifted{ends, column(first), column(last), row(1), row(2)};
+    shifted.origin += repeated.across_shift(0);
+    return shifted;
   }
 
-  // It takes copies, so that the caller's stay out of memory, where they would not fold.
-  CONVKIT_INLINE static void roll(job line, line_ends ends, store_of<Format> to) {
+  template <class Ends>
+  CONVKIT_INLINE static void roll(passed<job> line, Ends ends, passed<store_of<Format>> to) {
     if constexpr (Format::has_table) {
       if (to.sums == nullptr && to.vectorised && !to.ties_away &&
           to.limits.high - to.limits.low == 255) {
@@ -205,8 +254,8 @@ class depthwise_rolling {
         return;
       }
     }
-    if constexpr (Format::is_integer) {
-      roll_integers<lines>(line, ends, to);
+    if constexpr (Format::is_integer || !Format::is_fixed) {
+      roll_apart<lines>(line, ends, to);
     } else {
       roll_into<lines>(line, ends, to);
     }

@@ -15,6 +15,7 @@
 CONVKIT_BEGIN_DETAIL
 
 // Which inputs a tile must test: those at its ends, all, or all and with fewer channels than lanes.
+// One that tests all can also find those that the padding repeats.
 enum class tile_checks { ends, all, narrow };
 
 template <class Format, int Taps, int Stride>
@@ -50,7 +51,8 @@ class depthwise_tile {
           coordinate + rim * line.inputs.spacing >= 0 && coordinate + reach < line.inputs.size;
       if (width > 1 && line.channels < width) {
         tile<tile_checks::narrow, 1>(line, target, at, row, count - row);
-      } else if (!wants_least_code && has_middle && count - row >= outputs) {
+      } else if (!wants_least_code && has_middle && count - row >= outputs &&
+                 is_unshifted(line, at)) {
         takes_pairs&& line.lines > 1 ? tile<tile_checks::ends, pair>(line, target, at, row, outputs)
                                      : tile<tile_checks::ends, 1>(line, target, at, row, outputs);
       } else {
@@ -80,6 +82,31 @@ class depthwise_tile {
   using operand = decltype(lanes::stack(std::declval<chunk (&)[lanes::depth]>()));
   using sums = vec<sum>[outputs][vectors];
 
+  template <tile_checks Checks>
+  static constexpr bool takes_shifts =
+      Format::takes_repeats && Taps > 1 && Checks != tile_checks::ends;
+
+  // What a tile knows of its inputs along the line.
+  struct tile_inputs {
+    mask inside;
+    isize
+        offsets[Format::takes_repeats ? span : 1];  // From the first, in a tile that takes shifts.
+  };
+
+  CONVKIT_INLINE static bool is_unshifted(const job& line, isize at) {
+    const repeated_inputs* const repeated = line.repeated;
+    return !takes_shifts<any_edges> || __builtin_expect(repeated == nullptr, 1) ||
+           (!repeated->shifts_across && repeated->is_stored(at) &&
+            repeated->is_stored(at + span - 1));
+  }
+
+  template <tile_checks Checks>
+  CONVKIT_INLINE static isize across_offset(const job& line, isize repeat) {
+    return repeat * line.across.input_step + (takes_shifts<Checks> && line.repeated != nullptr
+                                                  ? line.repeated->across_shift(repeat)
+                                                  : 0);
+  }
+
   CONVKIT_INLINE static mask inputs_inside(const job& line, isize coordinate) {
     range inside = steps_inside(coordinate, line.inputs.spacing, span, line.inputs.size);
     return inside.size() == 0 ? 0
@@ -107,12 +134,12 @@ class depthwise_tile {
 
   template <tile_checks Checks>
   CONVKIT_INLINE static void load_across(chunk (&taps)[lanes::depth], const job& line,
-                                         const input* from, isize count, bool exists) {
+                                         const input* from, const isize (&across)[lanes::depth],
+                                         bool exists) {
     if (exists) {
       CONVKIT_UNROLL
       for (int r = 0; r < lanes::depth; ++r) {
-        taps[r] = load<Checks>(
-            line, r == 0 ? from : from + lesser(count - 1, r) * line.across.input_step);
+        taps[r] = load<Checks>(line, r == 0 ? from : from + across[r]);
       }
     } else {
       CONVKIT_UNROLL
@@ -136,24 +163,35 @@ class depthwise_tile {
     }
   }
 
-  // Calls use(j, operand) for the inputs of `count` taps across. Each is loaded one turn before its
+  // Calls use(j, operand) for the inputs of some taps across. Each is loaded one turn before its
   // use, which in-order cores need.
   template <tile_checks Checks, class Use>
-  CONVKIT_INLINE static void visit_inputs(const job& line, isize offset, isize count, mask inside,
-                                          Use use) {
+  CONVKIT_INLINE static void visit_inputs(const job& line, isize offset, range taps_across,
+                                          const tile_inputs& along, Use use) {
     constexpr int lead = registers<sum> > 8 ? 1 : 0;
-    constexpr int shared = lanes::depth == 1 ? loads_per_pointer : 1;
-    const input* from = displaced(line.tensor, offset);
+    constexpr int shared = takes_shifts<Checks> ? span : lanes::depth == 1 ? loads_per_pointer : 1;
+    const isize first = across_offset<Checks>(line, taps_across.first);
+    isize across[lanes::depth]{};
+    CONVKIT_UNROLL
+    for (int r = 1; r < lanes::depth; ++r) {
+      const isize further = lesser(taps_across.size() - 1, r);
+      across[r] = takes_shifts<Checks>
+                      ? across_offset<Checks>(line, taps_across.first + further) - first
+                      : further * line.across.input_step;
+    }
+    const input* from = displaced(line.tensor, offset + first);
     chunk taps[span][lanes::depth];
     CONVKIT_UNROLL
     for (int j = 0; j < span + lead; ++j) {
       if (j < span) {
         const bool is_sure = Checks == tile_checks::ends && j >= rim && j < span - rim;
-        const bool exists = is_sure || __builtin_expect((inside >> j & 1U) != 0, 1);
+        const bool exists = is_sure || __builtin_expect((along.inside >> j & 1U) != 0, 1);
         if (j > 0 && j % shared == 0) from = displaced(from, shared * line.inputs.step);
         if (!machine::small_code) from = opaque(from);
-        load_across<Checks>(taps[j], line, displaced(from, j % shared * line.inputs.step), count,
-                            exists);
+        load_across<Checks>(taps[j], line,
+                            displaced(from, takes_shifts<Checks> ? along.offsets[j]
+                                                                 : j % shared * line.inputs.step),
+                            across, exists);
       }
       if (j >= lead) use(j - lead, lanes::stack(taps[j - lead]));
     }
@@ -191,39 +229,48 @@ class depthwise_tile {
 
   template <tile_checks Checks>
   CONVKIT_INLINE static void add_line(sums& totals, const job& line, isize offset, isize c,
-                                      isize coordinate, mask inside) {
+                                      isize coordinate, tile_inputs& along) {
     const isize end =
         takes_pairs ? lesser(line.across_inside.last, line.across.count) : line.across_inside.last;
     for (isize s = 0; s < (Taps > 1 ? 1 : line.along.count); ++s) {
       if (Taps == 1 && Checks != tile_checks::ends)
-        inside = inputs_inside(line, coordinate + s * line.dilation);
+        along.inside = inputs_inside(line, coordinate + s * line.dilation);
       for (isize r = line.across_inside.first; r < end; r += lanes::depth) {
         const isize count = end - r;
         operand weights[Taps];
         load_weights(weights, line,
                      line.weights + (c + s * line.along.weight_step + r * line.across.weight_step),
                      count);
-        visit_inputs<Checks>(
-            line, offset + s * line.along.input_step + r * line.across.input_step, count, inside,
-            [&](int j, operand x) CONVKIT_INLINE_LAMBDA { add(totals, weights, j, x); });
+        visit_inputs<Checks>(line, offset + s * line.along.input_step, {r, end}, along,
+                             [&](int j, operand x)
+                                 CONVKIT_INLINE_LAMBDA { add(totals, weights, j, x); });
       }
     }
   }
 
   template <tile_checks Checks>
   CONVKIT_INLINE static void add_pair(sums (&totals)[2], const job& line, isize offset, isize c,
-                                      mask inside) {
-    operand weights[Taps][Taps];
-    CONVKIT_UNROLL
-    for (int r = 0; r <= Taps; ++r) {
-      if (r < Taps)
-        load_weights(weights[r], line, line.weights + (c + r * line.across.weight_step), 1);
-      if (__builtin_expect(!line.across_inside.contains(r), 0)) continue;
-      visit_inputs<Checks>(line, offset + r * line.across.input_step, 1, inside,
+                                      const tile_inputs& along) {
+    // Row r of the inputs meets row r of the taps for the first line, and row r - 1 for the second.
+    operand upper[Taps]{};
+    operand lower[Taps];
+    const auto add_row = [&](int r, bool is_first, bool is_last) CONVKIT_INLINE_LAMBDA {
+      repeat<Taps>([&](int k) CONVKIT_INLINE_LAMBDA { lower[k] = upper[k]; });
+      if (!is_last) load_weights(upper, line, line.weights + (c + r * line.across.weight_step), 1);
+      if (__builtin_expect(!line.across_inside.contains(r), 0)) return;
+      visit_inputs<Checks>(line, offset, {r, r + 1}, along,
                            [&](int j, operand x) CONVKIT_INLINE_LAMBDA {
-                             if (r < Taps) add(totals[0], weights[r], j, x);
-                             if (r > 0) add(totals[1], weights[r - 1], j, x);
+                             if (!is_last) add(totals[0], upper, j, x);
+                             if (!is_first) add(totals[1], lower, j, x);
                            });
+    };
+    if constexpr (Taps == 3) {
+      repeat<Taps + 1>([&](int r) CONVKIT_INLINE_LAMBDA { add_row(r, r == 0, r == Taps); });
+    } else {
+      add_row(0, true, false);
+      CONVKIT_NO_UNROLL
+      for (int r = 1; r < Taps; ++r) add_row(r, false, false);
+      add_row(Taps, false, true);
     }
   }
 
@@ -240,7 +287,7 @@ class depthwise_tile {
   template <tile_checks Checks, int Lines>
   CONVKIT_INLINE static void tile(const job& line, const store& target, isize at, isize row,
                                   isize rows) {
-    if constexpr (machine::small_code) {
+    if constexpr (machine::small_code && Format::is_fixed) {
       compute_tile<Checks, Lines>(line, target, at, row, rows);
     } else {
       tile_kernel<Checks, Lines>(line, target, at, row, rows);
@@ -261,7 +308,12 @@ class depthwise_tile {
     to.width = Checks == tile_checks::narrow ? lesser(to.width, width) : width;
     if (Checks == tile_checks::ends) rows = outputs;
     const isize coordinate = line.inputs.first + at * line.inputs.spacing;
-    const mask inside = Taps > 1 ? inputs_inside(line, coordinate) : 0;
+    tile_inputs along;
+    along.inside = Taps > 1 ? inputs_inside(line, coordinate) : 0;
+    if constexpr (takes_shifts<Checks>) {
+      repeat<span>([&](int j) CONVKIT_INLINE_LAMBDA { along.offsets[j] = j * line.inputs.step; });
+      if (line.repeated != nullptr) line.repeated->shift(at, span, along.offsets);
+    }
     // The last vector overlaps the one before it.
     const isize last = Checks != tile_checks::narrow ? line.channels - width
                        : Checks == any_edges         ? greater(line.channels - width, 0)
@@ -272,9 +324,9 @@ class depthwise_tile {
       CONVKIT_UNROLL
       for (int i = 0; i < Lines; ++i) start(totals[i], line, c);
       if constexpr (Lines == 1) {
-        add_line<Checks>(totals[0], line, offset, c, coordinate, inside);
+        add_line<Checks>(totals[0], line, offset, c, coordinate, along);
       } else {
-        add_pair<Checks>(totals, line, offset, c, inside);
+        add_pair<Checks>(totals, line, offset, c, along);
         to.write(totals[1], row, c + line.line_output_step, rows);
       }
       to.write(totals[0], row, c, rows);

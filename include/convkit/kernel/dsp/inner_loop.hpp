@@ -91,8 +91,9 @@ struct input_sums<std::int16_t> {
   static constexpr int count = 2;
 
   // A row without a partner is summed as two of half the length.
-  CONVKIT_INLINE static void of(const gemm_job<widened_smlad_loop>& job, isize row, isize rows,
-                                std::int32_t (&totals)[count]) {
+  template <class Loop>
+  CONVKIT_INLINE static void of(const gemm_job<Loop>& job, isize row, isize rows,
+                                std::int32_t* totals) {
     const bool is_pair = row + 1 < rows;
     const auto* from = static_cast<const std::int16_t*>(
         __builtin_assume_aligned(job.inputs + row * job.length, 4));

@@ -3,8 +3,8 @@
 //   output[p * step + f] = requantise(start[f] + sum over k of inputs[p][k] * W[k][f])
 //
 // Inputs lie as `widened_smlad_loop` has them, in interleaved pairs of pixels that follow each
-// other. It takes whole pairs, two filters and the whole range of a byte, and leaves the rest to
-// the compiled tiles.
+// other. It takes whole pairs, two filters and the whole range of a byte, with weight zero points
+// if the bytes are unsigned. It leaves the rest to the compiled tiles.
 #pragma once
 
 #include <cstddef>
@@ -22,30 +22,48 @@ template <class Byte>
 struct line_kernel<widened_smlad_loop, requantize_store<Byte>> {
   static constexpr bool exists = true;
 
-  CONVKIT_INLINE static isize run(const gemm_job<widened_smlad_loop>& job,
-                                  const requantize_store<Byte>& store, isize pixels) {
+  template <class Loop>
+  CONVKIT_INLINE static isize run(const gemm_job<Loop>& job, const requantize_store<Byte>& store,
+                                  isize pixels) {
     const bool saturates = store.limits.high - store.limits.low == 255;
-    if (store.sums != nullptr || !store.vectorised || store.width != 2 || !saturates || pixels < 2)
+    if (store.sums != nullptr || !store.vectorised || store.width != 2 || !saturates ||
+        pixels < 2 || (std::is_signed_v<Byte> && job.has_zero_points()))
       return 0;
     const isize even = pixels & ~1;
     const isize steps = job.length >> 2;
+    const isize skipped_steps = round_up(steps, turn_steps) - steps;
     parameters p{{job.start[0], job.start[1], job.start[0], job.start[1]},
                  job.weights,
-                 (round_up(steps, turn_steps) - steps) * step_bytes,
+                 skipped_steps * step_bytes<false>,
                  {scale_of(store, 0), scale_of(store, 1)},
-
                  2 * store.limits.zero_point + 1,
                  store.output,
                  store.step,
                  displaced(store.output, even * store.step)};
-    compute(p, job.inputs, job.weights + 2 * job.length - (store.ties_away ? 1 : 0));
+    const std::int8_t* const end = job.weights + 2 * job.length - (store.ties_away ? 1 : 0);
+    if constexpr (std::is_unsigned_v<Byte> && Loop::takes_zero_points) {
+      if (job.has_zero_points()) {
+        // The kernel multiplies by weights that have lost their zero points.
+        zero_point_parameters all{p, {}};
+        all.plain.skipped_code = skipped_steps * step_bytes<true>;
+        repeat<2>([&](int f) CONVKIT_INLINE_LAMBDA {
+          const std::int32_t zero_point = job.zero_points.of_filters[f];
+          all.plain.start[f] = all.plain.start[2 + f] += zero_point * job.padding_sum();
+          all.negated_pairs[f] = static_cast<std::uint16_t>(-zero_point) * 0x10001U;
+        });
+        compute<true>(all.plain, job.inputs, end);
+        return even;
+      }
+    }
+    compute<false>(p, job.inputs, end);
     return even;
   }
 
  private:
   // The loop is unrolled, and its first turn jumps over the code of the steps that are too many.
   static constexpr isize turn_steps = 6;
-  static constexpr isize step_bytes = 60;
+  template <bool ZeroPoints>
+  static constexpr isize step_bytes = ZeroPoints ? 68 : 60;
 
   struct filter_scale {
     std::uint32_t doubled_multiplier;
@@ -57,12 +75,16 @@ struct line_kernel<widened_smlad_loop, requantize_store<Byte>> {
     const std::int8_t* weights;
     isize skipped_code;
     filter_scale scales[2];
-
     std::int32_t offset;  // The zero point and a half, in halves.
     Byte* output;
     isize output_step;
     const Byte* output_end;
   };
+  struct zero_point_parameters {
+    parameters plain;
+    std::uint32_t negated_pairs[2];  // Of each filter's zero point.
+  };
+  static_assert(offsetof(zero_point_parameters, negated_pairs) == 56);
   static_assert(offsetof(parameters, weights) == 16 && offsetof(parameters, skipped_code) == 20);
   static_assert(offsetof(parameters, scales) == 24 && sizeof(filter_scale) == 8);
   static_assert(offsetof(parameters, offset) == 40 && offsetof(parameters, output) == 44);
@@ -77,7 +99,9 @@ struct line_kernel<widened_smlad_loop, requantize_store<Byte>> {
   //   r0 r1    the first pixel's sums       r12    the weights, and then a shift
   //   r2 r3    the second pixel's           lr     a widened weight, and then a multiplier
   //   [sp]     the parameters               [sp+4] the end of the weights
+  //   [sp+8]   any negated pairs
   // An end that is one byte short asks for ties away from zero, which so needs no test of its own.
+  template <bool ZeroPoints>
   CONVKIT_NOINLINE static void compute(parameters& p, const std::int16_t* inputs,
                                        const std::int8_t* weights_end) {
     void* w0 = &p;
@@ -94,6 +118,25 @@ struct line_kernel<widened_smlad_loop, requantize_store<Byte>> {
         "sxtb16 lr, %[w1], ror #\\rotation\n"
         "smlad r1, lr, %[x0], r1\n"
         "smlad r3, lr, %[x1], r3\n"
+        ".endm\n"
+        // A whole step, in which widening a weight also adds its filter's pair.
+        ".macro convkit_zero_point_step\n"
+        "ldrd lr, %[x0], [sp, #8]\n"
+        "sxtab16 %[x1], lr, %[w0]\n"
+        "sxtab16 %[w0], lr, %[w0], ror #8\n"
+        "sxtab16 lr, %[x0], %[w1]\n"
+        "sxtab16 %[w1], %[x0], %[w1], ror #8\n"
+        "ldr.w %[x0], [%[inputs]], #4\n"
+        "smlad r0, %[x1], %[x0], r0\n"
+        "smlad r1, lr, %[x0], r1\n"
+        "ldr.w %[x0], [%[inputs]], #4\n"
+        "smlad r2, %[x1], %[x0], r2\n"
+        "smlad r3, lr, %[x0], r3\n"
+        "ldrd %[x0], %[x1], [%[inputs]], #8\n"
+        "smlad r0, %[w0], %[x0], r0\n"
+        "smlad r1, %[w1], %[x0], r1\n"
+        "smlad r2, %[w0], %[x1], r2\n"
+        "smlad r3, %[w1], %[x1], r3\n"
         ".endm\n"
         // With the filter's scale in lr and r12, and the offset in x1. A doubled
         // multiplier that reads as negative is 2^32 too small, so the sum is added once more.
@@ -121,6 +164,10 @@ struct line_kernel<widened_smlad_loop, requantize_store<Byte>> {
         "convkit_requantize r3, \\ties_away\n"
         ".endm\n"
 
+        ".if %c[zero_points]\n"
+        "ldrd r0, r1, [%[w0], #56]\n"
+        "push {r0, r1}\n"
+        ".endif\n"
         "strd %[w0], %[w1], [sp, #-8]!\n"
         // Start a pair of pixels.
         "1: ldm %[w0], {r0-r3, r12, lr}\n"
@@ -129,8 +176,12 @@ struct line_kernel<widened_smlad_loop, requantize_store<Byte>> {
         // Multiply.
         "2: .rept %c[turn_steps]\n"
         "ldrd %[w0], %[w1], [r12], #8\n"
+        ".if %c[zero_points]\n"
+        "convkit_zero_point_step\n"
+        ".else\n"
         "convkit_half_step 0\n"
         "convkit_half_step 8\n"
+        ".endif\n"
         ".endr\n"
         "ldrd %[w0], lr, [sp]\n"
         "cmp r12, lr\n"
@@ -151,18 +202,20 @@ struct line_kernel<widened_smlad_loop, requantize_store<Byte>> {
         "b 5f\n"
         "4: convkit_requantize_all 1\n"
         "b 3b\n"
-        "5: add sp, #8\n"
+        "5: add sp, #8 + 8 * %c[zero_points]\n"
 
         // Compilers place constants by their guess at this text's size, which misses what the
         // macros add. GCC counts four bytes a line, and clang reads `.space`.
-        ".if 0\n.space 480\n.endif\n"
+        ".if 0\n.space 560\n.endif\n"
         "\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n"
         "\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n\n"
         ".purgem convkit_half_step\n"
+        ".purgem convkit_zero_point_step\n"
         ".purgem convkit_requantize\n"
         ".purgem convkit_requantize_all"
         : [inputs] "+&r"(inputs), [w0] "+&r"(w0), [w1] "+&r"(w1), [x0] "=&r"(x0), [x1] "=&r"(x1)
-        : [turn_steps] "i"(turn_steps), [is_signed] "i"(int{std::is_signed_v<Byte>})
+        : [turn_steps] "i"(turn_steps), [zero_points] "i"(int{ZeroPoints}),
+          [is_signed] "i"(int{std::is_signed_v<Byte>})
         : "r0", "r1", "r2", "r3", "r12", "lr", "cc", "memory");
   }
 };

@@ -31,6 +31,13 @@ struct unfinished {
                : *this;
   }
 
+  // The same, once its values have been narrowed in place.
+  template <class Narrow>
+  [[nodiscard]] CONVKIT_INLINE unfinished<Narrow, Output> holding() const {
+    return {
+        {reinterpret_cast<Narrow*>(sums.data), sums.row_step, 1}, output, residual, rows, columns};
+  }
+
   [[nodiscard]] CONVKIT_INLINE matrix<const Output> residuals() const {
     return {residual, output.row_step, output.column_step};
   }
@@ -40,7 +47,10 @@ struct unfinished {
 template <class Sum, class Stored>
 CONVKIT_INLINE vec<Sum> load_row(as<Sum> type, matrix<const Stored> from, isize row, isize column,
                                  isize count) {
-  if (from.column_step == 1) return load_up_to(type, from.at(row, column), count);
+  if (from.column_step == 1 && count >= vec<Sum>::lanes)
+    return vec<Sum>::load(from.at(row, column));
+  if (from.column_step == 1 && !wants_least_code)
+    return load_lanes(type, from.at(row, column), {0, count});
   return gather_lanes(type, from.at(row, column), from.column_step, {0, count});
 }
 

@@ -30,12 +30,8 @@ class vector_factor {
       : factor_(factor),
         quick_(uniform_scale({factor.multiplier, greater(factor.shift, 1)}).vectorised()) {}
 
-  [[nodiscard]] CONVKIT_INLINE bool is_quick() const { return factor_.shift > 0; }
-  // It needs `is_quick`.
-  [[nodiscard]] CONVKIT_INLINE vector quickly(vector x) const { return quick_.apply(x); }
-
   [[nodiscard]] CONVKIT_INLINE vector operator()(vector x) const {
-    if (is_quick()) return quickly(x);
+    if (factor_.shift > 0) return quick_.apply(x);
     std::int32_t values[vector::lanes];
     x.store(values);
     const uniform_scale lanes(factor_);
@@ -49,87 +45,86 @@ class vector_factor {
   rescaler<rounding::ties_away> quick_;
 };
 
-// The term with the larger scale has a ratio of a half, which is only a shift.
+// The sum of both terms at the finer scale. The larger's ratio is a half, which is only a shift.
 template <class Stored>
-class quantized_adder {
+struct residual_terms {
   using vector = vec<std::int32_t>;
 
- public:
-  CONVKIT_INLINE quantized_adder(matrix<const Stored> own, std::int32_t own_zero_point,
-                                 matrix<const Stored> residual, const residual_stage& add)
-      : quantized_adder(add.of_sum.widening > add.of_residual.widening,
-                        {own, own_zero_point, add.of_sum},
-                        {residual, add.zero_point, add.of_residual}, add) {}
+  matrix<const Stored> larger, smaller;
 
-  // Each writes some columns of all the rows. This one needs them adjacent in both terms, and
-  // `has_panels`.
-  CONVKIT_INLINE void add_panels(matrix<Stored> to, isize rows, isize columns) const {
-    const Stored* larger = larger_.values.data;
-    const Stored* smaller = smaller_.values.data;
-    for (;; larger += larger_.values.row_step, smaller += smaller_.values.row_step,
-            to.data += to.row_step) {
-      isize c = 0;
-      do {
-        store_panel(to.data + c, range_, [&](isize at) CONVKIT_INLINE_LAMBDA {
-          return of_total_.quickly(
-              total(vector::load(larger + c + at), vector::load(smaller + c + at)));
-        });
-      } while ((c += panel_columns) < columns);
-      if (--rows == 0) return;
-    }
+  CONVKIT_INLINE residual_terms(const unfinished<Stored, Stored>& block, const residual_stage& add)
+      : larger(add.is_residual_larger ? block.residuals() : own(block)),
+        smaller(add.is_residual_larger ? own(block) : block.residuals()),
+        of_larger_(add.larger),
+        of_smaller_(add.smaller),
+        ratio_(uniform_scale(add.smaller.factor).vectorised()) {}
+
+  [[nodiscard]] CONVKIT_INLINE vector total(vector of_larger, vector of_smaller) const {
+    return ((of_larger - vector::broadcast(of_larger_.zero_point)) << (of_larger_.widening - 2)) +
+           ratio_.apply((of_smaller - vector::broadcast(of_smaller_.zero_point))
+                        << of_smaller_.widening);
   }
-
-  CONVKIT_INLINE void add_any(matrix<Stored> to, isize rows, range columns) const {
-    for (isize c = columns.first; c < columns.last; c += vector::lanes) {
-      const isize count = columns.last - c;
-      for (isize r = 0; r < rows; ++r) {
-        const vector sum = total(load_row(as<std::int32_t>{}, larger_.values, r, c, count),
-                                 load_row(as<std::int32_t>{}, smaller_.values, r, c, count));
-        store_up_to(range_.place(of_total_(sum)), to.at(r, c), count);
-      }
-    }
-  }
-
-  [[nodiscard]] CONVKIT_INLINE bool has_panels() const { return of_total_.is_quick(); }
 
  private:
-  struct term {
-    matrix<const Stored> values;
-    std::int32_t zero_point;
-    residual_term scale;
-  };
-
-  CONVKIT_INLINE quantized_adder(bool is_ordered, term a, term b, const residual_stage& add)
-      : larger_(is_ordered ? a : b),
-        smaller_(is_ordered ? b : a),
-        range_(add.range),
-        of_smaller_(uniform_scale(smaller_.scale.factor).vectorised()),
-        of_total_(add.of_total) {}
-
-  [[nodiscard]] CONVKIT_INLINE vector total(vector larger, vector smaller) const {
-    return ((larger - vector::broadcast(larger_.zero_point)) << (larger_.scale.widening - 2)) +
-           of_smaller_.apply((smaller - vector::broadcast(smaller_.zero_point))
-                             << smaller_.scale.widening);
+  CONVKIT_INLINE static matrix<const Stored> own(const unfinished<Stored, Stored>& block) {
+    return {block.sums.data, block.sums.row_step, 1};
   }
 
-  term larger_, smaller_;
-  integer_range range_;
-  rescaler<rounding::ties_away> of_smaller_;
-  vector_factor of_total_;
+  residual_term of_larger_, of_smaller_;
+  rescaler<rounding::ties_away> ratio_;
 };
+
+// The first columns, in whole panels, of a block whose output has them adjacent. The total's factor
+// must shift right.
+template <class Stored>
+CONVKIT_NOINLINE void add_panels(const unfinished<Stored, Stored>& block, const residual_stage& add,
+                                 isize columns) {
+  using vector = vec<std::int32_t>;
+  residual_terms<Stored> terms(block, add);
+  const auto of_total = uniform_scale(add.of_total).vectorised();
+  const integer_range bounds = add.range;
+  matrix<Stored> to = block.output;
+  for (isize rows = block.rows;; to.data += to.row_step) {
+    isize c = 0;
+    do {
+      store_panel(to.data + c, bounds, [&](isize at) CONVKIT_INLINE_LAMBDA {
+        return of_total.apply(terms.total(vector::load(terms.larger.data + c + at),
+                                          vector::load(terms.smaller.data + c + at)));
+      });
+    } while ((c += panel_columns) < columns);
+    if (--rows == 0) return;
+    terms.larger.data += terms.larger.row_step;
+    terms.smaller.data += terms.smaller.row_step;
+  }
+}
+
+// The columns from `first` on, of any block.
+template <class Stored>
+CONVKIT_NOINLINE void add_columns(const unfinished<Stored, Stored>& block,
+                                  const residual_stage& add, isize first) {
+  const residual_terms<Stored> terms(block, add);
+  const vector_factor of_total(add.of_total);
+  const integer_range bounds = add.range;
+  const matrix<Stored> to = block.output.column_step == 1 ? block.output : block.sums;
+  for (isize c = first, rows = block.rows; c < block.columns; c += vec<std::int32_t>::lanes) {
+    const isize count = block.columns - c;
+    for (isize r = 0; r < rows; ++r) {
+      const auto sum = terms.total(load_row(as<std::int32_t>{}, terms.larger, r, c, count),
+                                   load_row(as<std::int32_t>{}, terms.smaller, r, c, count));
+      store_up_to(bounds.place(of_total(sum)), to.at(r, c), count);
+    }
+  }
+}
 
 // Writes to the output if its columns are adjacent, and otherwise over the block's own values.
 template <class Stored>
-CONVKIT_NOINLINE void add_quantized(const unfinished<Stored, Stored>& job, std::int32_t zero_point,
-                                    const residual_stage& stage) {
-  const unfinished<Stored, Stored> block = job;
-  const quantized_adder<Stored> adder({block.sums.data, block.sums.row_step, 1}, zero_point,
-                                      block.residuals(), stage);
-  const bool is_adjacent = block.output.column_step == 1;
-  const isize whole =
-      is_adjacent && adder.has_panels() && !wants_least_code ? block.columns & -panel_columns : 0;
-  if (whole > 0) adder.add_panels(block.output, block.rows, whole);
-  adder.add_any(is_adjacent ? block.output : block.sums, block.rows, {whole, block.columns});
+CONVKIT_INLINE void add_quantized(const unfinished<Stored, Stored>& block,
+                                  const residual_stage& add) {
+  const bool has_panels =
+      block.output.column_step == 1 && add.of_total.shift > 0 && !wants_least_code;
+  const isize whole = has_panels ? block.columns & -panel_columns : 0;
+  if (whole > 0) add_panels(block, add, whole);
+  if (whole < block.columns) add_columns(block, add, whole);
 }
 
 CONVKIT_END_DETAIL

@@ -21,18 +21,18 @@ struct scale_factor {
   std::int32_t multiplier, shift;
 };
 
-// A term is shifted left by `widening` bits, and then rescaled.
+// A term loses its zero point, is shifted left by `widening` bits, and is then rescaled.
 struct residual_term {
-  std::int32_t widening;
+  std::int32_t zero_point, widening;
   scale_factor factor;
 };
 
 // TensorFlow Lite's ADD: both terms are brought to one scale, and their total to the output's.
 struct residual_stage {
-  residual_term of_sum, of_residual;
+  residual_term larger, smaller;  // By their scales.
+  bool is_residual_larger;
   scale_factor of_total;
-  std::int32_t zero_point;  // The residual's.
-  integer_range range;      // The output's.
+  integer_range range;  // The output's.
 };
 
 // What few layers have, so that the rest need not load it.

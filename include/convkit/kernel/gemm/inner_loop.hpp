@@ -38,6 +38,7 @@ struct loop_format {
   static constexpr int ways = 1;
   static constexpr int input_offset = 0;
   static constexpr bool prefetches = false;
+  static constexpr bool takes_zero_points = false;
 
   // For the cost model: one step of one vector, and the fewest rows that a tile pays for.
   static constexpr float cycles = machine::multiply_cycles;

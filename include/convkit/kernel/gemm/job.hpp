@@ -14,9 +14,24 @@ struct tap_loop {
 
 inline constexpr tap_loop once{1, 0, 0};
 
+// Weights stored in bytes have no room to lose their zero points. Jobs of this loop may bring them.
+template <class Loop>
+struct zero_point_loop : Loop {
+  static constexpr bool takes_zero_points = true;
+};
+
+template <bool Exist>
+struct job_zero_points {};
+template <>
+struct job_zero_points<true> {
+  const std::int8_t* of_filters;  // Null for none. It holds whole vectors.
+  std::int32_t of_inputs;
+};
+
 // For row r, which is a pixel, and column f, which is a filter, the kernel computes
 //   start[f] + sum over i < outer.count, j < inner.count, k < length of
 //     inputs[r * row_step + i * outer.input_step + j * inner.input_step + k] * W(i, j)[k][f].
+// With zero points, each input x also takes (x - of_inputs) * of_filters[f] from that sum.
 // Steps are in elements. Both counts are at least one. `start` and W hold whole vectors.
 template <class Loop>
 struct gemm_job {
@@ -29,6 +44,17 @@ struct gemm_job {
   isize ahead;  // How many bytes after its weights lie those that are worth prefetching, or 0.
   // Whether its one row was never cut from a longer line, so that it may sum in another order.
   bool is_alone;
+  job_zero_points<Loop::takes_zero_points> zero_points;
+
+  [[nodiscard]] CONVKIT_INLINE bool has_zero_points() const {
+    if constexpr (Loop::takes_zero_points)
+      return __builtin_expect(zero_points.of_filters != nullptr, 0);
+    return false;
+  }
+  // What the inputs of a row add up to if they are all padding.
+  [[nodiscard]] CONVKIT_INLINE std::int32_t padding_sum() const {
+    return static_cast<std::int32_t>(outer.count * inner.count * length) * zero_points.of_inputs;
+  }
 };
 
 // run(job, store, rows) computes as many of the first rows as it can, and returns that count.
@@ -36,6 +62,8 @@ template <class Loop, class Store>
 struct line_kernel {
   static constexpr bool exists = false;
 };
+template <class Loop, class Store>
+struct line_kernel<zero_point_loop<Loop>, Store> : line_kernel<Loop, Store> {};
 
 // The sum of the inputs that one row of a job reads.
 template <class Loop>
@@ -49,7 +77,7 @@ CONVKIT_INLINE std::int32_t input_sum(const gemm_job<Loop>& job, isize row) {
   return sum.total();
 }
 
-// The same for the `count` rows from `row` on. Those beyond the job's `rows` get any sum. Targets
+// The same for the `count` rows from `row` on. Those from `rows` on get any sum. Targets
 // specialise it.
 template <class Input, class Vector = vec<std::int32_t>>
 struct input_sums {
@@ -57,7 +85,7 @@ struct input_sums {
 
   template <class Loop>
   CONVKIT_INLINE static void of(const gemm_job<Loop>& job, isize row, isize /*rows*/,
-                                std::int32_t (&totals)[count]) {
+                                std::int32_t* totals) {
     totals[0] = input_sum(job, row);
   }
 };

@@ -8,6 +8,7 @@
 
 #include "../dsp/line.hpp"
 #include "../helium/line.hpp"
+#include "start.hpp"
 
 CONVKIT_BEGIN_DETAIL
 
@@ -74,21 +75,6 @@ struct tile_walk {
 };
 
 template <class Loop, int Rows, int Vectors>
-CONVKIT_INLINE void start_tile(vec<typename Loop::sum> (&tile)[Rows][Vectors],
-                               const typename Loop::sum* start) {
-  using vector = vec<typename Loop::sum>;
-  CONVKIT_UNROLL
-  for (int r = 0; r < Rows; ++r) {
-    if (Loop::loads_are_free) start = opaque(start);
-    CONVKIT_UNROLL
-    for (isize v = 0; v < Vectors; ++v) {
-      tile[r][v] = Loop::ways > 1 ? vector::broadcast(typename Loop::sum{})
-                                  : vector::load(start + v * vector::lanes);
-    }
-  }
-}
-
-template <class Loop, int Rows, int Vectors>
 CONVKIT_INLINE void accumulate_run(vec<typename Loop::sum> (&tile)[Rows][Vectors],
                                    const gemm_job<Loop>& job, const typename Loop::input* a,
                                    const typename Loop::weight* w,
@@ -139,8 +125,9 @@ CONVKIT_INLINE void accumulate_plainly(vec<typename Loop::sum> (&tile)[Rows][Vec
 // other go in pairs.
 template <class Loop, class Store, int Rows>
 CONVKIT_INLINE void write_narrow(vec<typename Loop::sum> (&tile)[Rows][1],
-                                 const typename Loop::sum* start, const Store& store, isize row) {
+                                 const gemm_job<Loop>& job, const Store& store, isize row) {
   using vector = vec<typename Loop::sum>;
+  const auto* const start = job.start;
   if constexpr (Rows % 2 == 0 && std::is_same_v<Store, clamp_store<float, float>>) {
     if (store.step == store.width && 2 * store.width == vector::lanes) {
       float twice[vector::lanes];
@@ -160,43 +147,60 @@ CONVKIT_INLINE void write_narrow(vec<typename Loop::sum> (&tile)[Rows][1],
   repeat<Rows>([&](int r) CONVKIT_INLINE_LAMBDA {
     tile[r][0] = Loop::fold(tile[r][0]) + vector::load(start);
   });
+  if constexpr (Loop::takes_zero_points) {
+    if (job.has_zero_points()) zero_point_terms<Loop, Rows>(job, {row, row + Rows}).add_to(tile);
+  }
   store.write(tile, row, 0, Rows);
 }
 
-// Computes `tiles` register tiles, from row `first` on. Each prefetches the next piece of `ahead`.
+// Computes `tiles` register tiles of a line that has `all_tiles`, from row `first` on. Each
+// prefetches its share of the job's `ahead`.
 template <class Loop, class Store, int Rows, int Vectors>
-CONVKIT_INLINE void multiply_tiles(const gemm_job<Loop>& job, const Store& target, isize first,
-                                   isize tiles, lookahead ahead = {}) {
-  tile_walk<Loop, Store> at{first, &job, {}, &target, {}, tiles, ahead};
+CONVKIT_NOINLINE void tile_kernel(const gemm_job<Loop>& job, const Store& target, isize first,
+                                  isize tiles, [[maybe_unused]] isize all_tiles) {
+  tile_walk<Loop, Store> at{first, &job, {}, &target, {}, tiles, {}};
+  if constexpr (Loop::prefetches) {
+    constexpr isize step = Vectors * bytes_of<vec<typename Loop::sum>>;
+    const isize share = job.ahead == 0 ? 0 : quotient(step - 1, greater(all_tiles, 2)) + 1;
+    const isize before = first == 0 ? 0 : all_tiles - tiles;
+    at.ahead = {job.ahead + before * (job.length / Loop::depth) * share, share};
+  }
   for (; at.tiles > 0; at.row += Rows, --at.tiles) {
-    if (!machine::small_code) at.job = opaque(at.job);
+    at.job = opaque(at.job);
     vec<typename Loop::sum> tile[Rows][Vectors];
-    start_tile<Loop>(tile, at.job->start);
+    start_tile(tile, *at.job, {at.row, at.row + Rows});
     if constexpr (Loop::ways > 1) {
       accumulate_plainly(tile, *at.job, at.row);
-      write_narrow<Loop>(tile, at.job->start, *opaque(at.store), at.row);
+      write_narrow(tile, *at.job, *opaque(at.store), at.row);
     } else {
       Loop::rearrange(tile);
       accumulate_runs(tile, at);
       Loop::rearrange(tile);
       if constexpr (Loop::prefetches)
         at.ahead.offset += at.job->length / Loop::depth * at.ahead.step;
-      const Store& store = machine::small_code ? target : *opaque(at.store);
-      store.write(tile, at.row, 0, Rows);
+      opaque(at.store)->write(tile, at.row, 0, Rows);
     }
   }
 }
 
+// The same for small code, which inlines it.
 template <class Loop, class Store, int Rows, int Vectors>
-CONVKIT_NOINLINE void tile_kernel(const gemm_job<Loop>& job, const Store& target, isize first,
-                                  isize tiles, isize all_tiles) {
-  constexpr isize step = Vectors * bytes_of<vec<typename Loop::sum>>;
-  const isize share =
-      !Loop::prefetches || job.ahead == 0 ? 0 : quotient(step - 1, greater(all_tiles, 2)) + 1;
-  const isize before = first == 0 ? 0 : all_tiles - tiles;
-  const lookahead ahead{job.ahead + before * (job.length / Loop::depth) * share, share};
-  multiply_tiles<Loop, Store, Rows, Vectors>(job, target, first, tiles,
-                                             Loop::prefetches ? ahead : lookahead{});
+CONVKIT_INLINE void multiply_tiles(const gemm_job<Loop>& job, const Store& store, isize first,
+                                   isize tiles) {
+  tile_walk<Loop, Store> at{first, &job, {}, &store, {}, tiles, {}};
+  for (; at.tiles > 0; at.row += Rows, --at.tiles) {
+    vec<typename Loop::sum> tile[Rows][Vectors];
+    start_tile(tile, job, {at.row, at.row + Rows});
+    if constexpr (Loop::ways > 1) {
+      accumulate_plainly(tile, job, at.row);
+      write_narrow(tile, job, store, at.row);
+    } else {
+      Loop::rearrange(tile);
+      accumulate_runs(tile, at);
+      Loop::rearrange(tile);
+      store.write(tile, at.row, 0, Rows);
+    }
+  }
 }
 
 // Whole tiles and then single rows, inlined, which is all that small code can afford.
@@ -216,12 +220,12 @@ CONVKIT_INLINE void multiply_in_pairs(const gemm_job<Loop>& job, const Store& st
   tile_walk<Loop, Store> at{rows.first, &job, {}, &store, {}, 0, {}};
   for (; at.row < rows.last; at.row += 2) {
     vec<typename Loop::sum> tile[2][Vectors];
-    start_tile<Loop>(tile, job.start);
+    start_tile(tile, job, {at.row, lesser(at.row + 2, rows.last)});
     if (at.row + 1 < rows.last) {
       accumulate_runs(tile, at);
     } else {
       vec<typename Loop::sum> last[1][Vectors];
-      start_tile<Loop>(last, job.start);
+      repeat<Vectors>([&](int v) CONVKIT_INLINE_LAMBDA { last[0][v] = tile[0][v]; });
       accumulate_runs(last, at);
       repeat<Vectors>([&](int v) CONVKIT_INLINE_LAMBDA { tile[0][v] = last[0][v]; });
     }
@@ -269,12 +273,12 @@ CONVKIT_INLINE void multiply_inline(const gemm_job<Loop>& job, const Store& stor
   CONVKIT_NO_UNROLL
   for (isize row = First; row < last; row += rows) {
     vec<typename Loop::sum> tile[rows][Vectors];
-    start_tile<Loop>(tile, job.start);
+    start_tile(tile, job, {row, row + rows});
     Loop::rearrange(tile);
     accumulate_plainly(tile, job, row);
     Loop::rearrange(tile);
     if constexpr (Loop::ways > 1) {
-      write_narrow<Loop>(tile, job.start, store, row);
+      write_narrow(tile, job, store, row);
     } else {
       store.write(tile, row, 0, rows);
     }

@@ -9,42 +9,34 @@
 #ifdef CONVKIT_HELIUM
 
 // The text of one run: from the inputs at `a` and the weights at `w`, into four even registers.
-// It needs the operands `length`, `inputs` and `weights`, the constants `bits` and `is_unsigned`,
-// and a `spare` vector. The loop is tail-predicated, which ends a run without reading past it.
-#define CONVKIT_HELIUM_RUN(a, w, s0, s1, s2, s3, spare) \
-  ".if %c[is_unsigned]\n"                               \
-  "vmov.i8 " spare                                      \
-  ", #128\n"                                            \
-  ".endif\n"                                            \
-  "dlstp.%c[bits] lr, %[length]\n"                      \
-  "9: .if %c[bits] == 16\n"                             \
-  "vldrh.16 %q[inputs], [" a                            \
-  "], #16\n"                                            \
-  ".else\n"                                             \
-  "vldrb.8 %q[inputs], [" a                             \
-  "], #16\n"                                            \
-  ".endif\n"                                            \
-  "vldrb.s%c[bits] %q[weights], [" w                    \
-  "], #512 / %c[bits]\n"                                \
-  ".if %c[is_unsigned]\n"                               \
-  "veor %q[inputs], %q[inputs], " spare                 \
-  "\n"                                                  \
-  ".endif\n"                                            \
-  "vmladava.s%c[bits] " s0                              \
-  ", %q[inputs], %q[weights]\n"                         \
-  "vldrb.s%c[bits] %q[weights], [" w                    \
-  ", #-384 / %c[bits]]\n"                               \
-  "vmladava.s%c[bits] " s1                              \
-  ", %q[inputs], %q[weights]\n"                         \
-  "vldrb.s%c[bits] %q[weights], [" w                    \
-  ", #-256 / %c[bits]]\n"                               \
-  "vmladava.s%c[bits] " s2                              \
-  ", %q[inputs], %q[weights]\n"                         \
-  "vldrb.s%c[bits] %q[weights], [" w                    \
-  ", #-128 / %c[bits]]\n"                               \
-  "vmladava.s%c[bits] " s3                              \
-  ", %q[inputs], %q[weights]\n"                         \
+// `begin` starts a tail-predicated loop, which ends a run without reading past it, and `also` sees
+// each vector of inputs. It needs the operands `inputs` and `weights`, the constants `bits` and
+// `is_unsigned`, and a `spare` vector.
+// clang-format off
+#define CONVKIT_HELIUM_RUN(begin, a, w, s0, s1, s2, s3, spare, also) \
+  ".if %c[is_unsigned]\n"                                            \
+  "vmov.i8 " spare ", #128\n"                                        \
+  ".endif\n"                                                         \
+  begin                                                              \
+  "9: .if %c[bits] == 16\n"                                          \
+  "vldrh.16 %q[inputs], [" a "], #16\n"                              \
+  ".else\n"                                                          \
+  "vldrb.8 %q[inputs], [" a "], #16\n"                               \
+  ".endif\n"                                                         \
+  "vldrb.s%c[bits] %q[weights], [" w "], #512 / %c[bits]\n"          \
+  also                                                               \
+  ".if %c[is_unsigned]\n"                                            \
+  "veor %q[inputs], %q[inputs], " spare "\n"                         \
+  ".endif\n"                                                         \
+  "vmladava.s%c[bits] " s0 ", %q[inputs], %q[weights]\n"             \
+  "vldrb.s%c[bits] %q[weights], [" w ", #-384 / %c[bits]]\n"         \
+  "vmladava.s%c[bits] " s1 ", %q[inputs], %q[weights]\n"             \
+  "vldrb.s%c[bits] %q[weights], [" w ", #-256 / %c[bits]]\n"         \
+  "vmladava.s%c[bits] " s2 ", %q[inputs], %q[weights]\n"             \
+  "vldrb.s%c[bits] %q[weights], [" w ", #-128 / %c[bits]]\n"         \
+  "vmladava.s%c[bits] " s3 ", %q[inputs], %q[weights]\n"             \
   "letp lr, 9b\n"
+// clang-format on
 
 CONVKIT_BEGIN_DETAIL
 
@@ -66,7 +58,8 @@ struct inner_loop<Input, std::int8_t, std::int32_t>
     asm("vmov %[s0], %[s2], %q[sums][2], %q[sums][0]\n"
         "vmov %[s1], %[s3], %q[sums][3], %q[sums][1]\n"
         // clang-format off
-        CONVKIT_HELIUM_RUN("%[a]", "%[w]", "%[s0]", "%[s1]", "%[s2]", "%[s3]", "%q[sums]")
+        CONVKIT_HELIUM_RUN("dlstp.%c[bits] lr, %[length]\n", "%[a]", "%[w]",
+                           "%[s0]", "%[s1]", "%[s2]", "%[s3]", "%q[sums]", "")
         // clang-format on
         "vmov %q[sums][2], %q[sums][0], %[s0], %[s2]\n"
         "vmov %q[sums][3], %q[sums][1], %[s1], %[s3]"

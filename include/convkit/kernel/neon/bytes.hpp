@@ -30,11 +30,11 @@ struct byte_sum<std::uint8_t> : plain_byte_sum<std::uint8_t> {
 // Dot products with ones. A run's last load ends with the run, and has zeros for what it repeats.
 template <class Byte>
 struct input_sums<Byte, ints> {
-  static constexpr int count = 4;
+  static constexpr int count = 5;  // The rows of a tile.
 
   template <class Loop>
   CONVKIT_INLINE static void of(const gemm_job<Loop>& job, isize row, isize rows,
-                                std::int32_t (&totals)[count]) {
+                                std::int32_t* totals) {
     if (job.length < 16) {
       for (isize r = 0; r < count; ++r) totals[r] = input_sum(job, lesser(row + r, rows - 1));
       return;
@@ -67,6 +67,7 @@ struct input_sums<Byte, ints> {
       }
     }
     vst1q_s32(totals, vpaddq_s32(vpaddq_s32(sums[0], sums[1]), vpaddq_s32(sums[2], sums[3])));
+    totals[4] = vaddvq_s32(sums[4]);
   }
 };
 #endif

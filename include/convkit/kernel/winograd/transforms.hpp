@@ -25,10 +25,12 @@ struct point_lines {
   isize point_step, line_step, count;
 };
 
-// Where padding repeats the input, point j of line i is at points[j] + lines[i] instead.
-struct patch_offsets {
+// Where padding repeats the input, point j of line i lies points[j] + lines[i] further on.
+struct patch_shifts {
   isize points[max_points], lines[max_points];
 };
+
+inline constexpr patch_shifts no_shifts{};
 
 // The inputs of one tile, as lines. Those outside the two ranges are read from `padding`.
 template <class Input>
@@ -37,7 +39,7 @@ struct input_patch {
   isize origin, point_step, line_step;
   range points_inside, lines_inside;
   const Input* padding;
-  const patch_offsets* repeated;  // Or null.
+  const patch_shifts* shifts;
 };
 
 // The first pass over the input. Narrow is for fewer channels than lanes, and stores a whole
@@ -45,29 +47,23 @@ struct input_patch {
 template <int Points, bool Narrow, class Sum, class Input, class Operand>
 void transform_patch(const input_patch<Input>& source, point_lines<Operand> to, isize channels) {
   const input_patch<Input> patch = source;
-  // A line with so many points inside is evenly spaced. In a repeated patch, none is.
-  const isize plain = patch.repeated == nullptr ? Points : Points + 1;
   // The last vector overlaps the one before it.
   const isize last = Narrow ? 0 : channels - vec<Sum>::lanes;
   for (isize line = 0; line < to.count; ++line) {
     const isize origin = patch.origin + line * patch.line_step;
     const range inside = patch.lines_inside.contains(line) ? patch.points_inside : range{0, 0};
     const Input* from[Points];
-    if (inside.size() == plain) {
+    if (!Narrow && inside.size() == Points && patch.shifts == &no_shifts) {
       CONVKIT_UNROLL
       for (int j = 0; j < Points; ++j) from[j] = patch.data + (origin + j * patch.point_step);
-    } else if (patch.repeated == nullptr) {
-      CONVKIT_UNROLL
-      for (int j = 0; j < Points; ++j) {
-        from[j] = inside.contains(j) ? patch.data + (origin + j * patch.point_step) : patch.padding;
-      }
     } else {
+      const unsigned exist = (1U << inside.last) - (1U << inside.first);
+      const patch_shifts& shifts = *patch.shifts;
+      const Input* const first = displaced(patch.data, origin + shifts.lines[line]);
       CONVKIT_UNROLL
-      for (int j = 0; j < Points; ++j) {
-        from[j] = inside.contains(j)
-                      ? patch.data + (patch.repeated->lines[line] + patch.repeated->points[j])
-                      : patch.padding;
-      }
+      for (int j = 0; j < Points; ++j)
+        from[j] = (exist >> j & 1U) != 0 ? displaced(first, j * patch.point_step + shifts.points[j])
+                                         : patch.padding;
     }
     Operand* const target = to.data + line * to.line_step;
     for (isize c = 0;; c = lesser(c + vec<Sum>::lanes, last)) {

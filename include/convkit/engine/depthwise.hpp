@@ -79,6 +79,7 @@ struct depthwise_engine {
   static constexpr isize width = Format::lanes * weight_format::lanes::vectors;
   static constexpr isize chunk = machine::small_code ? width : 16;
   static_assert(chunk % width == 0);
+  static constexpr isize most_shifts = 9;  // Of rows. A taller kernel stages its input.
 
   // What the lines of a block share.
   struct line_task {
@@ -97,7 +98,7 @@ struct depthwise_engine {
   // Whether the kernel reads padding that repeats the input where it lies.
   [[nodiscard]] CONVKIT_INLINE constexpr bool finds_repeats(const geometry& g) const {
     return Format::takes_repeats && slides() && g.repeats_input() && !is_planar(g) &&
-           g.y.kernel <= repeated_inputs::most_across;
+           g.y.kernel <= most_shifts;
   }
   [[nodiscard]] CONVKIT_INLINE constexpr bool is_staged(const geometry& g) const {
     return is_planar(g) || (g.repeats_input() && !finds_repeats(g));
@@ -154,12 +155,7 @@ struct depthwise_engine {
       place to{g.output_at(task.source.slice, b.ys.first, xs.first,
                            task.channels.first * g.filters + task.filter),
                lines_per_row(g) * g.out.pixel, g.filters * g.out.channel, slot(g, task)};
-      repeated_inputs repeated;
-      if (finds_repeats(g)) {
-        repeated = {g.x.stored, g.pad_mode, g.x.source(xs.first), g.x.dilation, g.in.pixel,
-                    false,      {}};
-        job.repeated = &repeated;
-      }
+      isize shifts[most_shifts];
       for (isize y = b.ys.first; y < b.ys.last;
            y += job.lines, to.offset += job.lines * g.out.row) {
         job.inputs.origin = origin + g.y.source(y) * task.source.first.row;
@@ -171,18 +167,20 @@ struct depthwise_engine {
           if (Kernel::rolls(job, length) && takes_lines(with, task) && has_stored_rows(g, y))
             job.lines = lesser(g.y.stored_interior().last, b.ys.last) - y;
         }
-        if (finds_repeats(g)) shift_across(g, y, repeated);
+        if (finds_repeats(g)) job.across_shifts = shift_rows(g, y, shifts);
         run_line(g, with, task, job, to, length);
       }
     }
   }
 
-  CONVKIT_INLINE static void shift_across(const geometry& g, isize y, repeated_inputs& repeated) {
-    repeated.shifts_across = !has_stored_rows(g, y);
-    for (isize r = 0; repeated.shifts_across && r < g.y.kernel; ++r) {
+  // Returns null if output row y needs no shifts.
+  CONVKIT_INLINE static const isize* shift_rows(const geometry& g, isize y, isize* shifts) {
+    if (has_stored_rows(g, y)) return nullptr;
+    for (isize r = 0; r < g.y.kernel; ++r) {
       const isize at = g.y.source(y, r);
-      repeated.across[r] = (g.y.stored_at(at, g.pad_mode) - at) * g.in.row;
+      shifts[r] = (g.y.stored_at(at, g.pad_mode) - at) * g.in.row;
     }
+    return shifts;
   }
 
   CONVKIT_INLINE static bool has_stored_rows(const geometry& g, isize y) {
@@ -210,7 +208,7 @@ struct depthwise_engine {
     const image<input>& source = task.source.first;
     const isize tap_length = weight_format::tap_length(g);
     // Coordinates count from the first input that the line reads, which a staged copy starts at.
-    range inside = inputs_of(g.x, xs);
+    range inside = finds_repeats(g) ? g.x.stored : inputs_of(g.x, xs);
     depthwise_job<Format> job;
     job.tensor = source.data;
     job.inputs.origin = source.offset(0, g.x.source(xs.first), task.channels.first);
@@ -218,6 +216,8 @@ struct depthwise_engine {
     job.inputs.step = job.inputs.spacing * source.pixel;
     job.inputs.first = g.x.source(xs.first) - inside.first;
     job.inputs.size = inside.size();
+    job.inputs.pitch = source.pixel;
+    job.inputs.mode = finds_repeats(g) ? g.pad_mode : zeros;
     job.weights = with.template weights<weight_format>() +
                   (task.filter * g.taps() * tap_length + task.channels.first);
     job.weight_step = (task.down ? g.y.kernel : 1) * tap_length;
@@ -230,7 +230,7 @@ struct depthwise_engine {
     job.channels = task.channels.size();
     job.last_whole_load = g.groups < width ? last_whole_load(g, task.source) : source.data;
     job.padding = with.padding;
-    job.repeated = nullptr;
+    job.across_shifts = nullptr;
     job.line_input_step = g.y.stride * source.row;
     job.line_output_step = g.out.row;
     return job;

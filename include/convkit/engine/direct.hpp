@@ -70,9 +70,8 @@ struct direct_engine
         panel filters = all[i];
         if (is_staged(g) && group != filters.group) {
           group = filters.group;
-          source = call_inlined_if < Format::is_fixed || machine::small_code,
-          input_staged < Format >>
-              (g, with, cut, source, piece(group, g.channels, g.all_channels()), false);
+          source = call_inlined_if<Format::is_fixed, input_staged<Format>>(
+              g, with, cut, source, piece(group, g.channels, g.all_channels()), false);
         }
         for (stretch y{{0, b.ys.first}, {}}; y.outputs.last < b.ys.last;) {
           y = stretch_from(g.y, inner_ys, y.outputs.last, b.ys.last);

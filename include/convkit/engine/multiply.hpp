@@ -114,7 +114,7 @@ CONVKIT_INLINE void multiply_in_passes(const geometry& g, const operands<Format>
   with.output.write(
       line.to,
       {line.rows, line.filters.filters, Loop::max_rows(Loop::max_vectors), line.depth_taps * cuts},
-      machine::small_code && is_one_step(g, with, line.depth_taps),
+      has_one_route<Format> && is_one_step(g, with, line.depth_taps),
       [&](const auto& store, isize first, isize count, isize pass) CONVKIT_INLINE_LAMBDA {
         gemm_job<Loop> part = job;
         part.inputs += first * job.row_step;
@@ -126,8 +126,10 @@ CONVKIT_INLINE void multiply_in_passes(const geometry& g, const operands<Format>
         }
         if (is_cut) cut.narrow(part, pass % cuts, line.filters.width / Loop::ways);
         using store_type = std::decay_t<decltype(store)>;
-        call_inlined_if<machine::small_code, multiply_line<Known, Loop, store_type>>(part, store,
-                                                                                     count);
+        call_inlined_if<
+            has_one_route<Format>,
+            multiply_line<Known, Loop, store_type, has_one_route<Format> && Format::is_fixed>>(
+            part, store, count);
       });
 }
 
@@ -135,7 +137,7 @@ template <class Known, class Loop, class Format>
 CONVKIT_INLINE void multiply_out(const geometry& g, const operands<Format>& with,
                                  const gemm_job<Loop>& job, const depth_walk& slices,
                                  line_target line) {
-  if (!machine::small_code && __builtin_expect(is_one_step(g, with, line.depth_taps), 1)) {
+  if (!has_one_route<Format> && __builtin_expect(is_one_step(g, with, line.depth_taps), 1)) {
     with.output.write_direct(
         line.to, line.rows, line.filters.filters, [&](const auto& store) CONVKIT_INLINE_LAMBDA {
           using store_type = std::decay_t<decltype(store)>;
@@ -143,7 +145,7 @@ CONVKIT_INLINE void multiply_out(const geometry& g, const operands<Format>& with
                                                                                        line.rows);
         });
   } else {
-    call_inlined_if<Format::is_fixed || machine::small_code,
+    call_inlined_if<Format::is_fixed || has_one_route<Format>,
                     multiply_in_passes<typename Known::of_any_line, Loop, Format>>(
         g, with, job, slices, line_target(line));
   }

@@ -35,9 +35,10 @@ CONVKIT_INLINE void copy_in_chunks(matrix<const T> from, matrix<T> to, isize row
   const isize last = columns - step;
   if (!machine::small_code && last <= step) {
     // A first layer's rows are so short that the inner loop's test would show.
-    for (isize r = 0; r < rows; ++r) {
-      copy_bytes<Chunk>(to.data + r * to.row_step, from.data + r * from.row_step);
-      copy_bytes<Chunk>(to.data + r * to.row_step + last, from.data + r * from.row_step + last);
+    for (; rows > 0; --rows, from.data = displaced(from.data, from.row_step),
+                             to.data = displaced(to.data, to.row_step)) {
+      copy_bytes<Chunk>(to.data, from.data);
+      copy_bytes<Chunk>(to.data + last, from.data + last);
     }
     return;
   }
@@ -95,6 +96,19 @@ void copy_squares(matrix<const T> from, matrix<T> to, isize rows, isize columns)
   }
 }
 
+template <class From, class To>
+CONVKIT_INLINE void copy_elements(matrix<const From> from, matrix<To> to, isize rows,
+                                  isize columns) {
+  for (isize r = 0; r < rows; ++r) {
+    const auto copy = [&](isize c)
+                          CONVKIT_INLINE_LAMBDA { *to.at(r, c) = static_cast<To>(*from.at(r, c)); };
+    isize c = 0;
+    for (; !machine::small_code && c + 4 <= columns; c += 4)
+      repeat<4>([&](int i) CONVKIT_INLINE_LAMBDA { copy(c + i); });
+    for (; c < columns; ++c) copy(c);
+  }
+}
+
 // Copies a block of at least one column, converting between real types if they differ.
 template <class From, class To>
 CONVKIT_COMPACT void copy_block(matrix<const From> from, matrix<To> to, isize rows, isize columns) {
@@ -135,9 +149,7 @@ CONVKIT_COMPACT void copy_block(matrix<const From> from, matrix<To> to, isize ro
       }
     }
   }
-  for (isize r = 0; r < rows; ++r) {
-    for (isize c = 0; c < columns; ++c) *to.at(r, c) = static_cast<To>(*from.at(r, c));
-  }
+  call_inlined_if<machine::small_code, copy_elements<From, To>>(from, to, rows, columns);
 }
 
 // Padding is zero, or a byte's zero point.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 #include <utility>
 
 #include "../core/bits.hpp"
@@ -45,6 +46,11 @@ CONVKIT_INLINE auto call_inlined_if(const Arguments&... arguments) {
   }
 }
 
+// An argument of a function that is not inlined. A caller whose sizes fold passes a copy, so that
+// its own stays out of memory, where it would not.
+template <class T, bool Folds>
+using passed = std::conditional_t<Folds, T, const T&>;
+
 // Returns the pointer, but hides where it came from. Otherwise the compiler would work out every
 // address of an unrolled tile before the loop, and spill them. GCC also moves no instruction
 // across it.
@@ -72,9 +78,9 @@ inline constexpr int loads_per_pointer = 1;
 
 // base + count, for an address that may lie outside every buffer and is then never read.
 template <class T>
-CONVKIT_INLINE const T* displaced(const T* base, isize count) {
+CONVKIT_INLINE T* displaced(T* base, isize count) {
   const auto bytes = static_cast<std::uintptr_t>(count) * sizeof(T);
-  return bit_cast<const T*>(reinterpret_cast<std::uintptr_t>(base) + bytes);
+  return bit_cast<T*>(reinterpret_cast<std::uintptr_t>(base) + bytes);
 }
 
 // The same in bytes, and its inverse, for addresses in different buffers.

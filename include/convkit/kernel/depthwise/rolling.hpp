@@ -142,7 +142,7 @@ class rolling_lines {
   CONVKIT_INLINE static isize advanced(isize offset, isize step) { return offset + step; }
   template <class T>
   CONVKIT_INLINE static T* advanced(T* place, isize step) {
-    return const_cast<T*>(displaced(place, step));
+    return displaced(place, step);
   }
 };
 
@@ -176,23 +176,22 @@ CONVKIT_NOINLINE void roll_bytes(const Job& job, Ends ends, const requantize_sto
 template <class Format, int Taps, int Stride>
 class depthwise_rolling {
   using job = depthwise_job<Format>;
-  // A fixed layer passes copies, so that its own stay out of memory, where they would not fold.
-  template <class T>
-  using passed = std::conditional_t<Format::is_fixed, T, const T&>;
+  using job_argument = passed<job, Format::is_fixed>;
+  using store_argument = passed<store_of<Format>, Format::is_fixed>;
   using lines =
       rolling_lines<typename Format::input, typename Format::weight, typename Format::sum, Stride>;
 
  public:
   // Whether it would roll outputs [0, count) of a job, which may then have several lines.
-  CONVKIT_INLINE static bool rolls(passed<job> line, isize count) {
+  CONVKIT_INLINE static bool rolls(job_argument line, isize count) {
     return has_window && ends_of(line, 0, count).whole > 0;
   }
 
-  CONVKIT_INLINE void operator()(passed<job> line, passed<store_of<Format>> to, isize first,
+  CONVKIT_INLINE void operator()(job_argument line, store_argument to, isize first,
                                  isize count) const {
     if constexpr (has_window) {
       if (line_ends ends = ends_of(line, first, count); ends.whole > 0) {
-        if (!Format::takes_repeats || line.repeated == nullptr) {
+        if (!Format::takes_repeats || line.inputs.mode == zeros) {
           roll(line, ends, to);
         } else if constexpr (Format::takes_repeats) {
           roll(line, with_shifts(line, ends, first * Stride, (first + count - 1) * Stride + 2), to);
@@ -205,7 +204,7 @@ class depthwise_rolling {
     if (Format::is_fixed && (Taps != 3 || __builtin_constant_p(line.across.count))) {
       tile::run(line, to, first, count);
     } else {
-      tile::kernel(passed<job>(line), passed<store_of<Format>>(to), first, count);
+      tile::kernel(job_argument(line), store_argument(to), first, count);
     }
   }
 
@@ -213,14 +212,10 @@ class depthwise_rolling {
   static constexpr bool has_window = Taps == 3 && Stride <= 2 && lanewise_of<Format>::vectors == 1;
 
   // With no whole outputs for a line that does not suit.
-  CONVKIT_INLINE static line_ends ends_of(passed<job> line, isize first, isize count) {
-    // In coordinates from the first input in memory.
-    const repeated_inputs* const repeated = Format::takes_repeats ? line.repeated : nullptr;
-    const isize start =
-        repeated != nullptr ? repeated->first - repeated->stored.first : line.inputs.first;
-    const isize size = repeated != nullptr ? repeated->stored.size() : line.inputs.size;
+  CONVKIT_INLINE static line_ends ends_of(job_argument line, isize first, isize count) {
+    const isize size = line.inputs.size;
     const isize spacing = line.inputs.spacing;
-    const isize before = start + first * Stride * spacing;
+    const isize before = line.inputs.first + first * Stride * spacing;
     const isize after = before + ((count - 1) * Stride + 2) * spacing;
     const bool suits =
         line.across.count == 3 && (line.has_second || line.across_inside.contains(1)) &&
@@ -232,21 +227,22 @@ class depthwise_rolling {
 
   CONVKIT_INLINE static repeated_ends with_shifts(const job& line, line_ends ends, isize first,
                                                   isize last) {
-    const repeated_inputs& repeated = *line.repeated;
+    const auto shift = [&](isize r) CONVKIT_INLINE_LAMBDA {
+      return line.across_shifts == nullptr ? 0 : line.across_shifts[r];
+    };
     const auto column = [&](isize input) CONVKIT_INLINE_LAMBDA {
-      return line.inputs.origin + input * line.inputs.step + repeated.along_shift(input) -
-             ends.origin;
+      return line.inputs.origin + input * line.inputs.step + line.inputs.shift(input) - ends.origin;
     };
     const auto row = [&](isize r) CONVKIT_INLINE_LAMBDA {
-      return r * line.across.input_step + repeated.across_shift(r) - repeated.across_shift(0);
+      return r * line.across.input_step + shift(r) - shift(0);
     };
     repeated_ends shifted{ends, column(first), column(last), row(1), row(2)};
-    shifted.origin += repeated.across_shift(0);
+    shifted.origin += shift(0);
     return shifted;
   }
 
   template <class Ends>
-  CONVKIT_INLINE static void roll(passed<job> line, Ends ends, passed<store_of<Format>> to) {
+  CONVKIT_INLINE static void roll(job_argument line, Ends ends, store_argument to) {
     if constexpr (Format::has_table) {
       if (to.sums == nullptr && to.vectorised && !to.ties_away &&
           to.limits.high - to.limits.low == 255) {

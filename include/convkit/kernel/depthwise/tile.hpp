@@ -15,7 +15,8 @@
 CONVKIT_BEGIN_DETAIL
 
 // Which inputs a tile must test: those at its ends, all, or all and with fewer channels than lanes.
-// One that tests all can also find those that the padding repeats.
+// Only the last two take shifts across the line.
+
 enum class tile_checks { ends, all, narrow };
 
 template <class Format, int Taps, int Stride>
@@ -52,7 +53,7 @@ class depthwise_tile {
       if (width > 1 && line.channels < width) {
         tile<tile_checks::narrow, 1>(line, target, at, row, count - row);
       } else if (!wants_least_code && has_middle && count - row >= outputs &&
-                 is_unshifted(line, at)) {
+                 !(takes_shifts && line.across_shifts != nullptr)) {
         takes_pairs&& line.lines > 1 ? tile<tile_checks::ends, pair>(line, target, at, row, outputs)
                                      : tile<tile_checks::ends, 1>(line, target, at, row, outputs);
       } else {
@@ -82,29 +83,28 @@ class depthwise_tile {
   using operand = decltype(lanes::stack(std::declval<chunk (&)[lanes::depth]>()));
   using sums = vec<sum>[outputs][vectors];
 
-  template <tile_checks Checks>
-  static constexpr bool takes_shifts =
-      Format::takes_repeats && Taps > 1 && Checks != tile_checks::ends;
+  static constexpr bool takes_shifts = Format::takes_repeats && Taps > 1;
 
   // What a tile knows of its inputs along the line.
   struct tile_inputs {
     mask inside;
-    isize
-        offsets[Format::takes_repeats ? span : 1];  // From the first, in a tile that takes shifts.
+    const isize* shifts;  // Of the others, if they repeat some input. Otherwise null.
   };
 
-  CONVKIT_INLINE static bool is_unshifted(const job& line, isize at) {
-    const repeated_inputs* const repeated = line.repeated;
-    return !takes_shifts<any_edges> || __builtin_expect(repeated == nullptr, 1) ||
-           (!repeated->shifts_across && repeated->is_stored(at) &&
-            repeated->is_stored(at + span - 1));
+  CONVKIT_NOINLINE static void find_shifts(line_inputs inputs, isize at, mask inside,
+                                           isize* shifts) {
+    for (mask rest = ~inside & ~mask{0} >> (bytes_of<mask> * 8 - span); rest != 0;
+         rest &= rest - 1) {
+      const int j = __builtin_ctzll(rest);
+      shifts[j] = inputs.shift(at + j);
+    }
   }
 
   template <tile_checks Checks>
-  CONVKIT_INLINE static isize across_offset(const job& line, isize repeat) {
-    return repeat * line.across.input_step + (takes_shifts<Checks> && line.repeated != nullptr
-                                                  ? line.repeated->across_shift(repeat)
-                                                  : 0);
+  CONVKIT_INLINE static isize across_shift(const job& line, isize repeat) {
+    return takes_shifts && Checks != tile_checks::ends && line.across_shifts != nullptr
+               ? line.across_shifts[repeat]
+               : 0;
   }
 
   CONVKIT_INLINE static mask inputs_inside(const job& line, isize coordinate) {
@@ -134,18 +134,10 @@ class depthwise_tile {
 
   template <tile_checks Checks>
   CONVKIT_INLINE static void load_across(chunk (&taps)[lanes::depth], const job& line,
-                                         const input* from, const isize (&across)[lanes::depth],
-                                         bool exists) {
-    if (exists) {
-      CONVKIT_UNROLL
-      for (int r = 0; r < lanes::depth; ++r) {
-        taps[r] = load<Checks>(line, r == 0 ? from : from + across[r]);
-      }
-    } else {
-      CONVKIT_UNROLL
-      for (int r = 0; r < lanes::depth; ++r)
-        taps[r] = lanes::broadcast(Format::has_zero_point ? line.padding : input{});
-    }
+                                         const input* from, const isize (&across)[lanes::depth]) {
+    CONVKIT_UNROLL
+    for (int r = 0; r < lanes::depth; ++r)
+      taps[r] = load<Checks>(line, r == 0 ? from : from + across[r]);
   }
 
   // Of `count` taps across the line. A deeper operand has zeros for the rest.
@@ -163,23 +155,14 @@ class depthwise_tile {
     }
   }
 
-  // Calls use(j, operand) for the inputs of some taps across. Each is loaded one turn before its
-  // use, which in-order cores need.
+  // Calls use(j, operand) for the inputs of the taps that lie `across` from the first. Each is
+  // loaded one turn before its use, which in-order cores need.
   template <tile_checks Checks, class Use>
-  CONVKIT_INLINE static void visit_inputs(const job& line, isize offset, range taps_across,
+  CONVKIT_INLINE static void visit_inputs(const job& line, const input* from,
+                                          const isize (&across)[lanes::depth],
                                           const tile_inputs& along, Use use) {
     constexpr int lead = registers<sum> > 8 ? 1 : 0;
-    constexpr int shared = takes_shifts<Checks> ? span : lanes::depth == 1 ? loads_per_pointer : 1;
-    const isize first = across_offset<Checks>(line, taps_across.first);
-    isize across[lanes::depth]{};
-    CONVKIT_UNROLL
-    for (int r = 1; r < lanes::depth; ++r) {
-      const isize further = lesser(taps_across.size() - 1, r);
-      across[r] = takes_shifts<Checks>
-                      ? across_offset<Checks>(line, taps_across.first + further) - first
-                      : further * line.across.input_step;
-    }
-    const input* from = displaced(line.tensor, offset + first);
+    constexpr int shared = lanes::depth == 1 ? loads_per_pointer : 1;
     chunk taps[span][lanes::depth];
     CONVKIT_UNROLL
     for (int j = 0; j < span + lead; ++j) {
@@ -188,10 +171,16 @@ class depthwise_tile {
         const bool exists = is_sure || __builtin_expect((along.inside >> j & 1U) != 0, 1);
         if (j > 0 && j % shared == 0) from = displaced(from, shared * line.inputs.step);
         if (!machine::small_code) from = opaque(from);
-        load_across<Checks>(taps[j], line,
-                            displaced(from, takes_shifts<Checks> ? along.offsets[j]
-                                                                 : j % shared * line.inputs.step),
-                            across, exists);
+        const input* const at = displaced(from, j % shared * line.inputs.step);
+        if (exists) {
+          load_across<Checks>(taps[j], line, at, across);
+        } else if (takes_shifts && __builtin_expect(along.shifts != nullptr, 0)) {
+          load_across<Checks>(taps[j], line, displaced(at, along.shifts[j]), across);
+        } else {
+          CONVKIT_UNROLL
+          for (chunk& tap : taps[j])
+            tap = lanes::broadcast(Format::has_zero_point ? line.padding : input{});
+        }
       }
       if (j >= lead) use(j - lead, lanes::stack(taps[j - lead]));
     }
@@ -235,15 +224,26 @@ class depthwise_tile {
     for (isize s = 0; s < (Taps > 1 ? 1 : line.along.count); ++s) {
       if (Taps == 1 && Checks != tile_checks::ends)
         along.inside = inputs_inside(line, coordinate + s * line.dilation);
+      const isize step = line.across.input_step;
       for (isize r = line.across_inside.first; r < end; r += lanes::depth) {
         const isize count = end - r;
         operand weights[Taps];
         load_weights(weights, line,
                      line.weights + (c + s * line.along.weight_step + r * line.across.weight_step),
                      count);
-        visit_inputs<Checks>(line, offset + s * line.along.input_step, {r, end}, along,
-                             [&](int j, operand x)
-                                 CONVKIT_INLINE_LAMBDA { add(totals, weights, j, x); });
+        isize across[lanes::depth]{};
+        CONVKIT_UNROLL
+        for (int i = 1; i < lanes::depth; ++i) {
+          const isize further = lesser(count - 1, i);
+          across[i] = further * step + across_shift<Checks>(line, r + further) -
+                      across_shift<Checks>(line, r);
+        }
+        visit_inputs<Checks>(line,
+                             displaced(line.tensor, offset + s * line.along.input_step + r * step +
+                                                        across_shift<Checks>(line, r)),
+                             across, along, [&](int j, operand x) CONVKIT_INLINE_LAMBDA {
+                               add(totals, weights, j, x);
+                             });
       }
     }
   }
@@ -258,8 +258,8 @@ class depthwise_tile {
       repeat<Taps>([&](int k) CONVKIT_INLINE_LAMBDA { lower[k] = upper[k]; });
       if (!is_last) load_weights(upper, line, line.weights + (c + r * line.across.weight_step), 1);
       if (__builtin_expect(!line.across_inside.contains(r), 0)) return;
-      visit_inputs<Checks>(line, offset, {r, r + 1}, along,
-                           [&](int j, operand x) CONVKIT_INLINE_LAMBDA {
+      visit_inputs<Checks>(line, displaced(line.tensor, offset + r * line.across.input_step), {0},
+                           along, [&](int j, operand x) CONVKIT_INLINE_LAMBDA {
                              if (!is_last) add(totals[0], upper, j, x);
                              if (!is_first) add(totals[1], lower, j, x);
                            });
@@ -308,11 +308,11 @@ class depthwise_tile {
     to.width = Checks == tile_checks::narrow ? lesser(to.width, width) : width;
     if (Checks == tile_checks::ends) rows = outputs;
     const isize coordinate = line.inputs.first + at * line.inputs.spacing;
-    tile_inputs along;
-    along.inside = Taps > 1 ? inputs_inside(line, coordinate) : 0;
-    if constexpr (takes_shifts<Checks>) {
-      repeat<span>([&](int j) CONVKIT_INLINE_LAMBDA { along.offsets[j] = j * line.inputs.step; });
-      if (line.repeated != nullptr) line.repeated->shift(at, span, along.offsets);
+    tile_inputs along{Taps > 1 ? inputs_inside(line, coordinate) : 0, nullptr};
+    isize shifts[takes_shifts ? span : 1];
+    if (takes_shifts && __builtin_expect(line.inputs.mode != zeros, 0)) {
+      find_shifts(line.inputs, at, along.inside, shifts);
+      along.shifts = shifts;
     }
     // The last vector overlaps the one before it.
     const isize last = Checks != tile_checks::narrow ? line.channels - width

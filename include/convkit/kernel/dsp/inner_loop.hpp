@@ -93,11 +93,11 @@ struct input_sums<std::int16_t> {
   // A row without a partner is summed as two of half the length.
   template <class Loop>
   CONVKIT_INLINE static void of(const gemm_job<Loop>& job, isize row, isize rows,
-                                std::int32_t* totals) {
+                                std::int32_t start, std::int32_t* totals) {
     const bool is_pair = row + 1 < rows;
     const auto* from = static_cast<const std::int16_t*>(
         __builtin_assume_aligned(job.inputs + row * job.length, 4));
-    std::int32_t sums[2]{};
+    std::int32_t sums[2]{start, is_pair ? start : 0};
     const auto add = [&](int i) CONVKIT_INLINE_LAMBDA {
       asm("smlad %0, %1, %2, %0"
           : "+r"(sums[i % 2])

@@ -8,6 +8,10 @@
 
 CONVKIT_BEGIN_DETAIL
 
+// Whether an engine has room for only one call of its kernel, which then serves direct stores too.
+template <class Format>
+inline constexpr bool has_one_route = machine::small_code && (Format::is_fixed || wants_least_code);
+
 template <class Format>
 struct epilogue : run_output<Format> {
   using block = stack_block<Format>;
@@ -16,12 +20,12 @@ struct epilogue : run_output<Format> {
   // passes may hold the start of the sums.
   template <class Compute>
   CONVKIT_INLINE void write(place to, block_shape shape, bool direct, Compute compute) const {
-    if (direct && !machine::small_code) {
+    if (direct && !has_one_route<Format>) {
       write_direct(to, shape.rows, shape.columns, [&](const auto& target) CONVKIT_INLINE_LAMBDA {
         compute(target, 0, shape.rows, 0);
       });
     } else {
-      write_in_blocks(to, shape, direct && machine::small_code, compute);
+      write_in_blocks(to, shape, direct && has_one_route<Format>, compute);
       look_up(to, shape.rows, shape.columns);
     }
   }
@@ -53,7 +57,6 @@ struct epilogue : run_output<Format> {
   }
 
  private:
-  // Small code inlines its kernels, so this one loop serves direct stores too.
   template <class Compute>
   CONVKIT_INLINE void write_in_blocks(place to, block_shape shape, bool direct,
                                       Compute& compute) const {
@@ -83,12 +86,9 @@ struct epilogue : run_output<Format> {
   [[nodiscard]] CONVKIT_INLINE const run_output<Format>& out() const { return *this; }
 
   CONVKIT_INLINE void flush(const block& held, place to, isize rows, isize columns) const {
-    if constexpr (Format::is_fixed && wants_least_code) {
-      // Copies, so that the originals stay out of memory and fold.
-      shared_copy<block::flush>::call(block(held), run_output<Format>(out()), to, rows, columns);
-    } else {
-      call_inlined_if<Format::is_fixed, block::flush>(held, out(), to, rows, columns);
-    }
+    constexpr bool copies = Format::is_fixed && wants_least_code;
+    call_inlined_if<Format::is_fixed && !wants_least_code, block::flush>(
+        passed<block, copies>(held), passed<run_output<Format>, copies>(out()), to, rows, columns);
   }
 
   CONVKIT_INLINE void look_up([[maybe_unused]] place to, [[maybe_unused]] isize rows,

@@ -77,16 +77,16 @@ CONVKIT_INLINE std::int32_t input_sum(const gemm_job<Loop>& job, isize row) {
   return sum.total();
 }
 
-// The same for the `count` rows from `row` on. Those from `rows` on get any sum. Targets
-// specialise it.
+// The same plus a start, for the `count` rows from `row` on. Those from `rows` on get any sum.
+// Targets specialise it.
 template <class Input, class Vector = vec<std::int32_t>>
 struct input_sums {
   static constexpr int count = 1;
 
   template <class Loop>
   CONVKIT_INLINE static void of(const gemm_job<Loop>& job, isize row, isize /*rows*/,
-                                std::int32_t* totals) {
-    totals[0] = input_sum(job, row);
+                                std::int32_t start, std::int32_t* totals) {
+    totals[0] = start + input_sum(job, row);
   }
 };
 

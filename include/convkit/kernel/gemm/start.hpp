@@ -8,25 +8,21 @@
 
 CONVKIT_BEGIN_DETAIL
 
-// For each of some rows, the padding's sum less that of its inputs. It writes whole batches.
+// For each of some rows, the sum of its inputs less the padding's. It writes whole batches.
 template <class Loop>
 CONVKIT_NOINLINE void sum_windows(const gemm_job<Loop>& job, range rows, std::int32_t* terms) {
   using summer = input_sums<typename Loop::input>;
-  for (isize row = rows.first; row < rows.last; row += summer::count, terms += summer::count) {
-    std::int32_t totals[summer::count];
-    summer::of(job, row, rows.last, totals);
-    repeat<summer::count>([&](int i)
-                              CONVKIT_INLINE_LAMBDA { terms[i] = job.padding_sum() - totals[i]; });
-  }
+  for (isize row = rows.first; row < rows.last; row += summer::count)
+    summer::of(job, row, rows.last, -job.padding_sum(), terms + (row - rows.first));
 }
 
-template <class Loop, int Rows>
+template <class Loop, int Rows, bool Folds = true>
 class zero_point_terms {
  public:
   // `rows` are those of the tile that exist.
   CONVKIT_INLINE zero_point_terms(const gemm_job<Loop>& job, range rows)
       : of_filters_(job.zero_points.of_filters) {
-    sum_windows(gemm_job<Loop>(job), rows, of_rows_);  // A copy, so that the job itself folds.
+    sum_windows(passed<gemm_job<Loop>, Folds>(job), rows, of_rows_);
   }
 
   template <int Vectors>
@@ -34,10 +30,10 @@ class zero_point_terms {
     using vector = vec<std::int32_t>;
     CONVKIT_UNROLL
     for (isize v = 0; v < Vectors; ++v) {
-      const vector zero_points = vector::load(of_filters_ + v * vector::lanes);
+      const vector factors = vector::broadcast(0) - vector::load(of_filters_ + v * vector::lanes);
       CONVKIT_UNROLL
       for (int r = 0; r < Rows; ++r)
-        tile[r][v] = multiply_add(tile[r][v], zero_points, vector::broadcast(of_rows_[r]));
+        tile[r][v] = multiply_add(tile[r][v], factors, vector::broadcast(of_rows_[r]));
     }
   }
 
@@ -62,12 +58,12 @@ CONVKIT_INLINE void load_start(vec<typename Loop::sum> (&tile)[Rows][Vectors],
 }
 
 // A narrow loop starts from zero, and gets the rest once its ways are folded.
-template <class Loop, int Rows, int Vectors>
+template <bool Folds = true, class Loop, int Rows, int Vectors>
 CONVKIT_INLINE void start_tile(vec<typename Loop::sum> (&tile)[Rows][Vectors],
                                const gemm_job<Loop>& job, [[maybe_unused]] range rows) {
   if constexpr (Loop::takes_zero_points && Loop::ways == 1) {
     if (job.has_zero_points()) {
-      const zero_point_terms<Loop, Rows> terms(job, rows);  // First, as it makes a call.
+      const zero_point_terms<Loop, Rows, Folds> terms(job, rows);  // First, as it makes a call.
       load_start<Loop>(tile, job.start);
       terms.add_to(tile);
       return;

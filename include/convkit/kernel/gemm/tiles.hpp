@@ -168,7 +168,7 @@ CONVKIT_NOINLINE void tile_kernel(const gemm_job<Loop>& job, const Store& target
   for (; at.tiles > 0; at.row += Rows, --at.tiles) {
     at.job = opaque(at.job);
     vec<typename Loop::sum> tile[Rows][Vectors];
-    start_tile(tile, *at.job, {at.row, at.row + Rows});
+    start_tile<false>(tile, *at.job, {at.row, at.row + Rows});
     if constexpr (Loop::ways > 1) {
       accumulate_plainly(tile, *at.job, at.row);
       write_narrow(tile, *at.job, *opaque(at.store), at.row);
@@ -234,8 +234,9 @@ CONVKIT_INLINE void multiply_in_pairs(const gemm_job<Loop>& job, const Store& st
 }
 
 // What a target's line kernel leaves.
-template <class Loop, class Store, int Vectors>
-CONVKIT_COMPACT void multiply_rest(gemm_job<Loop> job, Store store, range rows) {
+template <class Loop, class Store, int Vectors, bool Folds>
+CONVKIT_COMPACT void multiply_rest(passed<gemm_job<Loop>, Folds> job, passed<Store, Folds> store,
+                                   range rows) {
   if constexpr (Loop::max_rows(Vectors) == 2) {
     multiply_in_pairs<Loop, Store, Vectors>(job, store, rows);
   } else {
@@ -250,9 +251,10 @@ CONVKIT_INLINE void multiply_evenly(const gemm_job<Loop>& job, const Store& stor
   using kernel = void (*)(const gemm_job<Loop>&, const Store&, isize, isize, isize);
   static constexpr kernel kernels[] = {tile_kernel<Loop, Store, Less + 1, Vectors>...};
   isize height = sizeof...(Less);
+  if (rows <= height) return kernels[rows - 1](job, store, 0, 1, 1);
   const isize tiles = divide_up(rows, height);
   if constexpr (Loop::row_multiple > 1) {
-    if (rows >= height) kernels[height - 1](job, store, 0, rows / height, tiles);
+    kernels[height - 1](job, store, 0, rows / height, tiles);
     if (rows % height != 0) kernels[rows % height - 1](job, store, rows - rows % height, 1, tiles);
     return;
   }
@@ -287,12 +289,12 @@ CONVKIT_INLINE void multiply_inline(const gemm_job<Loop>& job, const Store& stor
 }
 
 // Multiplies `rows` rows, at least one, by a panel as wide as the store.
-template <class Known = known_tiles<>, class Loop, class Store,
+template <class Known = known_tiles<>, class Loop, class Store, bool Folds = false,
           int Vectors = Known::widest == 0 ? Loop::max_vectors : Known::widest>
 CONVKIT_INLINE void multiply_line(const gemm_job<Loop>& job, const Store& store, isize rows) {
   if constexpr (Vectors > greater(Known::narrowest, 1)) {
     if (store.width <= (Vectors - 1) * vec<typename Loop::sum>::lanes) {
-      multiply_line<Known, Loop, Store, Vectors - 1>(job, store, rows);
+      multiply_line<Known, Loop, Store, Folds, Vectors - 1>(job, store, rows);
       return;
     }
   }
@@ -304,7 +306,7 @@ CONVKIT_INLINE void multiply_line(const gemm_job<Loop>& job, const Store& store,
   }
   if constexpr (line_kernel<Loop, Store>::exists) {
     const isize done = line_kernel<Loop, Store>::run(job, store, rows);
-    if (done < rows) multiply_rest<Loop, Store, Vectors>(job, store, {done, rows});
+    if (done < rows) multiply_rest<Loop, Store, Vectors, Folds>(job, store, {done, rows});
   } else if constexpr (machine::small_code) {
     multiply_in_two_heights<Loop, Store, Vectors>(job, store, {0, rows});
   } else {

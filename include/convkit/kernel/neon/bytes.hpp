@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "../gemm/job.hpp"
+#include "steps.hpp"
 
 #if defined(CONVKIT_NEON) && defined(__aarch64__)
 
@@ -34,23 +35,41 @@ struct input_sums<Byte, ints> {
 
   template <class Loop>
   CONVKIT_INLINE static void of(const gemm_job<Loop>& job, isize row, isize rows,
-                                std::int32_t* totals) {
-    if (job.length < 16) {
-      for (isize r = 0; r < count; ++r) totals[r] = input_sum(job, lesser(row + r, rows - 1));
-      return;
+                                std::int32_t start, std::int32_t* totals) {
+    if (job.length >= 16) {
+      in_loads<16>(job, row, rows, start, totals);
+    } else if (job.length >= 8) {
+      in_loads<8>(job, row, rows, start, totals);
+    } else if (job.length >= 4) {
+      in_loads<4>(job, row, rows, start, totals);
+    } else {
+      for (isize r = row; r < lesser(row + count, rows); ++r) *totals++ = start + input_sum(job, r);
     }
-    const isize last = job.length - 16;
+  }
+
+ private:
+  template <int Size>
+  CONVKIT_INLINE static uint8x16_t load(const Byte* from) {
+    if constexpr (Size == 4) return load_lane_zero<uint8x16_t>(from);
+    if constexpr (Size == 8) return vcombine_u8(load_word<uint8x8_t>(from), uint8x8_t{});
+    return load_word<uint8x16_t>(from);
+  }
+
+  template <int Size, class Loop>
+  CONVKIT_INLINE static void in_loads(const gemm_job<Loop>& job, isize row, isize rows,
+                                      std::int32_t start, std::int32_t* totals) {
+    const isize last = job.length - Size;
     const uint8x16_t lanes{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    const uint8x16_t fresh = vshrq_n_u8(vcgeq_u8(lanes, vdupq_n_u8(-last & 15)), 7);
-    isize offsets[count];
+    const uint8x16_t fresh = vshrq_n_u8(vcgeq_u8(lanes, vdupq_n_u8(-last & (Size - 1))), 7);
+    isize offsets[count]{};
+    CONVKIT_UNROLL
+    for (int r = 1; r < count; ++r)
+      offsets[r] = offsets[r - 1] + (r < rows - row ? job.row_step : 0);
     int32x4_t sums[count]{};
-    repeat<count>([&](int r) CONVKIT_INLINE_LAMBDA {
-      offsets[r] = lesser(row + r, rows - 1) * job.row_step;
-    });
     const auto add = [&](const Byte* from, uint8x16_t factors) CONVKIT_INLINE_LAMBDA {
       CONVKIT_UNROLL
       for (int r = 0; r < count; ++r) {
-        const auto bytes = load_word<uint8x16_t>(from + offsets[r]);
+        const uint8x16_t bytes = load<Size>(from + offsets[r]);
         if constexpr (std::is_signed_v<Byte>) {
           asm(CONVKIT_SDOT : "+w"(sums[r]) : "w"(bytes), "w"(factors));
         } else {
@@ -58,16 +77,20 @@ struct input_sums<Byte, ints> {
         }
       }
     };
-    for (isize i = 0; i < job.outer.count; ++i) {
-      for (isize j = 0; j < job.inner.count; ++j) {
-        const Byte* const run = job.inputs + (i * job.outer.input_step + j * job.inner.input_step);
-        for (const Byte* from = run; from < run + last; from += 16)
+    const Byte* first = job.inputs + row * job.row_step;
+    for (isize i = job.outer.count;; first += job.outer.input_step) {
+      const Byte* run = first;
+      for (isize j = job.inner.count;; run += job.inner.input_step) {
+        for (const Byte* from = run; from < run + last; from += Size)
           add(opaque(from), vdupq_n_u8(1));
         add(opaque(run + last), fresh);
+        if (--j == 0) break;
       }
+      if (--i == 0) break;
     }
-    vst1q_s32(totals, vpaddq_s32(vpaddq_s32(sums[0], sums[1]), vpaddq_s32(sums[2], sums[3])));
-    totals[4] = vaddvq_s32(sums[4]);
+    vst1q_s32(totals,
+              vpaddq_s32(vpaddq_s32(sums[0], sums[1]), vpaddq_s32(sums[2], sums[3])) + start);
+    totals[4] = vaddvq_s32(sums[4]) + start;
   }
 };
 #endif

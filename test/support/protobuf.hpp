@@ -3,8 +3,8 @@
 
 #include <cstdint>
 #include <fstream>
-#include <iterator>
 #include <map>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -37,8 +37,9 @@ class message {
   }
 
   static message read(const std::string& path) {
-    std::ifstream file(path, std::ios::binary);
-    return message({std::istreambuf_iterator<char>(file), {}});
+    std::ostringstream bytes;
+    bytes << std::ifstream(path, std::ios::binary).rdbuf();
+    return message(bytes.str());
   }
 
   const std::vector<int>& numbers(int field) { return numbers_[field]; }

@@ -43,19 +43,23 @@ class depthwise_tile {
   CONVKIT_INLINE static void run(const job& line, const store& target, isize first, isize count) {
     const isize reach =
         (span - 1 - rim) * line.inputs.spacing + (line.along.count - 1) * line.dilation;
+    const auto has_middle = [&](isize row) CONVKIT_INLINE_LAMBDA {
+      const isize coordinate = line.inputs.first + (first + row) * Stride * line.inputs.spacing;
+      return coordinate + rim * line.inputs.spacing >= 0 && coordinate + reach < line.inputs.size;
+    };
     for (isize done = 0; done < count; done += outputs) {
-      const isize row =
-          clamped(count - outputs, 0, done);  // The last tile overlaps the one before.
+      // The last tile overlaps the one before.
+      const isize row = clamped(count - outputs, 0, done);
       const isize at = (first + row) * Stride;
-      const isize coordinate = line.inputs.first + at * line.inputs.spacing;
-      const bool has_middle =
-          coordinate + rim * line.inputs.spacing >= 0 && coordinate + reach < line.inputs.size;
       if (width > 1 && line.channels < width) {
         tile<tile_checks::narrow, 1>(line, target, at, row, count - row);
-      } else if (!wants_least_code && has_middle && count - row >= outputs &&
+      } else if (!wants_least_code && has_middle(row) && count - row >= outputs &&
                  !(takes_shifts && line.across_shifts != nullptr)) {
-        takes_pairs&& line.lines > 1 ? tile<tile_checks::ends, pair>(line, target, at, row, outputs)
-                                     : tile<tile_checks::ends, 1>(line, target, at, row, outputs);
+        const bool takes_rest = !machine::small_code && has_middle(count - outputs);
+        const isize rows = takes_rest ? count - row : outputs;
+        takes_pairs&& line.lines > 1 ? tile<tile_checks::ends, pair>(line, target, at, row, rows)
+                                     : tile<tile_checks::ends, 1>(line, target, at, row, rows);
+        if (takes_rest) return;
       } else {
         tile<any_edges, 1>(line, target, at, row, count - row);
         if constexpr (takes_pairs) {
@@ -91,8 +95,8 @@ class depthwise_tile {
     const isize* shifts;  // Of the others, if they repeat some input. Otherwise null.
   };
 
-  CONVKIT_NOINLINE static void find_shifts(line_inputs inputs, isize at, mask inside,
-                                           isize* shifts) {
+  CONVKIT_NOINLINE static void find_shifts(passed<line_inputs, Format::is_fixed> inputs, isize at,
+                                           mask inside, isize* shifts) {
     for (mask rest = ~inside & ~mask{0} >> (bytes_of<mask> * 8 - span); rest != 0;
          rest &= rest - 1) {
       const int j = __builtin_ctzll(rest);
@@ -155,13 +159,13 @@ class depthwise_tile {
     }
   }
 
-  // Calls use(j, operand) for the inputs of the taps that lie `across` from the first. Each is
-  // loaded one turn before its use, which in-order cores need.
+  // Calls use(j, operand) for the inputs of the taps that lie `across` from the first. Where the
+  // registers allow, each is loaded one turn before its use, which in-order cores need.
   template <tile_checks Checks, class Use>
   CONVKIT_INLINE static void visit_inputs(const job& line, const input* from,
                                           const isize (&across)[lanes::depth],
                                           const tile_inputs& along, Use use) {
-    constexpr int lead = registers<sum> > 8 ? 1 : 0;
+    constexpr int lead = registers<sum> > (Format::is_integer ? 16 : 8) ? 1 : 0;
     constexpr int shared = lanes::depth == 1 ? loads_per_pointer : 1;
     chunk taps[span][lanes::depth];
     CONVKIT_UNROLL
@@ -287,50 +291,52 @@ class depthwise_tile {
   template <tile_checks Checks, int Lines>
   CONVKIT_INLINE static void tile(const job& line, const store& target, isize at, isize row,
                                   isize rows) {
-    if constexpr (machine::small_code && Format::is_fixed) {
-      compute_tile<Checks, Lines>(line, target, at, row, rows);
-    } else {
-      tile_kernel<Checks, Lines>(line, target, at, row, rows);
-    }
+    call_inlined_if<machine::small_code && Format::is_fixed, compute_tiles<Checks, Lines>>(
+        line, target, at, row, rows);
   }
 
+  // One tile, of which `rows` outputs exist. If it tests only its ends, then as many as those take.
   template <tile_checks Checks, int Lines>
-  CONVKIT_NOINLINE static void tile_kernel(const job& line, const store& target, isize at,
+  CONVKIT_INLINE static void compute_tiles(const job& shared, const store& target, isize at,
                                            isize row, isize rows) {
-    compute_tile<Checks, Lines>(line, target, at, row, rows);
-  }
-
-  template <tile_checks Checks, int Lines>
-  CONVKIT_INLINE static void compute_tile(const job& shared, const store& target, isize at,
-                                          isize row, isize rows) {
     const job line = shared;  // Copies, which no store to the output can alias.
     store to = target;
     to.width = Checks == tile_checks::narrow ? lesser(to.width, width) : width;
+    const isize last_row = row + rows - outputs;
     if (Checks == tile_checks::ends) rows = outputs;
-    const isize coordinate = line.inputs.first + at * line.inputs.spacing;
-    tile_inputs along{Taps > 1 ? inputs_inside(line, coordinate) : 0, nullptr};
-    isize shifts[takes_shifts ? span : 1];
-    if (takes_shifts && __builtin_expect(line.inputs.mode != zeros, 0)) {
-      find_shifts(line.inputs, at, along.inside, shifts);
-      along.shifts = shifts;
-    }
     // The last vector overlaps the one before it.
     const isize last = Checks != tile_checks::narrow ? line.channels - width
                        : Checks == any_edges         ? greater(line.channels - width, 0)
                                                      : 0;
-    for (isize c = 0;; c = lesser(c + width, last)) {
-      const isize offset = line.inputs.origin + at * line.inputs.step + c;
-      sums totals[Lines];
-      CONVKIT_UNROLL
-      for (int i = 0; i < Lines; ++i) start(totals[i], line, c);
-      if constexpr (Lines == 1) {
-        add_line<Checks>(totals[0], line, offset, c, coordinate, along);
-      } else {
-        add_pair<Checks>(totals, line, offset, c, along);
-        to.write(totals[1], row, c + line.line_output_step, rows);
+    for (;;) {
+      const isize coordinate = line.inputs.first + at * line.inputs.spacing;
+      tile_inputs along{Taps > 1 ? inputs_inside(line, coordinate) : 0, nullptr};
+      isize shifts[takes_shifts ? span : 1];
+      if (takes_shifts && __builtin_expect(line.inputs.mode != zeros, 0)) {
+        find_shifts(shared.inputs, at, along.inside, shifts);
+        along.shifts = shifts;
       }
-      to.write(totals[0], row, c, rows);
-      if (c == last) break;
+      for (isize c = 0;; c = lesser(c + width, last)) {
+        const isize offset = line.inputs.origin + at * line.inputs.step + c;
+        sums totals[Lines];
+        if constexpr (Format::sums_floats && registers<sum> == 16)
+          set_aside(to);  // Frees its bounds.
+
+        CONVKIT_UNROLL
+        for (int i = 0; i < Lines; ++i) start(totals[i], line, c);
+        if constexpr (Lines == 1) {
+          add_line<Checks>(totals[0], line, offset, c, coordinate, along);
+        } else {
+          add_pair<Checks>(totals, line, offset, c, along);
+          to.write(totals[1], row, c + line.line_output_step, rows);
+        }
+        to.write(totals[0], row, c, rows);
+        if (c == last) break;
+      }
+      if (machine::small_code || Checks != tile_checks::ends || row == last_row) return;
+      const isize further = lesser(last_row - row, outputs);
+      row += further;
+      at += further * Stride;
     }
   }
 };

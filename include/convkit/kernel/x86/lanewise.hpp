@@ -1,4 +1,4 @@
-// x86's depthwise arithmetic for integers.
+// x86's depthwise arithmetic.
 #pragma once
 
 #include <cstdint>
@@ -27,6 +27,20 @@ struct lanewise<Input, std::int8_t, std::int32_t> {
     sums[0] = multiply_add_pairs(sums[0], weights, x);
   }
 };
+
+#if defined(__FMA__) && !defined(__AVX512F__)
+// With the intrinsic, GCC moves the sums among so few registers, or loads an input for each use.
+template <>
+struct window_lanewise<float, float, float> : lanewise<float, float, float> {
+  CONVKIT_INLINE static void multiply(floats (&sums)[vectors], floats weights, floats x) {
+    __m256 total = sums[0].value;
+    asm("vfmadd231ps {%2, %1, %0|%0, %1, %2}"
+        : "+x"(total)
+        : "x"(__m256(weights.value)), "x"(__m256(x.value)));
+    sums[0].value = total;
+  }
+};
+#endif
 
 CONVKIT_END_X86
 

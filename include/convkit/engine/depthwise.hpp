@@ -12,7 +12,8 @@
 
 CONVKIT_BEGIN_DETAIL
 
-// With one tap, the window takes any kernel and stride; otherwise exactly its own.
+// With one tap, the window takes any kernel and stride; otherwise exactly its own. Without
+// MaySlide, the engine has no code for windows of more taps.
 template <class Format, class Kernel, bool MaySlide>
 struct depthwise_engine {
   using format = Format;
@@ -199,8 +200,7 @@ struct depthwise_engine {
            (!finds_repeats(g) || (has_stored_rows(g, y) && has_stored_rows(g, y + 1)));
   }
 
-  // All that the lines of a block share, for the first depth tap. The origin is that of input row
-  // 0.
+  // What the lines of a block share, for the first depth tap. The origin is in input row 0.
   [[nodiscard]] CONVKIT_INLINE depthwise_job<Format> job_for(const geometry& g,
                                                              const operands<Format>& with,
                                                              const line_task& task,
@@ -230,7 +230,9 @@ struct depthwise_engine {
     job.channels = task.channels.size();
     job.last_whole_load = g.groups < width ? last_whole_load(g, task.source) : source.data;
     job.padding = with.padding;
+    job.across_inside = {0, g.y.kernel};
     job.across_shifts = nullptr;
+    job.lines = 1;
     job.line_input_step = g.y.stride * source.row;
     job.line_output_step = g.out.row;
     return job;

@@ -60,6 +60,23 @@ TEST_CASE("one output pixel is a matrix-vector product") {
   }
 }
 
+TEST_CASE("a depthwise slice that lies wholly in the padding gets all its rows") {
+  problem p = depthwise_3x3(8, 8, 1);
+  p.z = {2, 1, 1, 1, 1, 1};
+  check_everywhere(p);
+}
+
+TEST_CASE("workers that cut one depthwise row change no bit, whatever its ends hold") {
+  for (const auto mode : {convkit::zeros, convkit::replicate}) {
+    for (int width = 200; width < 206; ++width) {
+      problem p = depthwise_3x3(1, 4, 1);
+      p.x = {width, 3, 1, 1, 2, 2};
+      p.pad_mode = mode;
+      CHECK(failure_of(subject_named("float depthwise<3,1>"), p) == no_fault);
+    }
+  }
+}
+
 TEST_CASE("a long signal and a one-channel image") {
   for (const int stride : {1, 2, 3}) {
     problem p;

@@ -188,9 +188,11 @@ struct depthwise_engine {
     return g.y.source(y) >= g.y.stored.first && g.y.source(y, g.y.kernel - 1) < g.y.stored.last;
   }
 
-  // Whether the kernel may do several lines at once. A table would meet only the first.
+  // Whether the kernel may do several lines at once. A table would meet only the first, and a
+  // depth tap in the padding takes the tile.
   CONVKIT_INLINE static bool takes_lines(const operands<Format>& with, const line_task& task) {
-    return task.direct && !(Format::has_table && with.output.stage.has_table);
+    return task.direct && task.source.taps.size() > 0 &&
+           !(Format::has_table && with.output.stage.has_table);
   }
 
   [[nodiscard]] CONVKIT_INLINE bool takes_pair(const geometry& g, const operands<Format>& with,
@@ -207,7 +209,7 @@ struct depthwise_engine {
                                                              range xs) const {
     const image<input>& source = task.source.first;
     const isize tap_length = weight_format::tap_length(g);
-    // Coordinates count from the first input that the line reads, which a staged copy starts at.
+    // Coordinates count from the first input that the line may read: a staged copy starts there.
     range inside = finds_repeats(g) ? g.x.stored : inputs_of(g.x, xs);
     depthwise_job<Format> job;
     job.tensor = source.data;
@@ -226,13 +228,15 @@ struct depthwise_engine {
         !g.z.is_padded() && g.y.source(0, 1) >= 0 && g.y.source(g.y.output - 1, 1) < g.y.input;
     job.along = {slides() ? 1 : g.x.kernel, g.x.dilation * source.pixel, job.weight_step};
     job.dilation = g.x.dilation;
+    range row = finds_repeats(g) ? g.x.stored : range{0, g.x.input};
+    job.has_second_along =
+        g.x.source(0, 1) >= row.first && g.x.source(g.x.output - 1, 1) < row.last;
     job.start = with.start + slot(g, task);
     job.channels = task.channels.size();
     job.last_whole_load = g.groups < width ? last_whole_load(g, task.source) : source.data;
     job.padding = with.padding;
-    job.across_inside = {0, g.y.kernel};
     job.across_shifts = nullptr;
-    job.lines = 1;
+
     job.line_input_step = g.y.stride * source.row;
     job.line_output_step = g.out.row;
     return job;

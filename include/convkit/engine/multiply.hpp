@@ -89,7 +89,6 @@ CONVKIT_INLINE wide longest_pass(const geometry& g, const operands<Format>& with
 template <class Format>
 CONVKIT_INLINE bool is_one_step(const geometry& g, const operands<Format>& with, isize depth_taps) {
   return depth_taps == 1 && with.output.is_direct(g.out.channel, with.output.may_add(g.filters)) &&
-
          (!Format::sums_floats || wide{g.taps()} * g.channels <= longest_real_sum(g));
 }
 

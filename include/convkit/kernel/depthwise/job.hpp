@@ -1,6 +1,8 @@
 // The job of a depthwise kernel: one line of outputs, with channels across the lanes.
 #pragma once
 
+#include <cstddef>
+
 #include "../../core/geometry.hpp"
 #include "../epilogue/store.hpp"
 #include "../gemm/job.hpp"
@@ -14,22 +16,24 @@ struct line_inputs {
   isize pitch;        // From one coordinate to the next.
   padding_mode mode;  // Unless it is `zeros`, one that does not exist repeats one that does.
 
-  // How far on that one lies. Any input at all gets one that exists.
+  // How far on that one lies. Any input at all gets one that exists, so the product may wrap.
   [[nodiscard]] CONVKIT_INLINE isize shift(isize input) const {
     const isize at = first + input * spacing;
-    return (clamped(repeated_coordinate({0, size}, at, mode), 0, size - 1) - at) * pitch;
+    const isize source = clamped(repeated_coordinate({0, size}, at, mode), 0, size - 1);
+    return static_cast<isize>(static_cast<std::size_t>(source - at) *
+                              static_cast<std::size_t>(pitch));
   }
 };
 
 // A kernel is compiled for a window of Taps taps at a Stride. For output i and channel c it
 // computes
 //   start[c] + sum over a < across.count, s < along.count, k < Taps of
-//     tensor[inputs.origin + (i * Stride + k) * inputs.step + a * across.input_step + s *
-//     along.input_step + c]
+//     tensor[inputs.origin + (i * Stride + k) * inputs.step
+//            + a * across.input_step + across_shifts[a] + s * along.input_step + c]
 //       * weights[k * weight_step + a * across.weight_step + s * along.weight_step + c].
-// The kernel handles the edges: an input that does not exist is never read, and counts as
-// `padding`. Outputs are the store's rows, and channels its columns. `start` and the weights hold
-// whole chunks. A window of one tap takes no shifts, and no mode but `zeros`.
+// The kernel handles the edges: an input that does not exist is never read, and counts as `padding`
+// or as the one that it repeats. Outputs are the store's rows, and channels its columns. `start`
+// and the weights hold whole chunks. A window of one tap takes no shifts, and only `zeros`.
 template <class Input, class Weight, class Sum>
 struct typed_depthwise_job {
   using weight = Weight;
@@ -45,6 +49,7 @@ struct typed_depthwise_job {
   bool has_second;  // Whether the second exists in all of a layer's jobs, so that its test folds.
   tap_loop along;   // Repeats a window of one tap along the line,
   isize dilation;   // this many coordinates at a time.
+  bool has_second_along;  // Whether the second input of every window of the row exists.
 
   const Sum* start;
   isize channels;

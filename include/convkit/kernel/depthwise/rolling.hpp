@@ -1,8 +1,10 @@
 // The depthwise kernel for few registers: one vector of channels runs whole lines, and only the
 // outputs whose windows are open have sums.
 //
-// It does a `depthwise_job` with a 3x3 window, at least a vector of channels, and at most one tap
-// of padding at either end of the line. It leaves any other to `depthwise_tile`.
+// It does a `depthwise_job` with a 3x3 window whose middle input exists, and at least a vector of
+// channels. It leaves any other, which must be one line, to `depthwise_tile`. The two sum in
+// different orders, so for floats that choice never depends on which outputs of a line are asked
+// for.
 #pragma once
 
 #include "tile.hpp"
@@ -13,7 +15,7 @@ CONVKIT_BEGIN_DETAIL
 // Which ends of a line have a tap in the padding.
 struct line_ends {
   bool pads_first, pads_last;
-  isize whole;   // The outputs before such a last one. There is at least one.
+  isize whole;   // The outputs before such a last one. Integers have at least one.
   isize origin;  // Of the first input that exists.
 };
 
@@ -120,8 +122,7 @@ class rolling_lines {
       old = s.taps.template add<1>(young, column);
       young = s.taps.template add<0>(s.start, column);
     }
-    isize left = ends.whole;
-    do {
+    for (isize left = ends.whole; std::is_integral_v<Sum> || left > 0;) {
       if (Stride == 2) old = s.taps.template add<1>(young, next());
       const auto column = next();
       const vector done = s.taps.template add<2>(old, column);
@@ -129,7 +130,8 @@ class rolling_lines {
       young = s.taps.template add<0>(s.start, column);
       write(done, to);
       to = advanced(to, step);
-    } while (--left > 0);
+      if (--left == 0) break;
+    }
     if (!ends.pads_last) return;
     if (Stride == 2) old = s.taps.template add<1>(young, next());
     if constexpr (repeats<Ends>) {
@@ -182,15 +184,17 @@ class depthwise_rolling {
       rolling_lines<typename Format::input, typename Format::weight, typename Format::sum, Stride>;
 
  public:
-  // Whether it would roll outputs [0, count) of a job, which may then have several lines.
   CONVKIT_INLINE static bool rolls(job_argument line, isize count) {
-    return has_window && ends_of(line, 0, count).whole > 0;
+    return has_window && (count > 1 || !Format::is_integer) && line.across.count == 3 &&
+           line.has_second_along && (line.has_second || line.across_inside.contains(1)) &&
+           line.channels >= Format::lanes;
   }
 
   CONVKIT_INLINE void operator()(job_argument line, store_argument to, isize first,
                                  isize count) const {
     if constexpr (has_window) {
-      if (line_ends ends = ends_of(line, first, count); ends.whole > 0) {
+      if (rolls(line, count)) {
+        line_ends ends = ends_of(line, first, count);
         if (!Format::takes_repeats || line.inputs.mode == zeros) {
           roll(line, ends, to);
         } else if constexpr (Format::takes_repeats) {
@@ -211,16 +215,12 @@ class depthwise_rolling {
  private:
   static constexpr bool has_window = Taps == 3 && Stride <= 2 && lanewise_of<Format>::vectors == 1;
 
-  // With no whole outputs for a line that does not suit.
   CONVKIT_INLINE static line_ends ends_of(job_argument line, isize first, isize count) {
     const isize size = line.inputs.size;
     const isize spacing = line.inputs.spacing;
     const isize before = line.inputs.first + first * Stride * spacing;
     const isize after = before + ((count - 1) * Stride + 2) * spacing;
-    const bool suits =
-        line.across.count == 3 && (line.has_second || line.across_inside.contains(1)) &&
-        line.channels >= Format::lanes && before + spacing >= 0 && after - spacing < size;
-    return {before < 0, after >= size, suits ? count - (after >= size ? 1 : 0) : 0,
+    return {before < 0, after >= size, count - (after >= size ? 1 : 0),
             line.inputs.origin + (first * Stride + (before < 0 ? 1 : 0)) * line.inputs.step +
                 line.across_inside.first * line.across.input_step};
   }

@@ -16,7 +16,6 @@ CONVKIT_BEGIN_DETAIL
 
 // Which inputs a tile must test: those at its ends, all, or all and with fewer channels than lanes.
 // Only the last two take shifts across the line.
-
 enum class tile_checks { ends, all, narrow };
 
 template <class Format, int Taps, int Stride>
@@ -43,22 +42,27 @@ class depthwise_tile {
   CONVKIT_INLINE static void run(const job& line, const store& target, isize first, isize count) {
     const isize reach =
         (span - 1 - rim) * line.inputs.spacing + (line.along.count - 1) * line.dilation;
-    const auto has_middle = [&](isize row) CONVKIT_INLINE_LAMBDA {
-      const isize coordinate = line.inputs.first + (first + row) * Stride * line.inputs.spacing;
+    const auto has_middle = [&](isize at) CONVKIT_INLINE_LAMBDA {
+      const isize coordinate = line.inputs.first + at * line.inputs.spacing;
       return coordinate + rim * line.inputs.spacing >= 0 && coordinate + reach < line.inputs.size;
     };
     for (isize done = 0; done < count; done += outputs) {
       // The last tile overlaps the one before.
       const isize row = clamped(count - outputs, 0, done);
       const isize at = (first + row) * Stride;
+      const bool is_inner = has_middle(at);
       if (width > 1 && line.channels < width) {
         tile<tile_checks::narrow, 1>(line, target, at, row, count - row);
-      } else if (!wants_least_code && has_middle(row) && count - row >= outputs &&
+      } else if (!wants_least_code && is_inner && count - row >= outputs &&
                  !(takes_shifts && line.across_shifts != nullptr)) {
-        const bool takes_rest = !machine::small_code && has_middle(count - outputs);
+        const bool takes_rest =
+            !machine::small_code && has_middle((first + count - outputs) * Stride);
         const isize rows = takes_rest ? count - row : outputs;
-        takes_pairs&& line.lines > 1 ? tile<tile_checks::ends, pair>(line, target, at, row, rows)
-                                     : tile<tile_checks::ends, 1>(line, target, at, row, rows);
+        if (takes_pairs && line.lines > 1) {
+          tile<tile_checks::ends, pair>(line, target, at, row, rows);
+        } else {
+          tile<tile_checks::ends, 1>(line, target, at, row, rows);
+        }
         if (takes_rest) return;
       } else {
         tile<any_edges, 1>(line, target, at, row, count - row);
@@ -295,15 +299,15 @@ class depthwise_tile {
         line, target, at, row, rows);
   }
 
-  // One tile, of which `rows` outputs exist. If it tests only its ends, then as many as those take.
+  // Computes `count` outputs, or one tile of them unless it tests only its ends.
   template <tile_checks Checks, int Lines>
   CONVKIT_INLINE static void compute_tiles(const job& shared, const store& target, isize at,
-                                           isize row, isize rows) {
+                                           isize row, isize count) {
     const job line = shared;  // Copies, which no store to the output can alias.
     store to = target;
     to.width = Checks == tile_checks::narrow ? lesser(to.width, width) : width;
-    const isize last_row = row + rows - outputs;
-    if (Checks == tile_checks::ends) rows = outputs;
+    const isize last_row = row + count - outputs;
+    const isize rows = Checks == tile_checks::ends ? outputs : count;
     // The last vector overlaps the one before it.
     const isize last = Checks != tile_checks::narrow ? line.channels - width
                        : Checks == any_edges         ? greater(line.channels - width, 0)

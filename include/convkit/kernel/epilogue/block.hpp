@@ -36,6 +36,12 @@ struct stack_block {
   bool holds_outputs;  // Whether `target` requantises, so that `sums` holds no sums.
   activator activate;  // Null if `target` has clamped.
 
+  // Stands in for a block where the kernel stores straight into the output. It needs no `flush`.
+  CONVKIT_INLINE static stack_block none(const run_output<Format>& out, place to,
+                                         block_shape shape) {
+    return {out.direct_store(to, shape.columns), nullptr, nullptr, shape.rows, 0, false, nullptr};
+  }
+
   // `sums` has room for `capacity` values and a vector, and `wide_totals` for as many if the format
   // has them.
   CONVKIT_INLINE static stack_block over(raw* sums, [[maybe_unused]] wide* wide_totals,

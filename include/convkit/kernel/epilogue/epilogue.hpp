@@ -62,15 +62,11 @@ struct epilogue : run_output<Format> {
                                       Compute& compute) const {
     typename block::raw sums[block::capacity + Format::lanes];
     wide wide_totals[Format::has_wide_totals ? block::capacity : 1];
-    block held = direct ? block{this->direct_store(to, shape.columns),
-                                nullptr,
-                                nullptr,
-                                shape.rows,
-                                0,
-                                false,
-                                nullptr}
-                        : call_inlined_if < Format::is_fixed || !wants_least_code,
-          block::over > (+sums, Format::has_wide_totals ? wide_totals : nullptr, out(), to, shape);
+    constexpr bool inlines = Format::is_fixed || !wants_least_code;
+    block held =
+        direct ? block::none(out(), to, shape)
+               : call_inlined_if<inlines, block::over>(
+                     +sums, Format::has_wide_totals ? wide_totals : nullptr, out(), to, shape);
     for (isize first = 0; first < shape.rows; first += held.rows) {
       const isize count = lesser(held.rows, shape.rows - first);
       for (isize pass = 0; pass < shape.passes; ++pass) {

@@ -35,7 +35,7 @@ if(CONVKIT_CORE MATCHES "m4|m55")
   convkit_image(compact compact.cpp)
   target_compile_options(compact_object PRIVATE -Os)
   add_test(NAME compact_size COMMAND ${check} size $<TARGET_OBJECTS:compact_object>
-    $<IF:$<BOOL:${CONVKIT_CLANG}>,40960,32768>)
+    $<IF:$<BOOL:${CONVKIT_CLANG}>,38912,32768>)
   add_test(NAME compact_has_no_doubles COMMAND ${check} doubles $<TARGET_OBJECTS:compact_object>)
 
   convkit_image(reserved_registers reserved_registers.cpp)

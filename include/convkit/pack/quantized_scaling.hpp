@@ -126,20 +126,18 @@ class quantized_scaling {
     constexpr int widening = is_symmetric ? 15 : 20;
     const bool is_residual_larger = q_.residual.scale >= before_.scale;
     const affine larger = is_residual_larger ? q_.residual : before_;
+    const affine smaller = is_residual_larger ? before_ : q_.residual;
     const auto term = [&](affine of) {
       const quantized_multiplier ratio = q_.multiplier_of(of.scale, 0.5F, larger.scale);
-      if (ratio.multiplier == 0) return residual_term{of.zero_point, widening, {0, 1}};
+      if (ratio.multiplier == 0) return residual_term{widening, {0, 1}};
       // A ratio of a half is exact, so it can be widened and shifted by one bit more.
       const int extra = ratio.shift == 0 ? 1 : 0;
-      return residual_term{
-          of.zero_point, widening + extra, {ratio.multiplier, extra - ratio.shift}};
+      return residual_term{widening + extra, {ratio.multiplier, extra - ratio.shift}};
     };
     const quantized_multiplier total =
         q_.multiplier_of(larger.scale, 2.0F / (1 << widening), q_.output.scale);
-    return {term(larger),
-            term(is_residual_larger ? before_ : q_.residual),
-            is_residual_larger,
-            {total.multiplier, -total.shift},
+    return {term(larger),       term(smaller),      larger.zero_point,
+            smaller.zero_point, is_residual_larger, {total.multiplier, -total.shift},
             output_range()};
   }
 

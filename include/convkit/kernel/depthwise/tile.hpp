@@ -305,7 +305,7 @@ class depthwise_tile {
                                            isize row, isize count) {
     const job line = shared;  // Copies, which no store to the output can alias.
     store to = target;
-    to.width = Checks == tile_checks::narrow ? lesser(to.width, width) : width;
+    const isize stored = Checks == tile_checks::narrow ? lesser(to.width, width) : width;
     const isize last_row = row + count - outputs;
     const isize rows = Checks == tile_checks::ends ? outputs : count;
     // The last vector overlaps the one before it.
@@ -323,9 +323,9 @@ class depthwise_tile {
       for (isize c = 0;; c = lesser(c + width, last)) {
         const isize offset = line.inputs.origin + at * line.inputs.step + c;
         sums totals[Lines];
-        if constexpr (Format::sums_floats && registers<sum> == 16)
-          set_aside(to);  // Frees its bounds.
-
+        // Or the store's bounds would take registers that the taps need.
+        if constexpr (Format::sums_floats && registers<sum> == 16) set_aside(to);
+        to.width = stored;
         CONVKIT_UNROLL
         for (int i = 0; i < Lines; ++i) start(totals[i], line, c);
         if constexpr (Lines == 1) {

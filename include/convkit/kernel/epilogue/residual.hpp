@@ -55,8 +55,8 @@ struct residual_terms {
   CONVKIT_INLINE residual_terms(const unfinished<Stored, Stored>& block, const residual_stage& add)
       : larger(add.is_residual_larger ? block.residuals() : own(block)),
         smaller(add.is_residual_larger ? own(block) : block.residuals()),
-        of_larger_(add.larger),
-        of_smaller_(add.smaller),
+        of_larger_{add.larger_zero_point, add.larger.widening},
+        of_smaller_{add.smaller_zero_point, add.smaller.widening},
         ratio_(uniform_scale(add.smaller.factor).vectorised()) {}
 
   [[nodiscard]] CONVKIT_INLINE vector total(vector of_larger, vector of_smaller) const {
@@ -70,7 +70,9 @@ struct residual_terms {
     return {block.sums.data, block.sums.row_step, 1};
   }
 
-  residual_term of_larger_, of_smaller_;
+  struct {
+    std::int32_t zero_point, widening;
+  } of_larger_, of_smaller_;
   rescaler<rounding::ties_away> ratio_;
 };
 

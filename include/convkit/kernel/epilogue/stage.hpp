@@ -21,15 +21,16 @@ struct scale_factor {
   std::int32_t multiplier, shift;
 };
 
-// A term loses its zero point, is shifted left by `widening` bits, and is then rescaled.
+// A term is shifted left by `widening` bits, and then rescaled.
 struct residual_term {
-  std::int32_t zero_point, widening;
+  std::int32_t widening;
   scale_factor factor;
 };
 
 // TensorFlow Lite's ADD: both terms are brought to one scale, and their total to the output's.
 struct residual_stage {
   residual_term larger, smaller;  // By their scales.
+  std::int32_t larger_zero_point, smaller_zero_point;
   bool is_residual_larger;
   scale_factor of_total;
   integer_range range;  // The output's.

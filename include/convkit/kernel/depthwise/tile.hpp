@@ -272,7 +272,7 @@ class depthwise_tile {
                              if (!is_first) add(totals[1], lower, j, x);
                            });
     };
-    if constexpr (Taps == 3) {
+    if constexpr (Taps < 7) {  // A larger window gains nothing from its kilobytes unrolled.
       repeat<Taps + 1>([&](int r) CONVKIT_INLINE_LAMBDA { add_row(r, r == 0, r == Taps); });
     } else {
       add_row(0, true, false);

@@ -41,6 +41,11 @@ struct axis {
     return steps_inside(-pad - stored.first, stride, output,
                         stored.size() - (kernel - 1) * dilation);
   }
+  // Whether these outputs are all among them.
+  [[nodiscard]] CONVKIT_SHARED constexpr bool reads_stored(range outputs) const {
+    return source(outputs.first) >= stored.first &&
+           source(outputs.last - 1, kernel - 1) < stored.last;
+  }
   [[nodiscard]] CONVKIT_SHARED constexpr bool is_padded() const {
     return pad > 0 || source(output - 1, kernel - 1) >= input;
   }

@@ -66,9 +66,9 @@ struct depthwise_engine {
       const isize step = takes_all ? mine.share.size() : 1;
       for (isize i = mine.share.first; i < mine.share.last; i += step) {
         task.channels = {i * chunk, i + step < chunks(g) ? (i + step) * chunk : g.groups};
-        task.source = is_staged(g) ? call_inlined_if<Format::is_fixed, input_staged<Format>>(
-                                         g, with, b, mine.in_place, task.channels, task.down)
-                                   : mine.in_place;
+        task.source = needs_staging(g, b) ? call_inlined_if<Format::is_fixed, input_staged<Format>>(
+                                                g, with, b, mine.in_place, task.channels, task.down)
+                                          : mine.in_place;
         for (task.filter = 0; task.filter < g.filters; ++task.filter) run_block(g, with, task, b);
       }
     }
@@ -103,6 +103,11 @@ struct depthwise_engine {
   }
   [[nodiscard]] CONVKIT_INLINE constexpr bool is_staged(const geometry& g) const {
     return is_planar(g) || (g.repeats_input() && !finds_repeats(g));
+  }
+
+  // A block that reaches no padding reads its pixels in place, even in a layer that is staged.
+  [[nodiscard]] CONVKIT_INLINE bool needs_staging(const geometry& g, const block& b) const {
+    return is_staged(g) && (is_planar(g) || !g.y.reads_stored(b.ys) || !g.x.reads_stored(b.xs));
   }
 
   // Lines run down a narrow image, where that leaves fewer of a tile's outputs unused.
@@ -165,7 +170,7 @@ struct depthwise_engine {
         job.across_inside =
             steps_inside(g.y.source(y), g.y.dilation, g.y.kernel + job.lines - 1, g.y.input);
         if constexpr (machine::small_code) {
-          if (Kernel::rolls(job, length) && takes_lines(with, task) && has_stored_rows(g, y))
+          if (Kernel::rolls(job, length) && takes_lines(with, task) && g.y.reads_stored({y, y + 1}))
             job.lines = lesser(g.y.stored_interior().last, b.ys.last) - y;
         }
         if (finds_repeats(g)) job.across_shifts = shift_rows(g, y, shifts);
@@ -176,16 +181,12 @@ struct depthwise_engine {
 
   // Returns null if output row y needs no shifts.
   CONVKIT_INLINE static const isize* shift_rows(const geometry& g, isize y, isize* shifts) {
-    if (has_stored_rows(g, y)) return nullptr;
+    if (g.y.reads_stored({y, y + 1})) return nullptr;
     for (isize r = 0; r < g.y.kernel; ++r) {
       const isize at = g.y.source(y, r);
       shifts[r] = (g.y.stored_at(at, g.pad_mode) - at) * g.in.row;
     }
     return shifts;
-  }
-
-  CONVKIT_INLINE static bool has_stored_rows(const geometry& g, isize y) {
-    return g.y.source(y) >= g.y.stored.first && g.y.source(y, g.y.kernel - 1) < g.y.stored.last;
   }
 
   // Whether the kernel may do several lines at once. A table would meet only the first, and a
@@ -199,7 +200,7 @@ struct depthwise_engine {
                                                const line_task& task, isize y) const {
     return takes_pairs && takes_lines(with, task) && g.y.kernel == taps &&
            g.y.stride * g.y.dilation == 1 && g.groups >= width &&
-           (!finds_repeats(g) || (has_stored_rows(g, y) && has_stored_rows(g, y + 1)));
+           (!finds_repeats(g) || g.y.reads_stored({y, y + 2}));
   }
 
   // What the lines of a block share, for the first depth tap. The origin is in input row 0.
@@ -236,7 +237,6 @@ struct depthwise_engine {
     job.last_whole_load = g.groups < width ? last_whole_load(g, task.source) : source.data;
     job.padding = with.padding;
     job.across_shifts = nullptr;
-
     job.line_input_step = g.y.stride * source.row;
     job.line_output_step = g.out.row;
     return job;

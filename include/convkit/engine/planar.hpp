@@ -72,7 +72,6 @@ struct planar_engine
     const isize filter = group * g.filters + filters.first;
     const auto position = WeightFormat::locate(g, filter);
     const isize tap = position(1, 0) - position(0, 0);
-
     planar_job<typename Format::input, weight> job;
     job.pixel_step = g.in.pixel;
     job.stride = g.x.stride;

@@ -122,7 +122,7 @@ CONVKIT_COLD constexpr void fill_plan(plan& p, const option_fields& options,
     return;
   }
   p.view = p.layer;
-  if (p.is_whole()) static_cast<geometry&>(p.view) = reshaped(p.layer, p.chosen.steps.view);
+  p.view_for(p.view);
   p.facts = {verdict,
              p.chosen.name,
              output_shape_of(p.layer),

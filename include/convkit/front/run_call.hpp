@@ -195,11 +195,7 @@ CONVKIT_INLINE void run_sublayers(const plan& p, const resolved_layer& layer, co
     }
     const range mine = within(
         {0, c.parts_each}, {parts.first - index * c.parts_each, parts.last - index * c.parts_each});
-    if constexpr (wants_least_code && !Format::is_fixed) {
-      s.g = reshaped(s.g, c.steps.view);
-    } else {
-      reshape(s.g, c.steps.view);
-    }
+    reshape(s.g, c.steps.view);
     run(s.g, c.steps, with,
         range{share(mine.first, c.parts_each, engine_parts).first,
               share(mine.last - 1, c.parts_each, engine_parts).last});

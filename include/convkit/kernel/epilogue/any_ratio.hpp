@@ -16,27 +16,19 @@ CONVKIT_INLINE void rescale_mixed(std::int32_t* sums, isize rows, isize step,
   const vector one = vector::broadcast(1);
   const vector left = at_least(one - vector::load(shifts), vector::broadcast(0));
   const vector large = vector::load(multipliers) * at_most(left, one);
-  struct {
-    std::int32_t of_small[vector::lanes], right[vector::lanes], of_large[vector::lanes],
-        ones[vector::lanes];
-    std::int32_t limit[vector::lanes], widening[vector::lanes];
-  } all;
-  (vector::load(multipliers) - large).store(all.of_small);
-  at_least(vector::load(shifts), one).store(all.right);
-  large.store(all.of_large);
-  one.store(all.ones);
-  vector{vector::broadcast(1 << 30).value >> left.value}.store(all.limit);
-  vector{one.value << left.value}.store(all.widening);
+  std::int32_t factors[4][vector::lanes];
+  (vector::load(multipliers) - large).store(factors[0]);
+  at_least(vector::load(shifts), one).store(factors[1]);
+  large.store(factors[2]);
+  one.store(factors[3]);
+  const rescaler<How> of_small(factors[0], factors[1]);
+  const rescaler<rounding::once> of_large(factors[2], factors[3]);
+  const vector limit{vector::broadcast(1 << 30).value >> left.value};
+  const vector widening{one.value << left.value};
   for (; rows > 0; --rows, sums += step) {
-    // Few registers cannot hold these, and spilling them would double their stack.
-    const auto& lanes = registers<std::int32_t> > 8 ? all : *opaque(&all);
     const vector x = vector::load(sums);
-    const vector limit = vector::load(lanes.limit);
-    const vector widened =
-        at_most(at_least(x, vector::broadcast(0) - limit), limit) * vector::load(lanes.widening);
-    (rescaler<How>(lanes.of_small, lanes.right).apply(x) +
-     rescaler<rounding::once>(lanes.of_large, lanes.ones).apply(widened))
-        .store(sums);
+    const vector limited = at_most(at_least(x, vector::broadcast(0) - limit), limit);
+    (of_small.apply(x) + of_large.apply(limited * widening)).store(sums);
   }
 }
 

@@ -48,7 +48,7 @@ compile_seconds() {
 case $target in
   networks)
     cmake/require.sh g++ libxsimd-dev
-    cmake/python.sh tflite ai-edge-litert onnx onnxruntime
+    cmake/python.sh 'tflite>=2.18' ai-edge-litert onnx onnxruntime
     mkdir -p build/networks
     if [ ! -f build/networks/resnet18_float.tflite ]; then
       python3 -m venv build/tensorflow

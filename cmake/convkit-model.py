@@ -8,12 +8,17 @@ sys.dont_write_bytecode = True
 if sys.version_info < (3, 10):  # noqa: UP036
     sys.exit(f"convkit: compiling a model needs Python 3.10 or later, and not {sys.executable}")
 try:
-    from convkit_model.command import main
-except ImportError as error:
+    import tflite
+
+    if [int(part) for part in tflite.__version__.split(".")[:2]] < [2, 18]:
+        raise ImportError(f"this is {tflite.__version__}")
+except (ImportError, AttributeError) as error:
     sys.exit(
-        f"convkit: reading a .tflite file needs the tflite package ({error}). "
-        f"Install it with: {sys.executable} -m pip install tflite"
+        f"convkit: reading a .tflite file needs the tflite package, 2.18 or later ({error}). "
+        f'Install it with: {sys.executable} -m pip install "tflite>=2.18"'
     )
+
+from convkit_model.command import main  # noqa: E402
 
 # Installing rewrites this path.
 sys.exit(main(Path(__file__).resolve().parent / "../include"))

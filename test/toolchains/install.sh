@@ -30,7 +30,7 @@ done
 
 # shellcheck disable=SC2086
 cmake/require.sh g++ cmake ninja-build catch2 libxsimd-dev libonnx-testdata $packages
-cmake/python.sh tflite
+cmake/python.sh 'tflite>=2.18'
 for tool in $tools; do
   prefix=$PWD/build/toolchains/${tool%:*}
   [ -d "$prefix" ] || micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "${tool#*:}"

@@ -159,13 +159,49 @@ def hard_swish(source: Tensor, output: Tensor) -> Callable[[int], int]:
     return function
 
 
-def byte_sigmoid(is_tanh: bool, source: Tensor, output: Tensor) -> Callable[[int], int]:
-    def function(value: int) -> int:
-        x = (value - source.zero_point) * source.scale
-        height = math.tanh(x) if is_tanh else (1 + math.tanh(x / 2)) / 2
-        return nearest(height / output.scale) + output.zero_point
+def fixed_decay(size: int, bits: int = 26) -> int:
+    """2^31 e^-x for x = size / 2^bits: a series within a quarter, times a factor for each higher bit."""
+    if size == 0:
+        return 2**31 - 1
+    quarters, rest = divmod(size - 1, 2 ** (bits - 2))
+    x = 2**28 - ((rest + 1) << (31 - bits))  # From the middle of the quarter.
+    square = high_product(x, x)
+    higher = shift_away(high_product(square, square), 2) + high_product(square, x)
+    series = x + shift_away(high_product(higher, nearest(2**31 / 3)) + square, 1)
+    middle = nearest(2**31 * math.exp(-1 / 8))
+    result = saturated(middle + high_product(middle, series), 31)
+    for bit in range(7):
+        if quarters >> bit & 1:
+            result = high_product(result, nearest(2**31 * math.exp(-(2**bit) / 4)))
+    return result
 
-    return function
+
+def fixed_reciprocal(x: int) -> int:
+    """2^30 / (1 + x / 2^31), by three of Newton's steps."""
+    half = (x + 2**31) // 2
+    guess = nearest(2**29 * 48 / 17) + high_product(half, nearest(-(2**29) * 32 / 17))
+    for _ in range(3):
+        guess += 4 * high_product(guess, 2**29 - high_product(half, guess))
+    return guess
+
+
+def byte_sigmoid(is_tanh: bool, source: Tensor, output: Tensor) -> Callable[[int], int]:
+    """In fixed point where TensorFlow Lite Micro is right, and otherwise in float as in LiteRT."""
+
+    def in_fixed_point(value: int) -> int:
+        x = Factor.of(source.scale * 2**27).times(value - source.zero_point)
+        share = fixed_reciprocal(fixed_decay(abs(x), 26 if is_tanh else 27))
+        if is_tanh:
+            return shift_away(share - 2**29 if x > 0 else 2**29 - share, 22)
+        return shift_away(2 * share if x > 0 else 2**31 - 1 - 2 * share, 23) - 128
+
+    def in_float(value: int) -> int:
+        x = single(np.clip((value - source.zero_point) * source.scale, -80, 80))
+        height = single(math.tanh(x)) if is_tanh else single(1) / (single(1) + single(math.exp(-x)))
+        return nearest(float(height * single(1 / output.scale))) + output.zero_point
+
+    is_usual = (output.scale, output.zero_point) == ((1 / 128, 0) if is_tanh else (1 / 256, -128))
+    return in_fixed_point if is_usual and source.dtype == "int8" and source.scale < 2 else in_float
 
 
 def sigmoid_curve() -> Array:
@@ -191,6 +227,26 @@ def sigmoid_factor(is_tanh: bool, scale: float) -> tuple[int, int]:
     return int(multiplier), shift
 
 
+def softmax_powers(exponent: float) -> Array:
+    """For each distance from the largest byte, up to the first that is too far to count."""
+    factor = Factor.of(min(exponent, 15.5) * 2**26)
+    powers: list[int] = []
+    while len(powers) < 256 and min(powers, default=2**11) >= 2**11:
+        powers.append(fixed_decay(-factor.times(-len(powers))))
+    return np.array(powers, np.int32)
+
+
+def softmax_curve(function: Callable[[float], float], first: float, last: float) -> Array:
+    """513 knots, each lowered by half of its chord's error. The roundings are those of float."""
+    places = np.linspace(first, last, 1025, dtype=single)
+    heights = np.array([function(place) for place in places], single) * single(32768)
+    knots = []
+    for left, middle, right in zip(heights[:-1:2], heights[1::2], heights[2::2], strict=True):
+        error = nearest(float(right + single(nearest(float(left)))) / 2) - nearest(float(middle))
+        knots.append(nearest(float(left)) - nearest(error / 2))
+    return np.minimum([*knots, nearest(float(heights[-1]))], 32767).astype(np.int16)
+
+
 Point = tuple[int, int, float]
 
 
@@ -204,14 +260,16 @@ def nearest_points(before: int, after: int, aligns: bool, centres: bool) -> list
 
 
 def bilinear_points(
-    before: int, after: int, aligns: bool, centres: bool, is_real: bool
+    before: int, after: int, aligns: bool, centres: bool, dtype: str
 ) -> list[Point]:
     ends = int(aligns and after > 1)
-    if is_real:
+    if dtype in ("float32", "uint8"):
         step = single(before - ends) / single(after - ends)
         places = (np.arange(after, dtype=single) + single(centres / 2)) * step - single(centres / 2)
     else:
         fine = (1024 * (before - ends) + (after - ends) // 2) // (after - ends)
         places = (np.arange(after) * fine + centres * (fine // 2 - 512)) / 1024
+    if dtype == "uint8":
+        places = np.round(places * 1024) / 1024
     inside = np.clip(places, 0, before - 1).tolist()
     return [(math.floor(place), math.ceil(place), place % 1) for place in inside]

@@ -62,17 +62,13 @@ class Builder:
 
     def alias(self, source: Tensor, output: Tensor) -> None:
         """Makes the output another shape of the same bytes."""
-        require(
-            source.dtype == output.dtype and source.size == output.size,
-            "it changes the type or the size",
-        )
+        require(source.size == output.size, "it changes the size")
         output.storage, output.data = source.storage, source.data
 
     def move(self, step: Move) -> Tensor:
         """Folds a copy of constants, and drops one that changes nothing."""
         output = step.output
         require(output.size <= MAX_ELEMENTS, "its output has over 2^28 - 1 elements")
-        require(all(t.dtype == output.dtype for t in step.inputs), "its tensors differ in type")
         if all(tensor.data is not None for tensor in step.inputs):
             output.data = np.full(output.shape, step.fill or 0, output.dtype)
             for tensor, (source, target) in zip(step.inputs, step.views, strict=True):

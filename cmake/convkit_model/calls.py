@@ -1,11 +1,20 @@
 """Writes the C++ that defines and calls each step."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from . import cpp
-from .arithmetic import Bounds, Slopes, sigmoid_curve, stored_bounds
+from .arithmetic import (
+    Bounds,
+    Factor,
+    Slopes,
+    sigmoid_curve,
+    softmax_curve,
+    softmax_powers,
+    stored_bounds,
+)
 from .builder import phantom
 from .cpp import braced, real, type_of
 from .graph import Array, Tensor
@@ -128,6 +137,21 @@ class Calls:
         name, integers = ("quantize", output) if source.is_real else ("dequantize", source)
         return f"ops::{name}{braced([real(integers.scale), integers.zero_point])}"
 
+    def softmax(self, step: Softmax) -> str:
+        source = step.inputs[0]
+        if source.is_real:
+            return f"ops::real_softmax{braced([real(step.beta)])}"
+        exponent = step.beta * source.scale
+        if source.dtype != "int16":
+            powers = softmax_powers(exponent)
+            return f"ops::byte_softmax{braced([self.constant('powers', powers), len(powers) - 1])}"
+        fields = (
+            self.constant("exponential", softmax_curve(math.exp, -10, 0)),
+            self.constant("reciprocal", softmax_curve(lambda x: 1 / x, 1, 2)),
+            Factor.of(min(exponent, 16) / (10 / 65535)),
+        )
+        return f"ops::interpolated_softmax{braced(fields)}"
+
     def pool_layer(self, step: Pool, is_stream: bool) -> str:
         (batch, *sizes, channels), outputs = step.inputs[0].shape, step.output.shape[1:3]
         windows: tuple[Axis, Axis] = step.y, step.x
@@ -202,10 +226,7 @@ class Calls:
             rest += [str(first.zero_point), braced(step.factor)] if step.factor else []
             return [f"ops::mean({source}, {output}, {', '.join(rest)})"]
         if isinstance(step, Softmax):
-            scale, steps = (1, 1) if first.is_real else (first.scale, min(1 / result.scale, 65536))
-            return [
-                f"ops::softmax({source}, {output}, {first.shape[-1]}, {braced([real(step.beta * scale), real(steps), result.zero_point])})"
-            ]
+            return [f"ops::softmax({self.softmax(step)}, {source}, {output}, {first.shape[-1]})"]
         assert isinstance(step, Resize)
         ys, xs = (
             self.define(

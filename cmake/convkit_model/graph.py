@@ -44,6 +44,7 @@ class Tensor:
     data: Array | None = None  # A constant's values.
     open_axes: Shape = ()  # Those whose size the file leaves to the interpreter.
     storage: Storage = field(default_factory=Storage)
+    obstacles: list[str] = field(default_factory=list)  # Why a model that uses it is refused.
 
     @property
     def size(self) -> int:
@@ -67,7 +68,7 @@ class Tensor:
     def zero_point(self) -> int:
         if self.is_real or len(self.zero_points) == 0:
             return 0
-        low, high = self.limits if self.dtype != "int16" else (0, 0)
+        low, high = self.limits
         require(
             low <= self.zero_points[0] <= high, f"the zero point of {self.name} is out of range"
         )
@@ -82,6 +83,33 @@ class Tensor:
         if self.data is None:
             raise ModelError(f"{self.name} must be a constant")
         return self.data.reshape(self.shape)
+
+    @property
+    def is_quantised(self) -> bool:
+        return "int" in self.dtype and bool(self.scales.any())
+
+    @property
+    def reals(self) -> Array:
+        """What a constant's values stand for."""
+        if "float" in self.dtype:
+            return self.values.astype(float)
+        require(len(self.scales), f"the {self.dtype} tensor {self.name} needs a scale")
+        axis = self.scaled_axis if len(self.shape) > 1 else 0
+        along = [-1 if i == axis and len(self.scales) > 1 else 1 for i in range(len(self.shape))]
+        points = self.zero_points if self.zero_points.any() else np.zeros(1)
+        return np.asarray(
+            (self.values - points.reshape(along)) * self.scales.astype(float).reshape(along)
+        )
+
+    def can_be_copied_to(self, other: "Tensor") -> bool:
+        """Whether rescaling would leave every stored value as it is."""
+        if self.dtype != other.dtype or not (self.is_quantised and other.is_quantised):
+            return (self.dtype, self.is_quantised) == (other.dtype, other.is_quantised)
+        if max(len(self.scales), len(other.scales)) > 1:
+            return bool(np.isin(other.reals, self.reals).all())
+        reach = max(abs(end - self.zero_point) for end in self.limits)
+        drift = reach * abs(self.scale / other.scale - 1)
+        return self.zero_point == other.zero_point and drift < 0.5
 
     def means_the_same_as(self, other: "Tensor") -> bool:
         return self.dtype == other.dtype and (
@@ -102,7 +130,8 @@ class Operator:
     kind: str
     inputs: list[Tensor | None]
     outputs: list[Tensor]
-    options: dict[str, Any]
+    options: dict[str, Any] = field(default_factory=dict)
+    obstacles: list[str] = field(default_factory=list)  # Why it is refused.
 
     @property
     def title(self) -> str:

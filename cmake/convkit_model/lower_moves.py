@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .arithmetic import stored_bounds
 from .builder import Builder, phantom, whole
 from .graph import MAX_ELEMENTS, Array, Tensor, require
 from .steps import Move, View
@@ -122,10 +123,6 @@ def join(b: Builder, parts: list[Tensor], axis: int) -> None:
     require(
         not b.operator.options.get("FusedActivationFunction"), "a fused activation is not supported"
     )
-    if len(output.scales):
-        require(
-            all(part.means_the_same_as(output) for part in parts), "its tensors differ in scale"
-        )
 
     def place(first: int, last: int) -> View:
         return lambda a: a[(slice(None),) * axis + (slice(first, last),)]
@@ -144,7 +141,8 @@ def concatenation(b: Builder) -> None:
 
 
 def pack(b: Builder) -> None:
-    axis = b.operator.options.get("Axis", 0)
+    axis, count = b.operator.options.get("Axis", 0), len(b.operator.inputs)
+    require(b.operator.options.get("ValuesCount", count) == count, "it miscounts its inputs")
     join(b, [t.reshaped(np.expand_dims(phantom(t), axis).shape) for t in all_inputs(b)], axis)
 
 
@@ -172,11 +170,21 @@ def padded(b: Builder, source: Tensor, amounts: Amounts, output: Tensor, value: 
     )
 
 
+def pad_value(value: Tensor | None, output: Tensor) -> float:
+    """As the output stores it."""
+    if value is None:
+        return output.zero_point
+    if value.can_be_copied_to(output):
+        return float(value.values.item())
+    real = value.reals.item()
+    require(output.is_real or not math.isnan(real), "its pad value is not a number")
+    return stored_bounds((real, real), output)[0]
+
+
 def pad(b: Builder) -> None:
     source, amounts = b.operator.input(0), pairs_of(b.operator.input(1).values)
     output = b.output(grown(source, amounts))
-    value = b.operator.optional(2)
-    padded(b, source, amounts, output, value.values.item() if value else output.zero_point)
+    padded(b, source, amounts, output, pad_value(b.operator.optional(2), output))
 
 
 def block_amounts(b: Builder) -> tuple[list[int], Amounts]:

@@ -61,18 +61,9 @@ def clamp(b: Builder) -> None:
     bounds = CLAMPS[b.operator.kind]
     if source.is_real:
         b.add(Unary(b.operator.title, [source], output, RealFunction("clamp", *bounds)))
-    elif b.operator.kind == "RELU6":
-        # TensorFlow Lite Micro clamps the stored values, whatever the output's scale.
-        add_slopes(b, source, source_scaled(output, source), 1, 1, bounds)
     else:
         ratio = source.scale / output.scale
         add_slopes(b, source, output, ratio, ratio, bounds)
-
-
-def source_scaled(output: Tensor, source: Tensor) -> Tensor:
-    alias = output.reshaped(output.shape)
-    alias.scales, alias.zero_points = source.scales, source.zero_points
-    return alias
 
 
 def leaky_relu(b: Builder) -> None:
@@ -132,15 +123,8 @@ def dequantize(b: Builder) -> None:
     require(output.is_real and not source.is_real, "it must convert to float")
     if source.data is None:
         b.add(Unary(b.operator.title, [source], output, None))
-    elif source.dtype == "float16":
-        output.data = source.values.astype(np.float32)
     else:
-        along = [
-            -1 if i == source.scaled_axis and len(source.scales) > 1 else 1
-            for i in range(len(source.shape))
-        ]
-        steps = source.values - source.zero_points.reshape(along)
-        output.data = (steps * source.scales.astype(float).reshape(along)).astype(np.float32)
+        output.data = source.reals.astype(np.float32)
 
 
 def binary(b: Builder) -> None:

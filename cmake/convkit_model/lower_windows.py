@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from .arithmetic import Factor, bilinear_points, nearest_points
-from .builder import Builder
+from .builder import Builder, check_runnable
 from .graph import Array, Tensor, require
 from .steps import Axis, Convolution, Mean, Pool, Resize, Softmax
 
-SAME = 0
+SAME, VALID = 0, 1
+BIAS_TYPES = {2: "int32", 4: "int64"}
 
 
 def image(tensor: Tensor) -> Tensor:
@@ -24,25 +25,38 @@ def sliding(b: Builder, letter: str, size: int, kernel: int) -> tuple[Axis, int]
     op = b.operator
     stride, dilation = op.option(f"Stride{letter}"), op.options.get(f"Dilation{letter}Factor", 1)
     require(min(kernel, stride, dilation) > 0, "its kernel, stride and dilation must be positive")
+    require(op.option("Padding") in (SAME, VALID), "its padding is neither SAME nor VALID")
     window = (kernel - 1) * dilation + 1
     outputs = -(-size // stride) if op.option("Padding") == SAME else (size - window) // stride + 1
     pads = max((outputs - 1) * stride + window - size, 0)
     return Axis(kernel, stride, dilation, pads // 2, pads - pads // 2), outputs
 
 
-def checked_bias(source: Tensor, bias: Tensor | None, filters: int) -> Array | None:
+def checked_bias(b: Builder, source: Tensor, bias: Tensor | None, filters: int) -> Array | None:
+    op = b.operator
+    allowed = {"float32": ["float32"], "int16": ["int32", "int64"]}.get(source.dtype, ["int32"])
+    if not source.is_real and (stated := op.options.get("QuantizedBiasType")):
+        dtype = BIAS_TYPES.get(stated)
+        require(
+            dtype in allowed and (bias is None or bias.dtype == dtype),
+            "its quantized_bias_type does not suit its tensors",
+        )
+        # The type decides how 16-bit sums round, except in the interpreter's transposed layers.
+        if bias is None and source.dtype == "int16" and op.kind != "TRANSPOSE_CONV":
+            return np.zeros(filters, dtype)
     if bias is None:
         return None
-    allowed = (
-        ["float32"]
-        if source.is_real
-        else ["int32", "int64"]
-        if source.dtype == "int16"
-        else ["int32"]
-    )
     require(bias.dtype in allowed, f"a {bias.dtype} bias does not suit {source.dtype} inputs")
     require(bias.size == filters, "its bias does not have one value for each filter")
     return bias.values.ravel()
+
+
+def bias_is_in_steps_of_sums(step: Convolution, bias: Tensor | None) -> bool:
+    """To within a step of the output. A bias with no scale of its own is taken to be."""
+    if bias is None or not bias.is_quantised:
+        return True
+    assumed = bias.values.ravel() * step.weights.scales.astype(float) * step.inputs[0].scale
+    return bool(np.all(np.abs(bias.reals.ravel() - assumed) < step.output.scale))
 
 
 def sums_fit(step: Convolution) -> bool:
@@ -77,12 +91,20 @@ def add_convolution(b: Builder, step: Convolution) -> None:
             "it needs one weight zero point, or one for each filter",
         )
         require(
+            source.dtype != "int16" or not weights.zero_points.any(),
+            "the weights of a 16-bit layer must have a zero point of 0",
+        )
+        require(
             len(weights.scales) == 1 or weights.scaled_axis == (3 if step.is_depthwise else 0),
             "its weight scales are not along the filters",
         )
         require(
             np.all(np.isfinite(weights.scales) & (weights.scales >= 0)),
             "a weight scale is negative or not finite",
+        )
+        require(
+            bias_is_in_steps_of_sums(step, b.operator.optional(3 if step.is_transposed else 2)),
+            "its bias must have the input's scale times the weights', and a zero point of 0",
         )
         require(
             source.dtype == "int16" or sums_fit(step),
@@ -106,12 +128,16 @@ def convolution(b: Builder) -> None:
         groups > 0 and groups * depth == channels and filters % groups == 0,
         "its weights do not suit its input's channels",
     )
+    require(
+        op.options.get("DepthMultiplier", 0) in (0, filters // groups),
+        "its depth multiplier does not suit its weights",
+    )
     (y, rows), (x, columns) = (
         sliding(b, "H", height, weights.shape[1]),
         sliding(b, "W", width, weights.shape[2]),
     )
     output = b.output([batch, rows, columns, filters])
-    bias = checked_bias(source, op.optional(2), filters)
+    bias = checked_bias(b, source, op.optional(2), filters)
     add_convolution(
         b,
         Convolution(
@@ -150,7 +176,7 @@ def transposed_convolution(b: Builder) -> None:
         )
         return replace(forward, after=max(rest, 0), extra=max(-rest, 0))
 
-    bias = checked_bias(source, op.optional(3), weights.shape[0])
+    bias = checked_bias(b, source, op.optional(3), weights.shape[0])
     add_convolution(
         b,
         Convolution(
@@ -182,7 +208,7 @@ def fully_connected(b: Builder) -> None:
         [*source.shape[:-1], filters] if op.options.get("KeepNumDims") else [rows, filters]
     )
     require(output.size == rows * filters, "its weights do not suit its input")
-    bias = checked_bias(source, op.optional(2), filters)
+    bias = checked_bias(b, source, op.optional(2), filters)
     pixels, result = source.reshaped((1, 1, rows, depth)), output.reshaped((1, 1, rows, filters))
     add_convolution(
         b,
@@ -198,7 +224,6 @@ def pool(b: Builder) -> None:
     y, rows = sliding(b, "H", source.shape[1], op.option("FilterHeight"))
     x, columns = sliding(b, "W", source.shape[2], op.option("FilterWidth"))
     output = b.output([source.shape[0], rows, columns, source.shape[3]])
-    require(source.dtype == output.dtype, "its tensors differ in type")
     kind = "max" if op.kind == "MAX_POOL_2D" else "average"
     if kind == "average":
         check_sum(source, min(y.kernel, source.shape[1]) * min(x.kernel, source.shape[2]))
@@ -234,16 +259,23 @@ def mean(b: Builder) -> None:
 
 def softmax(b: Builder) -> None:
     source = b.operator.input(0)
-    require(
-        not any(t.dtype == "int16" and t.zero_points.any() for t in b.operator.outputs),
-        "a 16-bit output must have a zero point of 0",
-    )
     output = b.output(source.shape)
     beta = b.operator.option("Beta")
     require(
         source.shape and 0 <= beta < math.inf, "it needs an axis, and a beta that is not negative"
     )
-    require(source.is_real == output.is_real, "its tensors differ in type")
+    require(
+        output.dtype == source.dtype or (source.dtype, output.dtype) == ("int8", "int16"),
+        "its tensors differ in type",
+    )
+    if not source.is_real:
+        check_runnable(output)
+        low, high = (0, 32767) if source.dtype == "int16" else output.limits
+        steps = high - low + 1
+        require(
+            source.scale and output.zero_point == low and abs(output.scale * steps - 1) < 1e-3,
+            f"its output must have a scale of 1/{steps} and a zero point of {low}",
+        )
     b.add(Softmax(b.operator.title, [source], output, beta))
 
 
@@ -252,14 +284,12 @@ def resize(b: Builder) -> None:
     source = image(op.input(0))
     rows, columns = op.integers(1)
     output = b.output([source.shape[0], rows, columns, source.shape[3]])
-    require(
-        source.dtype == output.dtype and min(rows, columns) > 0 and max(rows, columns) <= 2**16,
-        "it must keep the type, and give 1 to 65536 rows and columns",
-    )
+    require(0 < rows <= 2**16 and 0 < columns <= 2**16, "it must give 1 to 65536 rows and columns")
     manner = bool(op.options.get("AlignCorners")), bool(op.options.get("HalfPixelCenters"))
     is_bilinear = op.kind == "RESIZE_BILINEAR"
+    require(not (is_bilinear and all(manner)), "it sets both align_corners and half_pixel_centers")
     ys, xs = (
-        bilinear_points(before, after, *manner, source.is_real)
+        bilinear_points(before, after, *manner, source.dtype)
         if is_bilinear
         else nearest_points(before, after, *manner)
         for before, after in zip(source.shape[1:3], (rows, columns), strict=True)

@@ -9,4 +9,5 @@
 #include "operator/reduce.hpp"
 #include "operator/resize.hpp"
 #include "operator/rows.hpp"
+#include "operator/softmax.hpp"
 #include "operator/unary.hpp"

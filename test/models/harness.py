@@ -14,6 +14,7 @@ from tflite_micro.python.tflite_micro import runtime
 
 ROOT = Path(__file__).resolve().parents[2]
 COMPILER = "g++ -O0 -march=native -fPIC -Wall -Wextra -Wconversion -Wshadow -Werror"
+DTYPES = {code: name.lower() for name, code in vars(schema.TensorType).items() if name.isupper()}
 
 
 class Sketch:
@@ -92,12 +93,13 @@ class Sketch:
         if self.dtype == "float32":
             return [self.constant(shape), self.constant([count]) if bias else -1]
         scales = (
-            self.random.uniform(0.5, 1, count if per_filter else 1)
+            self.random.uniform(0.5, 1, count if per_filter and self.dtype != "uint8" else 1)
             / np.sqrt(np.prod(shape) / count)
             / 64
         )
+        dtype, zero = ("uint8", 128) if self.dtype == "uint8" else ("int8", 0)
         weights = self.tensor(
-            shape, "int8", scales, 0, self.random.integers(-127, 128, shape), axis
+            shape, dtype, scales, zero, self.random.integers(-127, 128, shape) + zero, axis
         )
         if not bias:
             return [weights, -1]
@@ -113,11 +115,38 @@ class Sketch:
             ),
         ]
 
+    def random_inputs(self, seed=2):
+        random, tensors = np.random.default_rng(seed), self.graph.tensors
+        return [noise(random, tensors[i].shape, DTYPES[tensors[i].type]) for i in self.graph.inputs]
+
     def save(self, path):
-        builder = flatbuffers.Builder(0)
-        builder.Finish(self.model.Pack(builder), b"TFL3")
-        path.write_bytes(builder.Output())
-        return path
+        return save(self.model, path)
+
+
+def save(model, path):
+    builder = flatbuffers.Builder(0)
+    builder.Finish(model.Pack(builder), b"TFL3")
+    path.write_bytes(builder.Output())
+    return path
+
+
+class Medley:
+    """One model of several drawings. Each draws on a sketch of a type, and returns its judge."""
+
+    def __init__(self, drawings, folder):
+        self.whole, self.parts = Sketch(None), []
+        for n, (draw, dtype) in enumerate(drawings):
+            alone = Sketch(dtype)
+            self.parts.append((alone.graph, draw(alone), alone.save(folder / f"part{n}")))
+            self.whole.dtype, self.whole.random = dtype, Sketch(dtype).random
+            draw(self.whole)
+        self.path = self.whole.save(folder / "m")
+
+    def judge(self, _path, inputs, _count):
+        rest, outputs = iter(inputs), []
+        for graph, judge, path in self.parts:
+            outputs += judge(path, [next(rest) for _ in graph.inputs], len(graph.outputs))
+        return outputs
 
 
 def noise(random, shape, dtype):
@@ -191,14 +220,16 @@ class Compiled:
         """Integers may be `steps` from the judge's."""
         inputs = inputs or self.random_inputs()
         ours = self(inputs)
-        for i, (mine, theirs) in enumerate(
-            zip(ours, judge(self.path, inputs, len(ours)), strict=True)
-        ):
-            bound = 1e-4 * max(1, np.abs(theirs).max()) if mine.dtype == "float32" else steps
-            assert (
-                mine.size == theirs.size
-                and np.abs(mine.ravel().astype(float) - theirs.ravel()).max() <= bound
-            ), f"output {i}"
+        compare(ours, judge(self.path, inputs, len(ours)), steps)
+
+
+def compare(ours, expected, steps=0):
+    for i, (mine, theirs) in enumerate(zip(ours, expected, strict=True)):
+        bound = 1e-4 * max(1, np.abs(theirs).max()) if mine.dtype == "float32" else steps
+        assert (
+            mine.size == theirs.size
+            and np.abs(mine.ravel().astype(float) - theirs.ravel()).max() <= bound
+        ), f"output {i}"
 
 
 def micro(path, inputs, count):
@@ -218,3 +249,36 @@ def litert(path, inputs, _count):
     return [
         interpreter.get_tensor(details["index"]) for details in interpreter.get_output_details()
     ]
+
+
+def unquantised(path, inputs, count):
+    """What the same model gives in float, rounded to its outputs' steps."""
+    model = schema.ModelT.InitFromPackedBuf(path.read_bytes())
+    graph = model.subgraphs[0]
+    steps = {
+        i: (DTYPES[t.type], t.quantization)
+        for i, t in enumerate(graph.tensors)
+        if t.quantization is not None
+    }
+
+    def real(i, values):
+        if i not in steps:
+            return values
+        q = steps[i][1]
+        along = [-1] + [1] * (values.ndim - 1 - q.quantizedDimension)
+        return ((values - q.zeroPoint.reshape(along)) * q.scale.reshape(along)).astype("float32")
+
+    def stored(i, values):
+        if i not in steps:
+            return values
+        limits, q = np.iinfo(steps[i][0]), steps[i][1]
+        return np.clip(np.round(values / q.scale[0]) + q.zeroPoint[0], limits.min, limits.max)
+
+    for i, (dtype, _) in steps.items():
+        tensor, buffer = graph.tensors[i], model.buffers[graph.tensors[i].buffer]
+        tensor.type, tensor.quantization = schema.TensorType.FLOAT32, None
+        if buffer.data is not None:
+            buffer.data = real(i, buffer.data.view(dtype).reshape(tensor.shape)).ravel().view("u1")
+    reals = [real(i, values) for i, values in zip(graph.inputs, inputs, strict=True)]
+    outputs = litert(save(model, path.with_suffix(".float")), reals, count)
+    return [stored(i, values) for i, values in zip(graph.outputs, outputs, strict=True)]

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from harness import ROOT, Compiled, Sketch, generate, litert, micro, schema
-from test_operators import RELU, SAME, conv, pool
+from test_operators import RELU, SAME, conv, pool, softmax
 
 CONVERTED = Path(__file__).with_name("converted")
 TRAINED = Path(os.environ.get("CONVKIT_MODELS", ROOT.parent / "shared/data"))
 
 
-def least_arena(path, folder):
-    done = generate(path, folder, "--max-arena", 1)
+def least_arena(path, folder, **how):
+    done = generate(path, folder, "--max-arena", 1, **how)
     assert done.returncode != 0 and not (folder / "net.h").exists()
     return int(re.search(r"the least that it can be is (\d+)", done.stderr)[1])
 
@@ -41,9 +41,7 @@ def test_the_least_arena_gives_the_same_bits(name, tmp_path):
     model.check(micro)
 
 
-@pytest.mark.parametrize("shape", [[1, 41, 9, 2], [1, 1, 200, 2]])
-def test_every_kind_of_stage_runs_by_rows(shape, tmp_path):
-    s = Sketch("int16")
+def every_kind_of_stage(s, shape=(1, 41, 9, 2)):
     x = s.input(shape)
     wide = s.apply(
         "LEAKY_RELU",
@@ -61,10 +59,56 @@ def test_every_kind_of_stage_runs_by_rows(shape, tmp_path):
         SAME,
     )
     s.apply("ADD", [conv(s, wide, shape, 1, 24), x], shape, schema.AddOptionsT(RELU))
+    return micro
+
+
+@pytest.mark.parametrize("shape", [[1, 41, 9, 2], [1, 1, 200, 2]])
+def test_every_kind_of_stage_runs_by_rows(shape, tmp_path):
+    s = Sketch("int16")
+    every_kind_of_stage(s, shape)
     path = s.save(tmp_path / "m")
     model = Compiled(path, tmp_path, "--max-arena", least_arena(path, tmp_path))
     assert model.table.count("by rows") == 5
     model.check(micro)
+
+
+def pools_and_clamps_in_a_line(s):
+    shape = [1, 40, 7, 5]
+    x = pool(s, "MAX", s.input(shape), shape, 3, 1, SAME)
+    x = pool(s, "AVERAGE", s.apply("RELU6", [x], shape), shape, 3, 1, SAME)
+    pool(s, "MAX", x, [1, 5, 1, 5], 8, 8, SAME)
+    return litert
+
+
+def test_rows_give_softmax_and_relu6_the_same_bits(tmp_path):
+    s = Sketch("int8")
+    pools_and_clamps_in_a_line(s)
+    softmax(s, s.graph.outputs[0])
+    path = s.save(tmp_path / "m")
+    model = Compiled(path, tmp_path, "--max-arena", least_arena(path, tmp_path))
+    assert re.search("RELU6.*by rows", model.table)
+    model.check(litert)
+
+
+def test_a_network_that_is_all_uint8(tmp_path):
+    s, shape = Sketch("uint8"), [1, 6, 6, 8]
+    x = conv(s, s.input([1, 12, 12, 3]), shape, 3, 3, 2, activation=RELU)
+    options = schema.DepthwiseConv2DOptionsT(SAME, 1, 1, 1)
+    y = s.apply("DEPTHWISE_CONV_2D", [x, *s.parameters(x, [1, 3, 3, 8], 3)], shape, options)
+    y = s.apply("ADD", [conv(s, y, shape, 1, 8), x], shape, schema.AddOptionsT())
+    softmax(s, conv(s, pool(s, "AVERAGE", y, [1, 2, 2, 8], 3, 3, SAME), [1, 2, 2, 10], 1, 8))
+    Compiled(s.save(tmp_path / "m"), tmp_path).check(litert)
+
+
+def test_float16_weights(tmp_path):
+    s = Sketch("float32")
+    parameters = [
+        s.apply("DEQUANTIZE", [s.tensor(shape, "float16", data=s.random.normal(size=shape))], shape)
+        for shape in ([4, 3, 3, 2], [4])
+    ]
+    inputs = [s.input([1, 5, 5, 2]), *parameters]
+    s.apply("CONV_2D", inputs, [1, 5, 5, 4], schema.Conv2DOptionsT(SAME, 1, 1))
+    Compiled(s.save(tmp_path / "m"), tmp_path).check(litert)
 
 
 def test_the_header_describes_the_tensors(tmp_path):
@@ -99,6 +143,4 @@ def test_trained_networks(name, options, tmp_path):
     for values in (
         np.load(real)[:5] if real.exists() else [model.random_inputs(seed)[0] for seed in range(3)]
     ):
-        model.check(
-            micro, [values.reshape(model.inputs[0].shape)], steps=1
-        )  # Each ends in a softmax.
+        model.check(micro, [values.reshape(model.inputs[0].shape)])

@@ -1,8 +1,9 @@
 """A file that cannot be compiled fails with a message that names it and the cause."""
 
-import contextlib
+import os
 import subprocess
 import sys
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -124,14 +125,19 @@ def test_models_that_cannot_be_compiled(draw, tmp_path):
     assert cause in refusal(s.save(tmp_path / "m"))
 
 
-def test_a_missing_package_is_named():
+@pytest.mark.parametrize("package", [None, '__version__ = "2.10.0"', ""])
+def test_a_missing_or_old_package_is_named(package, tmp_path):
+    if package is not None:
+        (tmp_path / "tflite.py").write_text(package)
     done = subprocess.run(
-        [sys.executable, "-S", ROOT / "cmake/convkit-model.py"],
+        [sys.executable, *["-S"] * (package is None), ROOT / "cmake/convkit-model.py"],
+        env=os.environ | {"PYTHONPATH": str(tmp_path)},
         capture_output=True,
         text=True,
         check=False,
     )
-    assert done.returncode == 1 and "-m pip install tflite" in done.stderr
+    assert done.returncode == 1 and done.stderr.startswith("convkit: ")
+    assert '-m pip install "tflite>=2.18"' in done.stderr
 
 
 def test_damage_is_never_a_crash(tmp_path):
@@ -140,9 +146,28 @@ def test_damage_is_never_a_crash(tmp_path):
         path.write_bytes(whole[:length])
         with pytest.raises(graph.ModelError, match="truncated"):
             reader.read(path)
-    for _ in range(400):
+
+    def compiles(places, values):
         damaged = np.frombuffer(whole, "u1").copy()
-        damaged[random.integers(len(whole), size=2)] = random.choice([0, 1, 3, 128, 255], 2)
+        damaged[places] = values
         path.write_bytes(damaged)
-        with contextlib.suppress(graph.ModelError):
+        try:
             fuse.fuse(lower.lower(reader.read(path)))
+        except graph.ModelError:
+            return False
+        return True
+
+    is_weight = np.zeros(len(whole), bool)
+    for op in reader.read(SHAPES).operators:
+        if op.kind in ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"):
+            weights = op.input(1).values.tobytes()
+            is_weight[whole.index(weights) :][: len(weights)] = True
+    assert compiles(np.flatnonzero(is_weight), 1)
+    # Names, padding and the low bits of scales can take damage too.
+    outcomes = Counter(
+        compiles(
+            random.choice(np.flatnonzero(~is_weight), 2), random.choice([0, 1, 3, 128, 255], 2)
+        )
+        for _ in range(400)
+    )
+    assert min(outcomes[True], outcomes[False]) >= 100

@@ -1,4 +1,4 @@
-// Pools, means and softmax.
+// Pools and means.
 #pragma once
 
 #include "../kernel/epilogue/activate.hpp"
@@ -114,91 +114,6 @@ CONVKIT_NOINLINE status mean(span<const T> from, span<T> to, middle_axis shape,
         total = mean_of(total, shape.count);
       }
       output.store(total, to.data() + i * shape.after + c, shape.after - c);
-    }
-  }
-  return result;
-}
-
-struct softmax_numbers {
-  float exponent;      // Of one step of the input.
-  float output_steps;  // In a probability of one.
-  std::int32_t output_zero_point;
-};
-
-// Lanes beyond `count` are zero.
-template <class From>
-CONVKIT_INLINE vec<float> load_as_floats(const From* from, isize count) {
-  if constexpr (std::is_integral_v<From>) {
-    float values[vec<float>::lanes]{};
-    if (count >= vec<float>::lanes) {
-      for (isize i = 0; i < vec<float>::lanes; ++i) values[i] = from[i];
-    } else {
-      for (isize i = 0; i < count; ++i) values[i] = from[i];
-    }
-    return vec<float>::load(values);
-  } else {
-    return load_up_to(as<float>{}, from, count);
-  }
-}
-
-// Combines `start` and the first `count` values of term(at), a vector at a time and then by lane.
-template <class Term, class Combine>
-CONVKIT_INLINE float fold_lanes(isize count, float start, Term term, Combine combine) {
-  constexpr isize lanes = vec<float>::lanes;
-  vec<float> folded = all(start);
-  for (isize at = 0; at < count; at += lanes) {
-    vec<float> next = term(at);
-    if (count - at < lanes) {
-      float last[lanes];
-      next.store(last);
-      for (isize i = count - at; i < lanes; ++i) last[i] = start;
-      next = vec<float>::load(last);
-    }
-    folded = combine(folded, next);
-  }
-  float values[lanes];
-  folded.store(values);
-  for (isize i = 1; i < lesser(lanes, count); ++i) folded = combine(folded, all(values[i]));
-  folded.store(values);
-  return values[0];
-}
-
-// Over each run of `length` values, in float.
-template <class From, class To>
-CONVKIT_NOINLINE status softmax(span<const From> from, span<To> to, isize length,
-                                softmax_numbers numbers) {
-  using vector = vec<float>;
-  const auto size = static_cast<isize>(from.size());
-  const status result = check_tensors(from, size, to, size);
-  for (isize first = 0; result.ok() && length > 0 && first + length <= size; first += length) {
-    const auto value = [&](isize at) {
-      return load_as_floats(from.data() + first + at, length - at);
-    };
-    const vector largest = all(fold_lanes(length, static_cast<float>(from.data()[first]), value,
-                                          [](vector a, vector b) { return at_least(a, b); }));
-    const auto power = [&](isize at) {
-      return decay(magnitude((largest - value(at)) * all(numbers.exponent)));
-    };
-    const vector scale =
-        all(numbers.output_steps /
-            fold_lanes(length, 0, power, [](vector a, vector b) { return a + b; }));
-    for (isize at = 0; at < length; at += vector::lanes) {
-      To* const shares = to.data() + first + at;
-      if constexpr (std::is_integral_v<To>) {
-        float halves[vector::lanes];
-        To steps[vector::lanes];
-        (power(at) * scale + all(0.5F)).store(halves);
-        for (isize i = 0; i < vector::lanes; ++i)
-          steps[i] = static_cast<To>(lesser(
-              static_cast<std::int32_t>(halves[i]) + numbers.output_zero_point, highest_of<To>));
-        if (length - at >= vector::lanes) {
-          __builtin_memcpy(shares, steps, sizeof steps);
-        } else {
-          copy_few<vector::lanes>(steps, shares, length - at);
-        }
-      } else {
-        store_up_to(power(at) * scale, shares, length - at);
-      }
     }
   }
   return result;

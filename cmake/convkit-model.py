@@ -10,15 +10,15 @@ if sys.version_info < (3, 10):  # noqa: UP036
 try:
     import tflite
 
-    if [int(part) for part in tflite.__version__.split(".")[:2]] < [2, 18]:
-        raise ImportError(f"this is {tflite.__version__}")
-except (ImportError, AttributeError) as error:
+    version = getattr(tflite, "__version__", "0")
+    if [int(part) for part in version.split(".")[:2]] < [2, 18]:
+        raise ImportError(f"this is version {version}")
+    from convkit_model.command import main
+except ImportError as error:
     sys.exit(
         f"convkit: reading a .tflite file needs the tflite package, 2.18 or later ({error}). "
         f'Install it with: {sys.executable} -m pip install "tflite>=2.18"'
     )
-
-from convkit_model.command import main  # noqa: E402
 
 # Installing rewrites this path.
 sys.exit(main(Path(__file__).resolve().parent / "../include"))

@@ -132,10 +132,14 @@ struct interpolated_softmax {
 
   CONVKIT_INLINE void apply(const std::int16_t* from, std::int16_t* to, isize length) const {
     const std::int32_t largest = largest_of(from, length);
+    // For a value that is not positive, both roundings of `rescale` are one addition.
+    const int bits = 31 + factor.shift;
+    const wide nudge = (wide{1} << (bits - 1)) - (factor.shift > 0 ? 1 << 30 : 0);
     std::uint64_t sum = 0;
     for (isize i = 0; i < length; ++i) {
-      const std::int32_t below = rescale(from[i] - largest, factor.multiplier, factor.shift, true);
-      const std::int32_t power = height(exponential, greater(below + 65535, 0));
+      const wide below = (wide{from[i] - largest} * factor.multiplier + nudge) >> bits;
+      const std::int32_t power =
+          height(exponential, static_cast<std::int32_t>(greater(below + 65535, 0)));
       to[i] = static_cast<std::int16_t>(power);
       sum += static_cast<std::uint32_t>(power);
     }
@@ -143,7 +147,15 @@ struct interpolated_softmax {
     const std::int32_t share =
         height(reciprocal, lesser((total.mantissa - (1 << 30) + (1 << 13)) >> 14, 65535));
     const int shift = lesser(total.exponent, 31);
-    for (isize i = 0; i < length; ++i)
+    using vector = vec<std::int32_t>;
+    isize i = 0;
+    if (vector::lanes > 1 && length >= vector::lanes) {
+      const auto scale = uniform_scale({share << 16, shift}).vectorised();
+      for (; i + vector::lanes <= length; i += vector::lanes)
+        at_most(scale.apply(vector::load(to + i) << 15), vector::broadcast(INT16_MAX))
+            .store(to + i);
+    }
+    for (; i < length; ++i)
       to[i] = static_cast<std::int16_t>(
           lesser((to[i] * share + (1 << (shift - 1))) >> shift, INT16_MAX));
   }

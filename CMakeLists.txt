@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(convkit VERSION 0.1.0 DESCRIPTION "Header-only neural-network convolution" LANGUAGES CXX)
+project(convkit VERSION 0.2.0 DESCRIPTION "Header-only neural-network convolution" LANGUAGES CXX)
 
 option(CONVKIT_DEVELOP "Build the tests, examples and benchmarks; the presets turn this on" OFF)
 option(CONVKIT_INSTALL "Install the headers and the package files" ${PROJECT_IS_TOP_LEVEL})

@@ -138,7 +138,7 @@ headers() {
   done
   if [ "$1" = g++ ]; then
     "${compile[@]}" -std=c++17 -march=icelake-server ./*x86*.cpp ./*xsimd*.cpp
-    aarch64-linux-gnu-g++ "${compile[@]:1}" -std=c++20 -mcpu=cortex-a55 -DCONVKIT_IN_ORDER=1 ./*neon*.cpp
+    aarch64-linux-gnu-g++ "${compile[@]:1}" -std=c++20 -mcpu=cortex-a55 -DCONVKIT_MACHINE=cortex_a55 ./*neon*.cpp
     arm-none-eabi-g++ "${compile[@]:1}" -std=c++20 -mcpu=cortex-m55 -mfloat-abi=hard ./*helium*.cpp
     arm-none-eabi-g++ "${compile[@]:1}" -std=c++20 -mcpu=cortex-m4 ./*dsp*.cpp
   fi

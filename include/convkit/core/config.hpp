@@ -2,7 +2,7 @@
 #pragma once
 
 #define CONVKIT_VERSION_MAJOR 0
-#define CONVKIT_VERSION_MINOR 1
+#define CONVKIT_VERSION_MINOR 2
 #define CONVKIT_VERSION_PATCH 0
 
 // A vendored copy may rename either namespace.
@@ -10,7 +10,7 @@
 #define CONVKIT_NAMESPACE convkit
 #endif
 #ifndef CONVKIT_VERSION_NAMESPACE
-#define CONVKIT_VERSION_NAMESPACE v0_1_0
+#define CONVKIT_VERSION_NAMESPACE v0_2_0
 #endif
 
 // clang-format off

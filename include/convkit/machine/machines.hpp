@@ -51,16 +51,12 @@ struct x86 : application {
   static constexpr float l3_cycles_per_byte = 0.03F;
 };
 
-// What CONVKIT_IN_ORDER selects.
-struct in_order_application : application {
+struct cortex_a53 : application {
   static constexpr bool in_order = true;
-};
-
-struct cortex_a53 : in_order_application {
   static constexpr long l2_bytes = 256L << 10;
 };
 
-struct cortex_a55 : in_order_application {
+struct cortex_a55 : cortex_a53 {
   static constexpr long l2_bytes = 96L << 10;
   static constexpr long l3_bytes = 1L << 20;
 };

@@ -3,20 +3,12 @@
 
 #include "machines.hpp"
 
-// Define CONVKIT_IN_ORDER as 1 to schedule the AArch64 kernels for Cortex-A53 and A55.
-#ifndef CONVKIT_IN_ORDER
-#define CONVKIT_IN_ORDER 0
-#endif
-
 // CONVKIT_TAG_MACHINE is what the choice adds to the target's namespace.
 #if defined(CONVKIT_MACHINE)
 #define CONVKIT_PREFIX(name) _##name
 #define CONVKIT_SUFFIX_OF(name) CONVKIT_PREFIX(name)
 #define CONVKIT_CHOSEN_MACHINE CONVKIT_MACHINE
 #define CONVKIT_TAG_MACHINE CONVKIT_SUFFIX_OF(CONVKIT_MACHINE)
-#elif CONVKIT_IN_ORDER && defined(__aarch64__)
-#define CONVKIT_CHOSEN_MACHINE in_order_application
-#define CONVKIT_TAG_MACHINE _in_order
 #else
 #define CONVKIT_TAG_MACHINE
 #if (defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M') || \

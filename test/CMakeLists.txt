@@ -35,7 +35,7 @@ add_library(catch_main OBJECT support/main.cpp)
 add_library(erased_tests OBJECT activation_test.cpp buffer_test.cpp choice_test.cpp fuzz_test.cpp
   integer_test.cpp layer_test.cpp onnx_test.cpp options_test.cpp padding_test.cpp
   quantized_test.cpp random_test.cpp regression_test.cpp resized_test.cpp stream_test.cpp
-  transposed_test.cpp volume_test.cpp)
+  transposed_test.cpp volume_test.cpp wild_test.cpp)
 target_compile_definitions(erased_tests PRIVATE CONVKIT_ONNX_DATA="${CONVKIT_ONNX_DATA}")
 # Parsing the headers is most of what these files cost.
 set_target_properties(checker erased_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -56,7 +56,8 @@ std::string stream_failure(const subject& s, const cut_problem& whole, const bud
     return may_refuse(s, p, limits, why) ? "" : title + why.message();
   };
   if (!facts.verdict.ok()) return refused(facts.verdict);
-  const sample values = random_sample(d, s, p);
+  sample values = random_sample(d, s, p);
+  if (s.screens() && !limits.fast_math && p.has_clamp()) add_wild_values(d, s, p, values);
   const bench b(s, p, values, facts, !d.one_in(3));
   const convkit::status packing =
       conv->pack(b.weights(), b.bias(), values.quantization(), b.packed_target());

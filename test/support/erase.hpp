@@ -169,8 +169,8 @@ inline constexpr demands demands_of<convkit::depthwise<Kernel, Stride>>{Kernel, 
 template <int TileH, int TileW, int KernelH, int KernelW>
 inline constexpr demands demands_of<convkit::winograd<TileH, TileW, KernelH, KernelW>>{KernelH,
                                                                                        KernelW, 1};
-template <class Format, class Y, class X>
-inline constexpr demands demands_of<convkit::detail::winograd_tile<Format, Y, X>>{
+template <class Format, class Y, class X, bool Screens>
+inline constexpr demands demands_of<convkit::detail::winograd_tile<Format, Y, X, Screens>>{
     Y::side.kernel, X::side.kernel, Y::side.stride};
 template <class Format, int Taps, int Stride>
 inline constexpr demands demands_of<convkit::detail::depthwise_window<Format, Taps, Stride>>{

@@ -298,8 +298,38 @@ double error_scale(const problem& p, const sample& values) {
          largest(values.bias);
 }
 
+static std::vector<interval> outputs_beside_wild_values(const subject& s, const problem& p,
+                                                        const sample& values, double tolerance) {
+  sample calm = values;
+  sample marks = uniform_sample(p, 0, 1);
+  calm.wild.clear();
+  for (const std::size_t i : values.wild) {
+    calm.input[i] = 0;
+    marks.input[i] = 1;
+  }
+  std::vector<interval> outputs = expected_outputs(s, p, calm, tolerance);
+  const std::vector<double> held = exact_sums(s, p, marks);
+  const std::vector<double> sums = exact_sums(s, p, values);
+  const double error = tolerance * error_scale(p, values);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (held[i] == 0) continue;
+    const double sum = sums[i] + (values.residual.empty() ? 0 : values.residual[i]);
+    if (std::isfinite(sum)) {
+      const interval e = real_output(s, p, sum, error);
+      // A half may overflow.
+      outputs[i] = {std::min(e.low, s.output.rounded(e.low)),
+                    std::max(e.high, s.output.rounded(e.high))};
+    } else {
+      const double limit = s.output.rounded(activate(p, sum));
+      outputs[i] = std::isnan(sum) ? interval{1, 0, true} : interval{limit, limit};
+    }
+  }
+  return outputs;
+}
+
 std::vector<interval> expected_outputs(const subject& s, const problem& p, const sample& values,
                                        double tolerance) {
+  if (!values.wild.empty()) return outputs_beside_wild_values(s, p, values, tolerance);
   const double error = tolerance * error_scale(p, values) + 0x1p-24 * largest(values.residual);
   std::vector<interval> outputs;
   for (const double sum : exact_sums(s, p, values)) {

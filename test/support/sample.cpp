@@ -150,6 +150,38 @@ void add_residual(dice& d, const subject& s, const problem& p, sample& values) {
   values.uint8_table.clear();
 }
 
+void add_wild_values(dice& d, const subject& s, const problem& p, sample& values) {
+  const bool is_half = s.input.digits == 11;
+  const bool is_one_pixel = !d.one_in(3);
+  const double scale = is_half ? 0x1p-6 : is_one_pixel ? d.pick({1.0, 1.0, 0x1p-80, 0x1p40}) : 1;
+  // Several values that a half can hold are ordinary beside zeros.
+  const int kept = is_half && !is_one_pixel ? 1 : d.pick({1, 1, 2, 10, INT32_MAX});
+  for (double& x : values.input) x = d.one_in(kept) ? s.input.rounded(x * scale) : 0;
+  for (auto* others : {&values.bias, &values.residual}) {
+    for (double& x : *others) x = s.input.rounded(x * scale);
+  }
+  for (double& w : values.weights) w = d.one_in(16) ? 0 : w;
+
+  double size = scale * (is_half ? 1e6 : d.pick({1e6, 1e6, 1e7, 1e20}));
+  if (!assumes_finite_math()) size = d.pick<double>({size, size, INFINITY, NAN});
+  const auto some_of = [&](int count, int most) {
+    const int first = d.between(0, count - 1);
+    return std::pair{first, std::min(first + d.between(1, most), count)};
+  };
+  const auto [top, bottom] = some_of(p.batch * p.z.input * p.y.input, is_one_pixel ? 1 : 6);
+  const auto [left, right] = some_of(p.x.input, is_one_pixel ? 1 : 6);
+  const auto [first, last] = some_of(p.channels, d.pick({1, p.channels}));
+  const int negatives = d.pick({1, 2, INT32_MAX});
+  for (int y = top; y < bottom; ++y) {
+    for (int x = left; x < right; ++x) {
+      for (int c = first; c < last; ++c) {
+        values.wild.push_back(static_cast<std::size_t>((y * p.x.input + x) * p.channels + c));
+        values.input[values.wild.back()] = s.input.rounded(d.one_in(negatives) ? -size : size);
+      }
+    }
+  }
+}
+
 sample uniform_sample(const problem& p, double input, double weight) {
   sample v;
   v.input.assign(p.input().count(), input);

@@ -17,6 +17,8 @@ struct affine {
 // Tensors are in NHWC order and weights in OHWI, whatever the problem's layouts.
 struct sample {
   std::vector<double> input, weights, bias, residual;
+  // The inputs that may widen the error bound only of outputs whose windows hold them.
+  std::vector<std::size_t> wild;
 
   // The rest is for quantised types. These two choose the second of the types that `pack` takes.
   bool has_int8_weights = false;  // Beside uint8 inputs.
@@ -45,6 +47,10 @@ sample random_sample(dice& d, const subject& s, const problem& p);
 
 // Gives the sample a residual, in place of any table. A quantised output needs a clamp for it.
 void add_residual(dice& d, const subject& s, const problem& p, sample& values);
+
+// Puts NaNs, infinities or huge values into a real sample, whose other inputs may become sparse or
+// change their scale. The problem's activation must be a clamp.
+void add_wild_values(dice& d, const subject& s, const problem& p, sample& values);
 
 // The same value throughout the input, and another throughout the weights, with unit scales.
 sample uniform_sample(const problem& p, double input, double weight);

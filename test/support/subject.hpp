@@ -83,6 +83,10 @@ struct subject {
       make_stream{};
 
   [[nodiscard]] bool is(const char* policy) const { return name.find(policy) != std::string::npos; }
+  // Whether it has the Winograd tiles of `automatic`, which keep wild values to their windows.
+  [[nodiscard]] bool screens() const {
+    return input.kind == number_kind::real && (is("automatic") || (is("winograd") && !is_public));
+  }
   [[nodiscard]] bool is_16x8() const {
     return input.kind == number_kind::integer && input.bytes == 2;
   }

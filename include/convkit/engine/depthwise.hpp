@@ -23,7 +23,7 @@ struct depthwise_engine {
   bool takes_pairs;
   Kernel kernel;
 
-  static constexpr weight_format weights() { return {}; }
+  static constexpr weight_format weights(bool /*fast_math*/) { return {}; }
 
   [[nodiscard]] CONVKIT_COLD constexpr schedule make_schedule(const geometry& layer,
                                                               const option_fields& options,

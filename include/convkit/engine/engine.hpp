@@ -1,7 +1,8 @@
 // What an engine decides about a geometry, and what it is given to run it.
 //
 // An engine is one way to loop over an ordinary convolution. It is an object with:
-//   format, weight_format, weights()        its number types, and the order of its packed weights
+//   format                                  its number types
+//   weight_format, weights(fast_math)       the order of its packed weights
 //   make_schedule(geometry, options)        a refusal, or the cost, the workspace and the parts
 //   run<known_sizes>(geometry, schedule, operands, parts)
 // A maker has `engine`, for_planning() and for_running(). Makers that differ only in numbers and
@@ -38,6 +39,7 @@ struct schedule {
   isize rows = 1;
   // For Winograd: the panels and channels that a block holds at a time, and the longest sum.
   isize panels = 1, slab = 0, run = 0;
+  bool screens = false;  // Whether it looks for wild tiles.
 
   [[nodiscard]] constexpr isize parts_per_block() const { return shares * cuts; }
 };
@@ -67,7 +69,7 @@ struct lone_engine {
 
   static constexpr Engine for_planning() { return {}; }
   static constexpr Engine for_running() { return {}; }
-  static constexpr WeightFormat weights() { return {}; }
+  static constexpr WeightFormat weights(bool /*fast_math*/) { return {}; }
 };
 
 inline constexpr status over_workspace{status_code::over_budget,

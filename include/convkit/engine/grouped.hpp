@@ -17,7 +17,7 @@ struct grouped_engine {
 
   Inner inner;
 
-  static constexpr weight_format weights() { return {}; }
+  static constexpr weight_format weights(bool /*fast_math*/) { return {}; }
 
   [[nodiscard]] CONVKIT_COLD constexpr schedule make_schedule(const geometry& g,
                                                               const option_fields& options) const {

@@ -6,15 +6,20 @@
 //
 //   for each block, set of panels and slab:
 //     transform the inputs;  for each panel:  multiply at each point, and at last transform back
+//
+// A wild tile, which winograd_screen.hpp finds, takes the same loops alone and untransformed, and
+// is multiplied by a plain copy of the weights.
 #pragma once
 
 #include <cstdint>
 #include <type_traits>
 
+#include "../kernel/winograd/plain_passes.hpp"
 #include "cost.hpp"
 #include "multiply.hpp"
 #include "winograd_error.hpp"
 #include "winograd_grid.hpp"
+#include "winograd_screen.hpp"
 
 CONVKIT_BEGIN_DETAIL
 
@@ -61,9 +66,12 @@ struct winograd_engine {
   using weight_format = winograd_format<loop>;
 
   tile_shape shape;
-  transforms<Format> kernels;
+  bool may_screen;
+  transforms<Format> kernels, plain_kernels;
 
-  [[nodiscard]] constexpr weight_format weights() const { return {{}, shape}; }
+  [[nodiscard]] constexpr weight_format weights(bool fast_math) const {
+    return {{}, shape, may_screen && !fast_math};
+  }
 
   [[nodiscard]] CONVKIT_COLD constexpr schedule make_schedule(const geometry& g,
                                                               const option_fields& options) const {
@@ -101,28 +109,33 @@ struct winograd_engine {
   }
 
  private:
-  [[nodiscard]] constexpr winograd_engine swapped() const { return {{shape.x, shape.y}, kernels}; }
+  [[nodiscard]] constexpr winograd_engine swapped() const {
+    return {{shape.x, shape.y}, may_screen, kernels, plain_kernels};
+  }
 
   template <class Known>
   void run_blocks(const geometry& g, const schedule& s, const operands<Format>& with,
                   range parts) const {
     const grid tiles(g, shape);
     const panels<loop> all(g);
-    block_task task{g, s, with, tiles, lay_out(g, s), {}, false, -1};
+    block_task task{g, s, with, tiles, lay_out(g, s), {}, false, false, -1};
     for (isize part = parts.first; part < parts.last; ++part) {
       const part_index at = split(s, part);
       const range whole = piece(at.block, s.rows, static_cast<isize>(tiles.tiles()));
       if (whole.size() <= 0) break;
-      task.rows = share_of(at.cut, s.cuts, whole);
-      if (task.rows.size() == 0) continue;
       task.is_alone = whole.size() == 1;
-      task.transformed = -1;
-      const range mine = share(at.share, s.shares, all.count());
-      for (range set{0, mine.first}; set.last < mine.last;) {
-        const isize group_end = (all[set.last].group + 1) * all.per_group();
-        set = {set.last, lesser(set.last + s.panels, lesser(mine.last, group_end))};
-        for (isize c = 0; c < g.channels; c += held(g, s))
-          run_slab<Known>(task, all, set, {c, lesser(c + held(g, s), g.channels)});
+      [[maybe_unused]] isize end_of_suspects = 0;
+      for (range rest = share_of(at.cut, s.cuts, whole); rest.size() > 0;
+           rest.first = task.rows.last) {
+        task.rows = rest;
+        if constexpr (!Format::is_integer) {
+          if (s.screens) {
+            const screened_tiles next = tile_screen(tiles, with.input).next(rest, end_of_suspects);
+            task.rows = next.tiles;
+            task.is_wild = next.is_wild;
+          }
+        }
+        run_rows<Known>(task, all, share(at.share, s.shares, all.count()));
       }
     }
   }
@@ -143,7 +156,7 @@ struct winograd_engine {
     const grid& tiles;
     layout at;
     range rows;
-    bool is_alone;
+    bool is_alone, is_wild;
     isize transformed;  // The first channel of the slab that the workspace holds.
   };
 
@@ -192,6 +205,7 @@ struct winograd_engine {
     schedule s{};
     s.panels = panel_count;
     s.slab = slab;
+    s.screens = weights(options.fast_math).has_plain_copy;
     s.run = Format::is_integer ? g.channels
                                : greater(run_length(shape, g, options.fast_math) / g.z.kernel, 1);
     schedule best{};
@@ -208,18 +222,34 @@ struct winograd_engine {
     return best;
   }
 
+  // The task's tiles, by some of the panels.
+  template <class Known>
+  CONVKIT_INLINE void run_rows(block_task& task, const panels<loop>& all, range mine) const {
+    const isize channels = task.g.channels;
+    const isize slab = held(task.g, task.s);
+    task.transformed = -1;
+    for (range set{0, mine.first}; set.last < mine.last;) {
+      const isize group_end = (all[set.last].group + 1) * all.per_group();
+      set = {set.last, lesser(set.last + task.s.panels, lesser(mine.last, group_end))};
+      for (isize c = 0; c < channels; c += slab)
+        run_slab<Known>(task, all, set, {c, lesser(c + slab, channels)});
+    }
+  }
+
   // One slab of a group's channels, by a set of its panels.
   template <class Known>
   CONVKIT_INLINE void run_slab(block_task& task, const panels<loop>& all, range set,
                                range slab) const {
     const operands<Format>& with = task.with;
+    const bool is_wild = !Format::is_integer && task.is_wild;
+    const transforms<Format>& passes = is_wild ? plain_kernels : kernels;
     const point_matrices<operand> inputs{with.template scratch<operand>(),
                                          static_cast<isize>(task.at.input_step),
                                          static_cast<isize>(task.at.row_step)};
     const isize first = all[set.first].group * task.g.channels + slab.first;
     if (task.transformed != first) {
       auto* const scratch = with.template scratch<typename Format::input>(task.at.scratch);
-      task.tiles.transform_inputs(kernels,
+      task.tiles.transform_inputs(passes,
                                   {with.input, with.padding, {first, first + slab.size()}, scratch},
                                   task.rows, inputs);
       task.transformed = first;
@@ -229,9 +259,13 @@ struct winograd_engine {
       const panel filters = all[i];
       sum* const products =
           with.template scratch<sum>(task.at.products) + (i - set.first) * shape.points() * step;
-      multiply<Known>(task, inputs, filters, slab, {products, step, filters.width});
+      if (is_wild) {
+        multiply_plainly<Known>(task, inputs, filters, slab, {products, step, filters.width});
+      } else {
+        multiply<Known>(task, inputs, filters, slab, {products, step, filters.width});
+      }
       if (slab.last < task.g.channels) continue;
-      task.tiles.transform_outputs(kernels,
+      task.tiles.transform_outputs(passes,
                                    {{products, step, filters.width},
                                     {products, step, filters.width},
                                     with.start + filters.slot,
@@ -245,7 +279,7 @@ struct winograd_engine {
                                 const panel& filters, range slab, point_matrices<sum> to) const {
     using weight = typename loop::weight;
     const geometry& g = task.g;
-    const auto tap_length = static_cast<isize>(weights().tap_length(g));
+    const auto tap_length = static_cast<isize>(weights(false).tap_length(g));
     const isize point_length = g.z.kernel * tap_length;
     const isize depth = shape.subkernels() * slab.size();
     const isize run = depth <= task.s.run ? depth : even_share(depth, task.s.run);
@@ -270,6 +304,40 @@ struct winograd_engine {
         job.length = lesser(run, depth - k);
         multiply_point<Known>(job, to.data + point * to.point_step, to.row_step, filters.width,
                               task.rows.size(), slab.first + k > 0);
+      }
+    }
+  }
+
+  // Sums a line of one tile's outputs at a time, by each row of each subkernel's own taps.
+  template <class Known>
+  CONVKIT_NOINLINE void multiply_plainly(const block_task& task, point_matrices<operand> inputs,
+                                         const panel& filters, range slab,
+                                         point_matrices<sum> to) const {
+    const geometry& g = task.g;
+    const tile_side& y = shape.y;
+    const tile_side& x = shape.x;
+    const isize tap_step = g.channels * filters.width;
+    const auto* const first = task.with.template weights<weight_format>() +
+                              (weights(false).transformed_size(g) +
+                               filters.slot * g.taps() * g.channels + slab.first * filters.width);
+    gemm_job<loop> job{};
+    job.row_step = inputs.point_step;
+    job.outer = once;
+    job.length = slab.size();
+    for (isize row = 0; row < g.z.kernel * y.kernel; ++row) {
+      const isize ky = row % y.kernel;
+      const operand* const depth_tap =
+          inputs.data + row / y.kernel * task.tiles.tap_length(slab.size());
+      for (isize kx = 0; kx < x.stride; ++kx) {
+        job.weights = first + (row * x.kernel + kx) * tap_step;
+        job.inner = {divide_up(x.kernel - kx, x.stride), inputs.point_step, x.stride * tap_step};
+        for (isize line = 0; line < (x.points > 1 ? y.tile : 1); ++line) {
+          job.inputs = depth_tap + (line + ky / y.stride) * x.points * inputs.point_step +
+                       (ky % y.stride * x.stride + kx) * slab.size();
+          multiply_point<Known>(job, to.data + line * x.points * to.point_step, to.point_step,
+                                filters.width, x.points > 1 ? x.tile : y.tile,
+                                slab.first + row + kx > 0);
+        }
       }
     }
   }
@@ -329,13 +397,20 @@ struct winograd_engine {
   }
 };
 
-template <class Format, class Y, class X>
+template <class Format, class Y, class X, bool MayScreen = false>
 struct winograd_tile {
   using engine = winograd_engine<Format>;
 
-  static constexpr engine for_planning() { return {{Y::side, X::side}, {}}; }
+  static constexpr engine for_planning() { return {{Y::side, X::side}, MayScreen, {}, {}}; }
   static constexpr engine for_running() {
-    return {{Y::side, X::side}, transforms_for<Format, Y, X>()};
+    engine runnable = for_planning();
+    runnable.kernels = transforms_for<Format, Y, X>();
+    if constexpr (MayScreen) {
+      static_assert(greater(Y::points * Y::side.stride, X::points * X::side.stride) <=
+                    widest_screened);
+      runnable.plain_kernels = plain_passes_for<Format, Y, X>();
+    }
+    return runnable;
   }
 };
 

@@ -1,11 +1,11 @@
-// Where Winograd's tiles lie, and the loops that take them to and from the transformed domain.
-// The fused engine and the public stages share these.
+// The loops that take Winograd's tiles to and from the transformed domain. The fused engine and the
+// public stages share them.
 #pragma once
 
 #include <type_traits>
 
-#include "../pack/winograd_format.hpp"
 #include "engine.hpp"
+#include "winograd_tiles.hpp"
 
 CONVKIT_BEGIN_DETAIL
 
@@ -16,67 +16,8 @@ struct point_matrices {
   isize point_step, row_step;
 };
 
-// Some tiles of one subgrid of an axis.
-struct tile_span {
-  isize subgrid, first, count;
-};
-
-// The tiles of one axis. A dilated axis is several undilated ones, each on a subgrid of every
-// dilation-th output. A span's own input coordinates count from its first window, on that subgrid.
-struct tile_axis : tile_side {
-  axis layer;
-  isize subgrids, per_subgrid;
-
-  constexpr tile_axis(const axis& a, const tile_side& side)
-      : tile_side(side),
-        layer(a),
-        subgrids(lesser(a.dilation, a.output)),
-        per_subgrid(divide_up(a.output, a.dilation * side.tile)) {}
-
-  [[nodiscard]] constexpr isize count() const { return subgrids * per_subgrid; }
-  [[nodiscard]] constexpr isize inputs(isize tiles) const {
-    return (tiles * tile + taps - 1) * stride;
-  }
-
-  // The tiles from number `index` to the end of its subgrid.
-  [[nodiscard]] tile_span from(isize index) const {
-    const isize subgrid = subgrids == 1 ? 0 : index / per_subgrid;
-    return {subgrid, index - subgrid * per_subgrid, (subgrid + 1) * per_subgrid - index};
-  }
-  [[nodiscard]] isize first_output(tile_span s) const {
-    return s.subgrid + s.first * tile * layer.dilation;
-  }
-  // Zero for a tile that only other subgrids need.
-  [[nodiscard]] isize outputs(tile_span s) const {
-    return steps_inside(first_output(s), layer.dilation, s.count * tile, layer.output).size();
-  }
-  // The inputs that exist.
-  [[nodiscard]] box_side box(tile_span s) const {
-    const isize first = layer.source(first_output(s));
-    return {steps_inside(first, layer.dilation, inputs(s.count), layer.input), first,
-            layer.dilation};
-  }
-  // Of the subkernel whose inputs start at `first`, in a span's coordinates.
-  [[nodiscard]] range points_inside(isize first, range inside) const {
-    return steps_inside(first - inside.first, stride, points, inside.size());
-  }
-  // Whether all that subkernel's points are in memory.
-  [[nodiscard]] bool is_stored(const box_side& span, isize first) const {
-    return span.at(first) >= layer.stored.first &&
-           span.at(first + (points - 1) * stride) < layer.stored.last;
-  }
-  // How far from each of its points the same value is stored. Only `points_inside` are valid.
-  CONVKIT_NOINLINE void find_shifts(const box_side& span, isize first, padding_mode mode,
-                                    isize pitch, isize* shifts) const {
-    for (isize j = 0; j < points; ++j) {
-      const isize at = span.at(first + j * stride);
-      shifts[j] = (layer.stored_at(at, mode) - at) * pitch;
-    }
-  }
-};
-
 template <class Format>
-class tile_grid {
+class tile_grid : public tile_map {
   using input = typename Format::input;
   using sum = typename Format::sum;
   using kernels = transforms<Format>;
@@ -98,10 +39,7 @@ class tile_grid {
     panel filters;
   };
 
-  constexpr tile_grid(const geometry& g, const tile_shape& shape)
-      : g_(g), y_(g.y, shape.y), x_(g.x, shape.x) {}
-
-  [[nodiscard]] constexpr wide tiles() const { return wide{g_.slices()} * y_.count() * x_.count(); }
+  using tile_map::tile_map;
 
   // A row of transformed inputs is [depth tap][subkernel][channel]. Each tap has room for a whole
   // vector at the start of every subkernel.
@@ -121,7 +59,7 @@ class tile_grid {
     fill_padding(job.scratch, job.slab.size(), job.padding);
     const auto tap_step = static_cast<isize>(tap_length(job.slab.size()));
     for (isize tile = tiles.first; tile < tiles.last;) {
-      const run r = run_at(tile, run_limit(tiles.last - tile));
+      const tile_run r = run_at(tile, run_limit(tiles.last - tile));
       for (isize kz = 0; kz < g_.z.kernel; ++kz)
         transform_run(use, job, r, kz, {to.data + kz * tap_step, to.point_step, to.row_step});
       tile += r.x.count;
@@ -141,12 +79,6 @@ class tile_grid {
  private:
   static constexpr isize chunk = greater(lanes, machine::small_code ? 4 : 16);
 
-  // Adjacent tiles, side by side.
-  struct run {
-    slice_index slice;
-    tile_span y, x;
-  };
-
   // Some channels of the inputs of a run.
   struct run_inputs {
     image<input> source;
@@ -165,17 +97,7 @@ class tile_grid {
                           : tiles;
   }
 
-  [[nodiscard]] CONVKIT_INLINE run run_at(isize tile, isize most) const {
-    const isize line = quotient(tile, x_.count());
-    const isize slice = g_.slices() == 1 ? 0 : line / y_.count();
-    run r{g_.slice_at(slice), y_.from(line - slice * y_.count()),
-          x_.from(tile - line * x_.count())};
-    r.y.count = 1;
-    r.x.count = lesser(r.x.count, most);
-    return r;
-  }
-
-  CONVKIT_INLINE void transform_run(const kernels& use, const input_job& job, const run& r,
+  CONVKIT_INLINE void transform_run(const kernels& use, const input_job& job, const tile_run& r,
                                     isize kz, point_matrices<operand> to) const {
     box_side y = y_.box(r.y);
     const box_side x = x_.box(r.x);
@@ -199,10 +121,37 @@ class tile_grid {
         from.source = repeats ? interleave_repeating(slice, g_, y, x, from.channels, staged)
                               : interleave(subgrid, y.indices, x.indices, from.channels, staged);
       }
-      for (isize t = 0; t < r.x.count; ++t)
-        transform_tile(use, job, from, t * x_.tile * x_.stride, to.data + t * to.row_step,
-                       to.point_step);
+      for (isize t = 0; t < r.x.count;) {
+        const isize at = t * x_.tile * x_.stride;
+        operand* const row = to.data + t * to.row_step;
+        if (const isize count = flat_tiles_inside(from, at, r.x.count - t); count > 0) {
+          transform_flat_tiles(use, job, from, at, {row, to.point_step, to.row_step, count});
+          t += count;
+        } else {
+          transform_tile(use, job, from, at, row, to.point_step);
+          ++t;
+        }
+      }
     }
+  }
+
+  // How many tiles from `x` on are 1-D and have all their inputs along x.
+  [[nodiscard]] CONVKIT_INLINE isize flat_tiles_inside(const run_inputs& from, isize x,
+                                                       isize most) const {
+    if (Format::is_integer || is_square() || from.repeats || x < from.x.indices.first) return 0;
+    const isize outputs = greater(from.x.indices.last - x - (x_.taps - 1), 0);
+    return lesser(quotient(outputs, x_.tile), lesser(most, max_points));
+  }
+
+  // Those are the lines of one patch, which has at most `max_points`.
+  CONVKIT_INLINE void transform_flat_tiles(const kernels& use, const input_job& job,
+                                           const run_inputs& from, isize x,
+                                           point_lines<operand> to) const {
+    input_patch<input> patch = patch_at(from, 0, x, job.scratch);
+    patch.line_step = x_.tile * from.source.pixel;
+    patch.lines_inside = {0, patch.lines_inside.size() * to.count};
+    to.data += from.channels.first;
+    (job.slab.size() < lanes ? use.read_narrow : use.read)(patch, to, from.channels.size());
   }
 
   // The tile whose inputs start at `x`.
@@ -265,7 +214,7 @@ class tile_grid {
     // As many as keep their products in the nearest cache from one pass to the next.
     const isize near_tiles = !is_square() ? 64 : job.products.row_step > 32 ? 4 : 16;
     for (isize tile = tiles.first; tile < tiles.last;) {
-      const run r = run_at(tile, lesser(tiles.last - tile, near_tiles));
+      const tile_run r = run_at(tile, lesser(tiles.last - tile, near_tiles));
       emit_run(use, job, r, reduce_run(use, job, tile - tiles.first, r.x.count), output);
       tile += r.x.count;
     }
@@ -293,7 +242,7 @@ class tile_grid {
   }
 
   // The last pass, one line of outputs at a time.
-  CONVKIT_INLINE void emit_run(const kernels& use, const output_job& job, const run& r,
+  CONVKIT_INLINE void emit_run(const kernels& use, const output_job& job, const tile_run& r,
                                point_lines<const sum> lines, const epilogue<Format>& output) const {
     const isize y_step = g_.y.dilation * g_.out.row;
     const isize x_step = g_.x.dilation * g_.out.pixel;
@@ -316,9 +265,6 @@ class tile_grid {
       lines.data += along_x() ? x_.points * lines.point_step : lines.line_step;
     }
   }
-
-  const geometry& g_;
-  tile_axis y_, x_;
 };
 
 CONVKIT_END_DETAIL

@@ -24,6 +24,7 @@ CONVKIT_BEGIN_DETAIL
 
 struct format_sizes {
   wide slots, tap_terms, weights;
+  wide idle_weights = 0;  // Those of them that ordinary data never reads.
 };
 
 struct format_defaults {

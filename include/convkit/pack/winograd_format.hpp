@@ -100,16 +100,20 @@ constexpr bool winograd_sums_fit(const geometry& g, int largest_input, int large
   return wide{g.z.kernel} * g.channels <= INT32_MAX / (36 * largest_input * largest_weight);
 }
 
-// [panel][point][depth tap][subkernel and channel][filter]
+// [panel][point][depth tap][subkernel and channel][filter], and then any plain copy.
 template <class Loop>
 struct winograd_format : format_defaults {
   using weight = typename Loop::weight;
   static constexpr bool repacks = false;
 
+  using plain = matrix_format<Loop, true>;
+
   tile_shape shape;
+  bool has_plain_copy;  // For wild tiles. The points have lost the weights' exact zeros and signs.
 
   [[nodiscard]] constexpr std::uint32_t id(const geometry& /*g*/) const {
-    return fingerprint("winograd", shape.y.tile, shape.x.tile, shape.y.stride, shape.x.stride);
+    return fingerprint("winograd", shape.y.tile, shape.x.tile, shape.y.stride, shape.x.stride,
+                       has_plain_copy);
   }
   static constexpr bool takes_wide_weights(const geometry& g) {
     return winograd_sums_fit(g, 128, 255);
@@ -121,9 +125,12 @@ struct winograd_format : format_defaults {
     const wide length = round_up(wide{shape.subkernels()} * g.channels, Loop::depth);
     return has_caches && length % 128 == 0 ? length + Loop::depth : length;
   }
+  [[nodiscard]] constexpr wide transformed_size(const geometry& g) const {
+    return capped_product(panels<Loop>(g).slots(), shape.points(), g.z.kernel, tap_length(g));
+  }
   [[nodiscard]] constexpr format_sizes sizes(const geometry& g) const {
-    const wide slots = panels<Loop>(g).slots();
-    return {slots, 0, capped_product(slots, shape.points(), g.z.kernel, tap_length(g))};
+    const wide copy = has_plain_copy ? plain::sizes(g).weights : 0;
+    return {panels<Loop>(g).slots(), 0, transformed_size(g) + copy, copy};
   }
   static constexpr isize slot(const geometry& g, isize filter) {
     return panels<Loop>(g).slot(filter);
@@ -146,6 +153,9 @@ struct winograd_format : format_defaults {
                     std::make_integer_sequence<int, together>{});
         }
       }
+    }
+    if constexpr (!std::is_integral_v<weight>) {
+      if (has_plain_copy) plain::pack(g, reader_of, 0, weights + transformed_size(g), nullptr);
     }
   }
 

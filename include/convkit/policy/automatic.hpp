@@ -32,7 +32,7 @@ struct automatic_winograd_rule : winograd_rule<Y, X> {
 template <class Format, class Y, class X = Y>
 using tile_algorithm =
     algorithms_if<has_winograd<Format, Y, X>, automatic_winograd_rule<Format::is_integer, Y, X>,
-                  winograd_tile<Format, Y, X>>;
+                  winograd_tile<Format, Y, X, !Format::is_integer>>;
 
 template <class Format, class... Tilings>
 using square_tiles = joined<tile_algorithm<Format, Tilings>...>;

@@ -23,6 +23,7 @@ struct candidate {
   packed_layout layout{};
   std::uint32_t format_id = 0;
   int index = 0;
+  bool fast_math = false;
   const char* name = "none";
   isize sublayers = 0, parts_each = 0;
   // A worker's slice of the workspace: the engine's, and then any repacked weights and tap terms.
@@ -144,9 +145,12 @@ CONVKIT_COLD constexpr status complete(const request& r, const format_facts& fac
   }
   c.steps.cycles *= times(c.sublayers);
   // In a network, weights that outgrow the cache come from memory, and push out the next layer's.
-  if (has_caches)
-    c.steps.cycles += times(greater(c.layout.bytes() - machine::l2_bytes, 0),
-                            machine::memory_cycles_per_byte, 0.1F);
+  if constexpr (has_caches) {
+    const wide read =
+        c.layout.bytes() - r.tap_sets * facts.unit.idle_weights * facts.storage.weight_bytes;
+    c.steps.cycles +=
+        times(greater(read - machine::l2_bytes, 0), machine::memory_cycles_per_byte, 0.1F);
+  }
   return {};
 }
 
@@ -160,7 +164,8 @@ CONVKIT_COLD constexpr void weigh(const Engine& engine, const request& r, candid
   } else {
     c.layout.slices = slices_for(r, repacked_bytes<typename Engine::weight_format>);
     const layout_shapes shapes = shapes_of(r, c.layout.slices);
-    const format_facts facts = facts_of<typename Engine::format>(engine.weights(), r, shapes);
+    const format_facts facts =
+        facts_of<typename Engine::format>(engine.weights(r.options.fast_math), r, shapes);
     const option_fields rest = reserve(r, facts, c);
     if (c.steps.verdict.ok()) c.steps = engine.make_schedule(shapes.slice, rest);
     if (c.steps.verdict.ok()) c.steps.verdict = complete(r, facts, c);
@@ -196,6 +201,7 @@ CONVKIT_COLD constexpr void choose(const contender* contenders, int count, const
     if (index > 0 && !is_better(next.steps, best.steps)) continue;
     best = next;
     best.index = index;
+    best.fast_math = r.options.fast_math;
     best.name = contenders[index].name;
   }
 }

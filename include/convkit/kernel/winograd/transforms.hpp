@@ -75,8 +75,12 @@ void transform_patch(const input_patch<Input>& source, point_lines<Operand> to, 
             Narrow ? load_lanes(as<Sum>{}, from[j], {0, channels}) : vec<Sum>::load(from[j] + c);
       }
       to_points(inputs, points);
+      Operand* at = target + c;
       CONVKIT_UNROLL
-      for (int j = 0; j < Points; ++j) points[j].store(target + c + j * to.point_step);
+      for (int j = 0; j < Points; ++j) {
+        if (j > 0) at = opaque(at + to.point_step);
+        points[j].store(at);
+      }
       if (c == last) break;
     }
   }

@@ -254,10 +254,10 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
                     const workspace* scratch = nullptr) const {
     const workspace given = scratch == nullptr ? workspace{} : *scratch;
     const detail::region used{given.data(), scratch == nullptr ? 0 : workspace_bytes()};
-    const status sizes =
-        detail::first_refusal(verdict_, from.first.fit, from.second.fit, to.fit,
-                              detail::check_buffer(given, static_cast<detail::wide>(used.bytes),
-                                                   detail::about_workspace));
+    const status sizes = detail::first_refusal(
+        verdict_, detail::check_vector_length(), from.first.fit, from.second.fit, to.fit,
+        detail::check_buffer(given, static_cast<detail::wide>(used.bytes),
+                             detail::about_workspace));
     if (!sizes.ok()) return sizes;
     if (work.first > work.last || work.last > all.last) {
       return {status_code::invalid_argument, "the work range lies outside the stage's work"};

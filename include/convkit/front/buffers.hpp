@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "../core/call.hpp"
-#include "../simd/target.hpp"
+#include "../simd/vector_length.hpp"
 
 CONVKIT_BEGIN_DETAIL
 

@@ -67,7 +67,8 @@ struct pack_call : pack_arguments<T> {
 
  private:
   [[nodiscard]] CONVKIT_PACKS constexpr status check_sources(const plan& p) const {
-    return first_refusal(p.verdict(), check_buffer(weights, p.layer.weight_count(), about_weights),
+    return first_refusal(p.verdict(), check_vector_length(),
+                         check_buffer(weights, p.layer.weight_count(), about_weights),
                          check_buffer(bias, bias_count(p), about_bias));
   }
 

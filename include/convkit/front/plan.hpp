@@ -7,6 +7,7 @@
 
 #include "../core/call.hpp"
 #include "../policy/choose.hpp"
+#include "../simd/vector_length.hpp"
 #include "resolve.hpp"
 
 CONVKIT_BEGIN_DETAIL
@@ -102,7 +103,8 @@ struct contender_list {
 CONVKIT_COLD constexpr void fill_plan(plan& p, const option_fields& options,
                                       std::uint32_t format_id, const type_facts& types,
                                       contender_list list) {
-  status verdict = p.verdict();
+  status verdict = check_vector_length();  // First, since the layer's copies would be wrong too.
+  if (verdict.ok()) verdict = p.verdict();
   if (verdict.ok()) verdict = check_options(p.layer, options, types.output);
   if (verdict.ok()) {
     // Slices and streams cut a layer in ways of their own.

@@ -61,8 +61,9 @@ class stream_calls : public pack_calls<Plan, T, PackedBytes> {
 
   // Starts a signal.
   status reset(state_view state) const {
-    const status result = first_refusal(
-        self().facts().verdict, check_buffer(state, static_cast<wide>(state_bytes()), about_state));
+    const status result =
+        first_refusal(self().facts().verdict, check_vector_length(),
+                      check_buffer(state, static_cast<wide>(state_bytes()), about_state));
     if (!result.ok()) return result;
     const std::uintptr_t end =
         reinterpret_cast<std::uintptr_t>(state.data()) + sizeof(stream_header);
@@ -115,6 +116,7 @@ class stream_calls : public pack_calls<Plan, T, PackedBytes> {
  protected:
   CONVKIT_INLINE status open(stream_state state, stream_header& header) const {
     if (!self().facts().verdict.ok()) return self().facts().verdict;
+    if (const status fit = check_vector_length(); !fit.ok()) return fit;
     return read_header(state, self().state_asks(), sizeof(T), header);
   }
 

@@ -38,6 +38,7 @@ using stage_call = status (*)(arena);
 // Returns a status code.
 inline int run_steps(void* memory, span<const stage_call> steps) {
   if (memory == nullptr) return static_cast<int>(status_code::null_buffer);
+  if (const status fit = check_vector_length(); !fit.ok()) return static_cast<int>(fit.code());
   for (const stage_call next : steps) {
     // Steps use the same bytes as different types, so no access may move from one to another.
     asm volatile("" : : : "memory");

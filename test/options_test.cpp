@@ -81,20 +81,21 @@ TEST_CASE("Winograd refuses plain sums and weights in place, and the other polic
   }
 }
 
-TEST_CASE("int8 weights in place take 16 bytes for each filter") {
-  problem grouped = square_problem(8, 128, 40, 3, 1);
-  grouped.groups = 2;
-  for (const problem& p : {square_problem(8, 64, 64, 3, 1), square_problem(1, 640, 128, 1),
-                           square_problem(6, 256, 250, 1), square_problem(16, 3, 8, 3, 1), grouped,
-                           depthwise(6, 256, 3), depthwise(6, 75, 7)}) {
-    // Depthwise filters are rounded up all together.
-    const int groups = p.groups == p.channels ? 1 : p.groups;
-    const int filters = (p.filters / groups + 15) / 16 * 16 * groups;
+TEST_CASE("int8 weights in place take 13 bytes for each filter, however narrow the groups") {
+  const auto grouped = [](int channels, int filters, int groups) {
+    problem p = square_problem(8, channels, filters, 3, 1);
+    p.groups = groups;
+    return p;
+  };
+  for (const problem& p :
+       {square_problem(8, 64, 64, 3, 1), square_problem(1, 640, 128, 1),
+        square_problem(6, 256, 250, 1), square_problem(16, 3, 8, 3, 1), grouped(128, 40, 2),
+        grouped(96, 96, 32), grouped(3, 96, 3), depthwise(6, 256, 3), depthwise(6, 75, 7)}) {
     for (const char* name : {"int8 automatic", "int8 compact"}) {
       const subject& s = subject_named(name);
       INFO(name << " on " << p.describe());
       CHECK(s.make(p.layer(), options{}.weights_in_place())->facts().packed_bytes <=
-            static_cast<std::size_t>(16 * filters + 1024));
+            static_cast<std::size_t>(13 * p.filters + 1024));
       CHECK(failure_of(s, p, with(&budget::weights_in_place)) == no_fault);
     }
   }

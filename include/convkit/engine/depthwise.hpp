@@ -256,7 +256,7 @@ struct depthwise_engine {
   }
 
   CONVKIT_INLINE static isize slot(const geometry& g, const line_task& task) {
-    return task.filter * weight_format::tap_length(g) + task.channels.first;
+    return task.filter * g.groups + task.channels.first;
   }
 
   CONVKIT_INLINE void run_line(const geometry& g, const operands<Format>& with,

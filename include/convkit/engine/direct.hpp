@@ -196,7 +196,7 @@ struct direct_engine
   CONVKIT_INLINE static void restore_taps(const geometry& g, const sum* whole,
                                           const std::int32_t* terms, range zs, range ys, range xs,
                                           isize width, sum* start) {
-    const isize slots = g.groups * round_up(g.filters, Format::lanes);
+    const isize tap_step = g.groups * round_up(g.filters, Format::lanes);
     vec<sum> totals[Loop::max_vectors]{};
     const auto each = [&](auto use) CONVKIT_INLINE_LAMBDA {
       repeat<Loop::max_vectors>([&](int v) CONVKIT_INLINE_LAMBDA {
@@ -205,11 +205,12 @@ struct direct_engine
     };
     const auto restore = [&](range skipped) CONVKIT_INLINE_LAMBDA {
       for (isize kx = skipped.first; kx < skipped.last; ++kx)
-        each([&](vec<sum>& total, isize f)
-                 CONVKIT_INLINE_LAMBDA { total = total + vec<sum>::load(terms + kx * slots + f); });
+        each([&](vec<sum>& total, isize f) CONVKIT_INLINE_LAMBDA {
+          total = total + vec<sum>::load(terms + kx * tap_step + f);
+        });
     };
     for (isize kz = 0; kz < g.z.kernel; ++kz) {
-      for (isize ky = 0; ky < g.y.kernel; ++ky, terms += g.x.kernel * slots) {
+      for (isize ky = 0; ky < g.y.kernel; ++ky, terms += g.x.kernel * tap_step) {
         range used = zs.contains(kz) && ys.contains(ky) ? xs : range{0, 0};
         restore({0, used.first});
         restore({used.last, g.x.kernel});
@@ -231,7 +232,7 @@ struct direct_engine
     job.inputs = from.at(g.y.source(y.outputs.first, y.taps.first),
                          g.x.source(x.outputs.first, x.taps.first), filters.group * g.channels);
     job.weights +=
-        filters.slot / Loop::ways * static_cast<isize>(weight_format::filter_length(g)) +
+        filters.lane / Loop::ways * static_cast<isize>(weight_format::filter_length(g)) +
         ((source.taps.first * g.y.kernel + y.taps.first) * g.x.kernel + x.taps.first) * tap;
     job.length = g.channels * (merges_taps(g) ? x.taps.size() : 1);
     job.outer = {y.taps.size(), g.y.dilation * from.row, g.x.kernel * tap};
@@ -247,18 +248,18 @@ struct direct_engine
         with.input,
         0,
         with.template weights<weight_format>(),
-        with.start + filters.slot,
+        with.start + filters.filter,
         0,
         {1, 0, 0},
         {1, 0, 0},
         next_panel_offset<Loop>(g, static_cast<isize>(weight_format::filter_length(g)), filters),
         is_alone,
-        with.template zero_points<job_loop<Format, Loop>>(filters.slot)};
+        with.template zero_points<job_loop<Format, Loop>>(filters.filter)};
     if (taps > 0) aim(job, g, source, y, x, filters);
     [[maybe_unused]] sum start[Loop::max_vectors * Format::lanes];
     if constexpr (weight_format::has_offset) {
       if (taps < g.taps()) {
-        restore_taps(g, job.start, with.tap_terms + filters.slot, source.taps, y.taps, x.taps,
+        restore_taps(g, job.start, with.tap_terms + filters.lane, source.taps, y.taps, x.taps,
                      filters.width, start);
         job.start = start;
       }
@@ -272,7 +273,7 @@ struct direct_engine
     const isize x_step = taps > 0 ? g.x.stride * source.first.pixel : 0;
     job.row_step = down ? y_step : x_step;
     place to{g.output_at(source.slice, y.outputs.first, x.outputs.first, filters.filter),
-             down ? g.out.row : g.out.pixel, g.out.channel, filters.slot};
+             down ? g.out.row : g.out.pixel, g.out.channel, filters.filter};
     for (isize line = down ? width : height;; to.offset += down ? g.out.pixel : g.out.row) {
       multiply_out<Known>(
           g, with, job, source,

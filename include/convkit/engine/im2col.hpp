@@ -55,16 +55,16 @@ struct im2col_engine
         group = filters.group;
         const gemm_job<loop> job{with.template scratch<wide_input>(),
                                  length,
-                                 with.template weights<weight_format>() + filters.slot * length,
-                                 with.start + filters.slot,
+                                 with.template weights<weight_format>() + filters.lane * length,
+                                 with.start + filters.filter,
                                  length,
                                  once,
                                  once,
                                  next_panel_offset<loop>(g, length, filters),
                                  whole.size() == 1,
-                                 with.template zero_points<loop>(filters.slot)};
+                                 with.template zero_points<loop>(filters.filter)};
         const place to{g.output_at(g.slice_at(first.slice), first.y, first.x, filters.filter),
-                       g.out.pixel, g.out.channel, filters.slot};
+                       g.out.pixel, g.out.channel, filters.filter};
         multiply_out<typename tiles_of<loop, Sizes>::type>(g, with, job, {},
                                                            {filters, to, pixels.size(), 1, 0});
       }

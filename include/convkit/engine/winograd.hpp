@@ -268,7 +268,7 @@ struct winograd_engine {
       task.tiles.transform_outputs(passes,
                                    {{products, step, filters.width},
                                     {products, step, filters.width},
-                                    with.start + filters.slot,
+                                    with.start + filters.filter,
                                     filters},
                                    task.rows, with.output);
     }
@@ -288,7 +288,7 @@ struct winograd_engine {
     const bool is_sequential = slab.size() == g.channels && g.z.kernel == 1;
     const weight* const first =
         task.with.template weights<weight_format>() +
-        (filters.slot * shape.points() * point_length + slab.first * filters.width);
+        (filters.lane * shape.points() * point_length + slab.first * filters.width);
     gemm_job<loop> job{};
     job.row_step = inputs.row_step;
     job.outer = {g.z.kernel, static_cast<isize>(task.tiles.tap_length(slab.size())),
@@ -319,7 +319,7 @@ struct winograd_engine {
     const isize tap_step = g.channels * filters.width;
     const auto* const first = task.with.template weights<weight_format>() +
                               (weights(false).transformed_size(g) +
-                               filters.slot * g.taps() * g.channels + slab.first * filters.width);
+                               filters.lane * g.taps() * g.channels + slab.first * filters.width);
     gemm_job<loop> job{};
     job.row_step = inputs.point_step;
     job.outer = once;
@@ -391,7 +391,7 @@ struct winograd_engine {
     // The weights that are read, which leaves out their format's spare steps.
     return with_weight_traffic(
         compute,
-        capped_product(panels<loop>(g).slots(), shape.points(), g.z.kernel, shape.subkernels(),
+        capped_product(panels<loop>(g).all_lanes(), shape.points(), g.z.kernel, shape.subkernels(),
                        g.channels, bytes_of<typename loop::weight>),
         s.blocks);
   }

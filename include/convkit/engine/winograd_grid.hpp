@@ -252,7 +252,7 @@ class tile_grid : public tile_map {
                             along_x() ? x_.tile : y_.tile};
     const bool direct = output.is_direct(g_.out.channel, output.may_add(g_.filters));
     place to{g_.output_at(r.slice, y_.first_output(r.y), x_.first_output(r.x), job.filters.filter),
-             along_x() ? x_step : y_step, g_.out.channel, job.filters.slot};
+             along_x() ? x_step : y_step, g_.out.channel, job.filters.filter};
     for (isize line = 0; shape.rows > 0 && line < (along_x() ? height : width); ++line) {
       output.write(to, shape, direct,
                    [&](const auto& store, isize first, isize count, isize /*pass*/)

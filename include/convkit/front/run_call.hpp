@@ -119,6 +119,7 @@ template <bool IsShort = false>
 CONVKIT_INLINE status check_call(const plan& p, const run_needs& needs, const run_call& call,
                                  std::size_t weight_bytes) {
   if (!p.verdict().ok()) return p.verdict();
+  if (const status fit = check_vector_length(); !fit.ok()) return fit;
   const status result = IsShort ? check_short_run(needs, call) : check_run(needs, call);
   if (!result.ok() || !p.chosen.layout.is_in_place) return result;
   return check_in_place(needs, call, p.facts.weights * weight_bytes);
@@ -156,7 +157,7 @@ CONVKIT_INLINE operands<Format> operands_for(const plan& p, const run_call& call
     to.table = from.table;
   }
   if constexpr (Format::requantizes)
-    to.filters = {from.integers + at.slot, from.integers + layout.slots() + at.slot, nullptr};
+    to.filters = {from.integers + at.slot, from.integers + layout.slots + at.slot, nullptr};
   if (Format::has_wide_totals && from.header->rare.is_wide)
     to.filters.wide_start = from.wide_start + at.slot;
   if constexpr (Format::has_zero_point) {
@@ -180,7 +181,7 @@ CONVKIT_INLINE void run_sublayers(const plan& p, const resolved_layer& layer, co
     sublayer s = p.layer.is_transposed ? phases(layer).at(index / c.layout.slices.count)
                                        : whole_layer(layer);
     if (c.layout.is_in_place) c.layout.slices.narrow(s, slice);
-    const packed_place at{c.layout.first_slot(s, slice), packed_layout::first_unit(s)};
+    const packed_place at{c.layout.first_slot(s), packed_layout::first_unit(s)};
     operands<Format> with =
         call_inlined_if<Format::is_fixed, operands_for<Format>>(p, call, worker, at, weight_bytes);
     if (c.layout.is_in_place) {

@@ -90,10 +90,9 @@ class packer {
                                     const sections<Sum, typename WeightFormat::weight>& to) const {
     fill_header<Sum>(layout, tag, sizeof(typename WeightFormat::weight) == 1, to);
     for (isize i = 0; i < layout.tap_sets * layout.slices.count; ++i) {
-      const isize slice = i % layout.slices.count;
-      const sublayer s =
-          slice_of(phase_with_set(layer_, i / layout.slices.count), layout.slices, slice);
-      const isize first = layout.first_slot(s, slice);
+      const sublayer s = slice_of(phase_with_set(layer_, i / layout.slices.count), layout.slices,
+                                  i % layout.slices.count);
+      const isize first = layout.first_slot(s);
       for (isize f = 0; f < s.g.all_filters(); ++f)
         fill_filter<Sum>(s, f, first + order.slot(s.g, f), layout, WeightFormat::input_offset, to);
       if (layout.is_in_place) continue;
@@ -185,8 +184,8 @@ class packer {
     if (layout.is_in_place) to.header->weights = weights_;
     if constexpr (format::is_integer) describe(*to.header, stores_bytes, to.table);
     // Slots without a filter need a shift that `rescaler` takes.
-    for (isize i = 0; format::requantizes && i < layout.slots(); ++i)
-      to.integers[layout.slots() + i] = 1;
+    for (isize i = 0; format::requantizes && i < layout.slots; ++i)
+      to.integers[layout.slots + i] = 1;
   }
 
   // All but the weights of a sublayer's filter f.
@@ -197,7 +196,7 @@ class packer {
                                            const parameter_sections<Sum>& to) const {
     const isize index = filter_of(s, f);
     if constexpr (format::is_integer) {
-      fill_parameters(index, slot, layout.slots(), to);
+      fill_parameters(index, slot, layout.slots, to);
       const weight_source<Weight> from{weights_, to.header->rare, to.zero_points,
                                        scaling_.input_zero_point() + input_offset};
       wide start = bias(index);

@@ -8,8 +8,8 @@ CONVKIT_BEGIN_DETAIL
 
 struct panel {
   isize group;
-  isize filter;  // The first one, counted over all groups.
-  isize slot;    // The same, when each group is padded to whole vectors.
+  isize filter;  // The first one, counted over all groups. It is also its slot.
+  isize lane;    // The same, when each group is padded to whole vectors.
   isize filters;
   isize width;  // In whole vectors.
 };
@@ -32,7 +32,10 @@ class panels {
   [[nodiscard]] constexpr isize per_group() const { return per_group_; }
   [[nodiscard]] constexpr isize count() const { return groups_ * per_group_; }
   [[nodiscard]] constexpr isize max_width() const { return widest_ * lanes; }
-  [[nodiscard]] constexpr wide slots() const { return wide{groups_} * vectors_ * lanes; }
+  [[nodiscard]] constexpr wide all_lanes() const { return wide{groups_} * vectors_ * lanes; }
+  [[nodiscard]] constexpr isize spare_lanes() const {
+    return vectors_ * lanes - filters_;
+  }  // Of a group.
 
   CONVKIT_INLINE constexpr panel operator[](isize index) const {
     const isize group = groups_ == 1 ? 0 : index / per_group_;
@@ -51,7 +54,7 @@ class panels {
                    (beyond < 0 ? vector / widest_ : wide_count_ + beyond / (widest_ - 1))];
   }
 
-  [[nodiscard]] constexpr isize slot(isize filter) const {
+  [[nodiscard]] constexpr isize lane(isize filter) const {
     return filter / filters_ * vectors_ * lanes + filter % filters_;
   }
 

@@ -81,17 +81,15 @@ struct packed_layout {
   isize offsets[section_count];  // In bytes from the header: each later section, and the end.
   isize tap_sets;
   slicing slices;
-  isize slice_slots, row_slots, set_slots;
+  isize set_slots, slots;  // Of one set of taps, and of them all with the spare ones.
   // The tap terms and the weights of one unit: a set of taps, or one tap if sets differ in size.
   isize unit_terms, unit_weights;
   bool is_in_place;
 
   [[nodiscard]] constexpr wide bytes() const { return offsets[section_count - 1] + alignment - 1; }
-  [[nodiscard]] constexpr isize slots() const { return tap_sets * set_slots; }
 
-  [[nodiscard]] constexpr isize first_slot(const sublayer& s, isize slice) const {
-    return s.tap_set * set_slots + slice / slices.per_row * row_slots +
-           slice % slices.per_row * slice_slots;
+  [[nodiscard]] constexpr isize first_slot(const sublayer& s) const {
+    return s.tap_set * set_slots + s.first_filter;
   }
   static constexpr isize first_unit(const sublayer& s) {
     return s.g.kernel_varies ? s.taps_before : s.tap_set;
@@ -99,7 +97,7 @@ struct packed_layout {
   // Among the integers.
   template <class Format>
   [[nodiscard]] constexpr isize first_term(isize unit) const {
-    return (Format::requantizes ? 2 * slots() : 0) + unit * unit_terms;
+    return (Format::requantizes ? 2 * slots : 0) + unit * unit_terms;
   }
 
   // The caller must not write through the result unless it may write to `storage`.
@@ -126,13 +124,11 @@ struct storage_facts {
   }
 };
 
-// Given the tap sets and the slices, it fills in the rest, and says whether that fits an isize.
-// `slice` and `last_slice` are the sizes of a row's first and last.
-CONVKIT_COLD constexpr bool lay_out(packed_layout& layout, storage_facts facts, format_sizes slice,
-                                    format_sizes last_slice, format_sizes unit, wide units) {
-  const wide row_slots = capped_product(layout.slices.per_row - 1, slice.slots) + last_slice.slots;
-  const wide set_slots = capped_product(layout.slices.count / layout.slices.per_row, row_slots);
-  const wide slots = capped_product(layout.tap_sets, set_slots);
+// Given the tap sets, their slots and the slices, it fills in the rest, and says whether that fits
+// an isize.
+CONVKIT_COLD constexpr bool lay_out(packed_layout& layout, storage_facts facts, wide spare_slots,
+                                    format_sizes unit, wide units) {
+  const wide slots = capped_product(layout.tap_sets, layout.set_slots) + spare_slots;
   if (layout.is_in_place) unit = {};
   layout.sizes = {slots,
                   facts.has_wide_totals ? slots : 0,
@@ -153,9 +149,7 @@ CONVKIT_COLD constexpr bool lay_out(packed_layout& layout, storage_facts facts, 
     if (end > 4 * max_elements) return false;
     layout.offsets[i] = static_cast<isize>(end);
   }
-  layout.slice_slots = static_cast<isize>(slice.slots);
-  layout.row_slots = static_cast<isize>(row_slots);
-  layout.set_slots = static_cast<isize>(set_slots);
+  layout.slots = static_cast<isize>(slots);
   layout.unit_terms = static_cast<isize>(unit.tap_terms);
   layout.unit_weights = static_cast<isize>(unit.weights);
   return true;

@@ -3,8 +3,7 @@
 // A weight format is a type with:
 //   weight, input_offset          what it stores, and what its kernels add to every input
 //   id(geometry)                  a fingerprint of all that sets it apart
-//   sizes(geometry)               how many slots, tap terms and weights it stores
-//   slot(geometry, filter)        the filter's index in the arrays of parameters
+//   sizes(geometry)               how many spare slots, tap terms and weights it stores
 //   pack(geometry, reader_of, zero_point, weights, tap_terms)   reader_of(filter) for all, into
 //   zeros
 // and what `format_defaults` has. The formats here also give locate(geometry, filter), for engines
@@ -23,13 +22,16 @@
 CONVKIT_BEGIN_DETAIL
 
 struct format_sizes {
-  wide slots, tap_terms, weights;
+  wide spare_slots;  // That kernels read after the last filter's, to fill their vectors.
+  wide tap_terms, weights;
   wide idle_weights = 0;  // Those of them that ordinary data never reads.
 };
 
 struct format_defaults {
   static constexpr int input_offset = 0;
   static constexpr int depth = 1;  // How many weights of one filter lie together.
+  // The filter's index in the arrays of parameters, which have no gaps.
+  static constexpr isize slot(const geometry& /*g*/, isize filter) { return filter; }
   // Whether it can pack weights that stay in place, on every run.
   static constexpr bool repacks = true;
   // Whether copy(geometry, view, from, zero_point, weights, tap_terms) can then do so, which is
@@ -85,16 +87,13 @@ struct matrix_format : format_defaults {
     return fingerprint("matrix", Loop::ways, g.taps() == 1 ? 0 : tap_length(g), has_tap_terms(g));
   }
   static constexpr format_sizes sizes(const geometry& g) {
-    const wide slots = panels<Loop>(g).slots();
-    return {slots, has_tap_terms(g) ? capped_product(slots, g.taps()) : 0,
-            capped_product(slots / Loop::ways, filter_length(g))};
-  }
-  static constexpr isize slot(const geometry& g, isize filter) {
-    return panels<Loop>(g).slot(filter);
+    const panels<Loop> all(g);
+    return {all.spare_lanes(), has_tap_terms(g) ? capped_product(all.all_lanes(), g.taps()) : 0,
+            capped_product(all.all_lanes() / Loop::ways, filter_length(g))};
   }
   static constexpr locator<Loop::depth> locate(const geometry& g, isize filter) {
     const panel home = panels<Loop>(g).holding(filter);
-    return {home.slot / Loop::ways * static_cast<isize>(filter_length(g)) +
+    return {home.lane / Loop::ways * static_cast<isize>(filter_length(g)) +
                 (filter - home.filter) * Loop::depth,
             tap_length(g), home.width / Loop::ways};
   }
@@ -102,7 +101,7 @@ struct matrix_format : format_defaults {
   template <class Readers>
   static constexpr void pack(const geometry& g, Readers reader_of, std::int32_t zero_point,
                              weight* weights, std::int32_t* tap_terms) {
-    const auto slots = static_cast<isize>(panels<Loop>(g).slots());
+    const panels<Loop> all(g);
     for (isize f = 0; f < g.all_filters(); ++f) {
       const auto w = reader_of(f);
       const auto position = locate(g, f);
@@ -112,7 +111,7 @@ struct matrix_format : format_defaults {
                                             tap * position.tap_length, position.width);
         if constexpr (has_offset) {
           if (has_tap_terms(g))
-            tap_terms[tap * slots + slot(g, f)] =
+            tap_terms[tap * static_cast<isize>(all.all_lanes()) + all.lane(f)] =
                 static_cast<std::int32_t>(zero_point * values.sum(g.channels));
         }
       }
@@ -129,20 +128,20 @@ struct matrix_format : format_defaults {
                                   std::int32_t* tap_terms) {
     panels<Loop> all(g);  // Not const, or GCC would not fold a fixed layer's sizes.
     const isize length = g.taps() * g.channels;
-    if (length % Loop::depth != 0 || g.all_filters() != all.slots())
+    if (length % Loop::depth != 0 || g.all_filters() != all.all_lanes())
       clear(weights, sizes(g).weights);
     for (isize i = 0; i < all.count(); ++i) {
       const panel p = all[i];
       const matrix<const From> filters{from + (view.origin + p.group * view.group +
                                                (p.filter - p.group * g.filters) * view.filter),
                                        view.filter, 1};
-      copy_panel(filters, weights + p.slot / Loop::ways * static_cast<isize>(filter_length(g)), p,
+      copy_panel(filters, weights + p.lane / Loop::ways * static_cast<isize>(filter_length(g)), p,
                  length);
       if constexpr (has_offset) {
         // Only padding makes a kernel read them.
         if (has_tap_terms(g) && g.is_padded())
           sum_taps(g, filters, p, zero_point,
-                   {tap_terms + p.slot, static_cast<isize>(all.slots()), 1});
+                   {tap_terms + p.lane, static_cast<isize>(all.all_lanes()), 1});
       }
     }
   }
@@ -219,11 +218,10 @@ struct depthwise_format : located_format<depthwise_format<Format>> {
     return fingerprint("depthwise", tap_length(g));
   }
   static constexpr format_sizes sizes(const geometry& g) {
-    const wide slots = wide{tap_length(g)} * g.filters;
-    return {slots, 0, capped_product(slots, g.taps())};
+    return {tap_length(g) - g.groups, 0, capped_product(tap_length(g), g.filters, g.taps())};
   }
   static constexpr isize slot(const geometry& g, isize filter) {
-    return filter % g.filters * tap_length(g) + filter / g.filters;
+    return filter % g.filters * g.groups + filter / g.filters;
   }
   static constexpr locator<1> locate(const geometry& g, isize filter) {
     return {filter % g.filters * g.taps() * tap_length(g) + filter / g.filters, 1, tap_length(g)};
@@ -269,9 +267,9 @@ struct grouped_format : format_defaults {
     return fingerprint("grouped", tap_length(g));
   }
   static constexpr format_sizes sizes(const geometry& g) {
-    return {tap_length(g), 0, capped_product(tap_length(g), g.taps(), g.channels)};
+    return {tap_length(g) - g.all_filters(), 0,
+            capped_product(tap_length(g), g.taps(), g.channels)};
   }
-  static constexpr isize slot(const geometry& /*g*/, isize filter) { return filter; }
 
   template <class Readers>
   static constexpr void pack(const geometry& g, Readers reader_of, std::int32_t /*zero_point*/,
@@ -291,7 +289,6 @@ struct grouped_format : format_defaults {
 };
 
 // [filter][tap][channel]
-
 template <class Format>
 struct plain_format : located_format<plain_format<Format>> {
   using weight = typename Format::weight;
@@ -299,9 +296,8 @@ struct plain_format : located_format<plain_format<Format>> {
   static constexpr std::uint32_t id(const geometry& g) { return fingerprint("plain", g.channels); }
   // The epilogue reads a whole vector of parameters.
   static constexpr format_sizes sizes(const geometry& g) {
-    return {g.all_filters() + Format::lanes - 1, 0, g.weight_count()};
+    return {Format::lanes - 1, 0, g.weight_count()};
   }
-  static constexpr isize slot(const geometry& /*g*/, isize filter) { return filter; }
   static constexpr locator<1> locate(const geometry& g, isize filter) {
     return {filter * g.taps() * g.channels, g.channels, 1};
   }

@@ -126,14 +126,11 @@ struct winograd_format : format_defaults {
     return has_caches && length % 128 == 0 ? length + Loop::depth : length;
   }
   [[nodiscard]] constexpr wide transformed_size(const geometry& g) const {
-    return capped_product(panels<Loop>(g).slots(), shape.points(), g.z.kernel, tap_length(g));
+    return capped_product(panels<Loop>(g).all_lanes(), shape.points(), g.z.kernel, tap_length(g));
   }
   [[nodiscard]] constexpr format_sizes sizes(const geometry& g) const {
     const wide copy = has_plain_copy ? plain::sizes(g).weights : 0;
-    return {panels<Loop>(g).slots(), 0, transformed_size(g) + copy, copy};
-  }
-  static constexpr isize slot(const geometry& g, isize filter) {
-    return panels<Loop>(g).slot(filter);
+    return {panels<Loop>(g).spare_lanes(), 0, transformed_size(g) + copy, copy};
   }
 
   template <class Readers>
@@ -147,7 +144,7 @@ struct winograd_format : format_defaults {
       for (isize c = 0; c < g.channels; c += 16) {
         for (isize f = 0; f < p.filters; f += together) {
           const locator<Loop::depth> position{
-              p.slot * shape.points() * g.z.kernel * length + f * Loop::depth, length, p.width};
+              p.lane * shape.points() * g.z.kernel * length + f * Loop::depth, length, p.width};
           pack_some(g, reader_of, {p.filter + f, p.filter + lesser(f + together, p.filters)},
                     {c, lesser(c + 16, g.channels)}, position, weights,
                     std::make_integer_sequence<int, together>{});

@@ -36,8 +36,8 @@ struct format_facts {
   storage_facts storage;
   std::uint32_t id;
   bool can_copy;
-  format_sizes slice, last_slice, unit;
-  wide repacked_weight_bytes;
+  format_sizes slice, unit;
+  wide spare_slots, repacked_weight_bytes;
 };
 
 // The largest slice, by halving, whose repacked weights are within the budget.
@@ -87,13 +87,14 @@ constexpr wide repacked_bytes([[maybe_unused]] const geometry& g) {
 template <class Format, class WeightFormat>
 CONVKIT_COLD constexpr format_facts facts_of(const WeightFormat& order, const request& r,
                                              const layout_shapes& shapes) {
-  return {storage_facts::of<Format, typename WeightFormat::weight>(),
-          order.id(r.envelope.g),
-          WeightFormat::can_copy(r.envelope.g, r.envelope.weights),
-          order.sizes(shapes.slice),
-          order.sizes(shapes.last_slice),
-          order.sizes(shapes.unit),
-          repacked_bytes<WeightFormat>(shapes.slice)};
+  return {
+      storage_facts::of<Format, typename WeightFormat::weight>(),
+      order.id(r.envelope.g),
+      WeightFormat::can_copy(r.envelope.g, r.envelope.weights),
+      order.sizes(shapes.slice),
+      order.sizes(shapes.unit),
+      greater(order.sizes(shapes.slice).spare_slots, order.sizes(shapes.last_slice).spare_slots),
+      repacked_bytes<WeightFormat>(shapes.slice)};
 }
 
 // Lays out the packed weights, and returns what is left of the options for the engine.
@@ -103,13 +104,14 @@ CONVKIT_COLD constexpr option_fields reserve(const request& r, const format_fact
   c.format_id = fingerprint("", facts.id, facts.storage.sum_bytes, r.options.weights_in_place,
                             c.layout.slices.groups, c.layout.slices.filters);
   c.layout.tap_sets = r.tap_sets;
+  c.layout.set_slots = r.envelope.g.all_filters();
   c.layout.is_in_place = r.options.weights_in_place;
   const wide units = r.envelope.g.kernel_varies ? wide{r.layer.taps()} + 1 : r.tap_sets;
   const wide repacked =
       facts.repacked_weight_bytes + round_up(capped_product(facts.slice.tap_terms, 4), alignment);
   if (r.format_id != 0 && r.format_id != c.format_id) {
     c.steps.verdict = unsupported("no algorithm for this size reads the same packed weights");
-  } else if (!lay_out(c.layout, facts.storage, facts.slice, facts.last_slice, facts.unit, units) ||
+  } else if (!lay_out(c.layout, facts.storage, facts.spare_slots, facts.unit, units) ||
              (c.layout.is_in_place && repacked > 4 * max_elements)) {
     c.steps.verdict = size_overflow;
   } else if (c.layout.is_in_place) {

@@ -43,6 +43,10 @@ function(convkit_define_dispatch)
   add_library(convkit::dispatch ALIAS convkit_dispatch)
   target_link_libraries(convkit_dispatch PUBLIC convkit::convkit)
   target_compile_options(convkit_dispatch PRIVATE -O2)
+  if(MINGW)
+    # Link-time optimisation would leave most functions without machine/windows_stack.hpp.
+    target_compile_options(convkit_dispatch PRIVATE -fno-lto)
+  endif()
   set_target_properties(convkit_dispatch PROPERTIES
     POSITION_INDEPENDENT_CODE ON EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD OFF)
 

@@ -27,24 +27,28 @@ function(convkit_find_xsimd)
 endfunction()
 
 # Asks the compiler, since CMAKE_SYSTEM_PROCESSOR is often unset or the host's in a cross build.
+# The answer is one error, since the user's flags may stop the compiler at its first.
 function(convkit_probe_xsimd)
   set(folder "${CMAKE_BINARY_DIR}/CMakeFiles/convkit")
   file(WRITE "${folder}/probe.cpp" [[
-#if defined(__x86_64__) || defined(__i386__) || defined(__wasm__) || defined(__riscv_v_fixed_vlen)
-#error takes_xsimd
-#endif
 #if (defined(__SSE2__) || defined(__wasm_simd128__) || defined(__riscv_v_fixed_vlen)) && !__has_include(<xsimd/xsimd.hpp>) && !CONVKIT_SCALAR
-#error lacks_xsimd
+#define LACKS
 #endif
-#if defined(__x86_64__)
-#error processor_x86_64
+#if defined(__x86_64__) && defined(LACKS)
+#error takes_xsimd lacks_xsimd processor_x86_64
+#elif defined(__x86_64__)
+#error takes_xsimd processor_x86_64
 #elif defined(__aarch64__) && defined(__linux__)
 #error processor_aarch64_linux
+#elif defined(LACKS)
+#error takes_xsimd lacks_xsimd
+#elif defined(__i386__) || defined(__wasm__) || defined(__riscv_v_fixed_vlen)
+#error takes_xsimd
 #endif
 ]])
   set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
   try_compile(CONVKIT_PROBE "${folder}" "${folder}/probe.cpp" OUTPUT_VARIABLE report)
-  if(report MATCHES "error:? processor_([a-z0-9_]+)")
+  if(report MATCHES "processor_(x86_64|aarch64_linux)")
     set_property(GLOBAL PROPERTY CONVKIT_PROCESSOR ${CMAKE_MATCH_1})
   endif()
   if(NOT report MATCHES "takes_xsimd")

@@ -51,6 +51,7 @@ with_cmake() {
   # Like a cross compiler for x86, this does not search /usr/include. GCC needs one folder.
   local isolated="-DCMAKE_CXX_FLAGS=-nostdinc -I$work"
   configure scalar "$isolated"
+  configure scalar "$isolated -fmax-errors=1"
   configure quiet "$isolated -DCONVKIT_SCALAR=1"
   configure quiet --toolchain "$root/cmake/toolchains/bare-metal.cmake" -DCONVKIT_CORE=m4 -DXSIMD=before
   configure other "$isolated" -DCMAKE_PREFIX_PATH="$work/prefix;$work/other_xsimd"
@@ -91,9 +92,10 @@ build_dispatch() {
 
 dispatch_x86() {
   install_it
-  build_dispatch find_package
+  build_dispatch find_package -DCMAKE_CXX_FLAGS=-Wfatal-errors
   build/dispatch
   qemu-x86_64 -cpu Nehalem build/dispatch | grep 'sse2: ok'
+  qemu-x86_64 -cpu Haswell,-f16c build/dispatch | grep 'sse2: ok'
   qemu-x86_64 -cpu Haswell build/dispatch | grep 'avx2.*: ok'
 }
 

@@ -3,6 +3,7 @@
 
 #include "../core/integer.hpp"
 #include "../machine/select.hpp"
+#include "../machine/windows_stack.hpp"
 
 // Define CONVKIT_SCALAR as 1 to use portable C++ alone.
 #ifndef CONVKIT_SCALAR
@@ -16,7 +17,11 @@
 #define CONVKIT_TAG_BACKEND neon
 #elif defined(__ARM_FEATURE_MVE)
 #define CONVKIT_HELIUM
+#if __ARM_FEATURE_MVE & 2
 #define CONVKIT_TAG_BACKEND helium
+#else
+#define CONVKIT_TAG_BACKEND helium_integer
+#endif
 #elif defined(__ARM_FEATURE_SIMD32)
 #define CONVKIT_DSP
 #define CONVKIT_TAG_BACKEND dsp

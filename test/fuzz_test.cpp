@@ -3,9 +3,15 @@
 #include "support/catch.hpp"
 
 TEST_CASE("each draw is refused cleanly or matches the oracle") {
+  test::tally ran;
   for (int seed = 0; seed < 3000; ++seed) {
     test::dice d(std::to_string(seed));
     INFO("seed " << seed);
-    REQUIRE(test::fault_of_draw(d) == test::no_fault);
+    REQUIRE(test::fault_of_draw(d, ran) == test::no_fault);
   }
+  // Refusing everything would be clean too. Of the draws, about 1500, 375 and 1125 are of each
+  // kind.
+  CHECK(ran.distorted >= 100);
+  CHECK(ran.short_of_a_buffer >= 180);
+  CHECK(ran.compared >= 450);
 }

@@ -12,6 +12,13 @@ endfunction()
 if(CONVKIT_CORE MATCHES "rvv|wasm_simd")
   convkit_image(vectors vectors.cpp)
   target_compile_options(vectors_object PRIVATE -O1)
+  if(CONVKIT_CORE STREQUAL rvv)
+    add_executable(vector_length vector_length.cpp)
+    target_link_libraries(vector_length PRIVATE board shapes)
+    string(REPLACE vlen=128 vlen=256 longer "${CMAKE_CROSSCOMPILING_EMULATOR}")
+    add_test(NAME vector_length COMMAND ${longer} $<TARGET_FILE:vector_length>)
+    set_tests_properties(vector_length PROPERTIES TIMEOUT 20)
+  endif()
   return()
 endif()
 
@@ -37,6 +44,11 @@ if(CONVKIT_CORE MATCHES "m4|m55")
   add_test(NAME compact_size COMMAND ${check} size $<TARGET_OBJECTS:compact_object>
     $<IF:$<BOOL:${CONVKIT_CLANG}>,38912,32768>)
   add_test(NAME compact_has_no_doubles COMMAND ${check} doubles $<TARGET_OBJECTS:compact_object>)
+
+  foreach(kind symbols size doubles)
+    add_test(NAME ${kind}_check_needs_an_object COMMAND ${check} ${kind} ${check} 1000000)
+    set_tests_properties(${kind}_check_needs_an_object PROPERTIES WILL_FAIL ON)
+  endforeach()
 
   convkit_image(reserved_registers reserved_registers.cpp)
   target_compile_options(reserved_registers_object PRIVATE -ffixed-r9

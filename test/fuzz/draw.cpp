@@ -53,7 +53,7 @@ image_size distorted_size(dice& d, const problem& p) {
 
 // Sizes of any magnitude must plan without overflow. If the buffers are small enough to have, the
 // plan must also run within them.
-std::string try_distorted(dice& d, const subject& s, const problem& p) {
+std::string try_distorted(dice& d, const subject& s, const problem& p, int& runs) {
   const budget drawn = random_budget(d);
   convkit::options limits = drawn.options().workers(d.one_in(4) ? wild(d) : 1);
   if (d.one_in(4)) limits = limits.max_workspace(static_cast<std::size_t>(wild(d)));
@@ -75,6 +75,7 @@ std::string try_distorted(dice& d, const subject& s, const problem& p) {
       work > 3e5)
     return {};
 
+  ++runs;
   const placement where{d.one_in(2)};
   const guarded input(f.input_size * s.input.bytes, where);
   const guarded weights(weight_bytes, where);
@@ -101,13 +102,14 @@ std::string try_distorted(dice& d, const subject& s, const problem& p) {
              : s.name + " failed on a distortion of " + p.describe();
 }
 
-std::string try_short_buffer(dice& d, const subject& s, const problem& p) {
+std::string try_short_buffer(dice& d, const subject& s, const problem& p, int& runs) {
   const auto conv = s.make(p.layer(), convkit::options{}.weights_in_place(d.one_in(6)));
   const sample values = random_sample(d, s, p);
   const bench b(s, p, values, conv->facts());
   if (!conv->pack(b.weights(), b.bias(), values.quantization(), b.packed_target()).ok()) {
     return b.packed.is_untouched() ? "" : "a refused pack wrote";
   }
+  ++runs;
   run_buffers with = b.buffers();
   const auto less = [&](std::size_t size) {
     return size - std::min(size, std::size_t{1} << d.between(0, 20));
@@ -122,18 +124,20 @@ std::string try_short_buffer(dice& d, const subject& s, const problem& p) {
 
 }  // namespace
 
-std::string fault_of_draw(dice& d) {
+std::string fault_of_draw(dice& d, tally& ran) {
   const std::vector<subject>& all = own_subjects();
   const subject& s = all[static_cast<std::size_t>(d.between(0, static_cast<int>(all.size()) - 1))];
   const int kind = d.between(0, 7);
   const double work = d.pick({2e4, 2e4, 2e5});
   const problem p =
       d.one_in(8) ? suited_to(s, random_problem(d, {}, work)) : random_problem_for(d, s, work);
-  if (kind < 4) return try_distorted(d, s, p);
-  if (kind == 4) return try_short_buffer(d, s, p);
+  if (kind < 4) return try_distorted(d, s, p, ran.distorted);
+  if (kind == 4) return try_short_buffer(d, s, p, ran.short_of_a_buffer);
   const budget limits = random_budget(d);
   const auto packed_at = d.one_in(6) ? std::optional{random_other_size(d, p)} : std::nullopt;
-  return trial(s, p, random_sample(d, s, p), limits, d, packed_at).fault;
+  const verdict result = trial(s, p, random_sample(d, s, p), limits, d, packed_at);
+  if (result.refusal.ok()) ++ran.compared;
+  return result.fault;
 }
 
 }  // namespace test

@@ -7,7 +7,12 @@
 
 namespace test {
 
+// How many draws of each kind got as far as running.
+struct tally {
+  int distorted = 0, short_of_a_buffer = 0, compared = 0;
+};
+
 // Empty if the draw was refused with nothing written, or matched the oracle.
-std::string fault_of_draw(dice& d);
+std::string fault_of_draw(dice& d, tally& ran);
 
 }  // namespace test

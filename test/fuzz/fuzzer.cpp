@@ -7,7 +7,8 @@
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t count) {
   test::dice d("", {bytes, count});
-  const std::string fault = test::fault_of_draw(d);
+  test::tally ran;
+  const std::string fault = test::fault_of_draw(d, ran);
   if (fault.empty()) return 0;
   std::fprintf(stderr, "%s\n", fault.c_str());
   std::abort();

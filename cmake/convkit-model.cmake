@@ -2,6 +2,7 @@
 # source tree and the installed package both include this file.
 cmake_policy(VERSION 3.12...3.25)
 set_property(GLOBAL PROPERTY CONVKIT_CMAKE_FOLDER "${CMAKE_CURRENT_LIST_DIR}")
+include("${CMAKE_CURRENT_LIST_DIR}/convkit-model-flags.cmake")
 
 # A macro, because a language cannot be enabled inside a function.
 macro(convkit_add_model)
@@ -20,6 +21,9 @@ function(convkit_define_model name model)
   if(DEFINED given_UNPARSED_ARGUMENTS OR given_KEYWORDS_MISSING_VALUES OR
       (DEFINED given_MAX_ARENA AND NOT given_MAX_ARENA MATCHES "^[0-9]+$"))
     message(FATAL_ERROR "convkit: the call is convkit_add_model(NAME FILE [MAX_ARENA BYTES])")
+  endif()
+  if(CMAKE_VERSION VERSION_LESS 3.20)
+    message(FATAL_ERROR "convkit: convkit_add_model needs CMake 3.20 or later")
   endif()
   find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
   get_property(tools GLOBAL PROPERTY CONVKIT_CMAKE_FOLDER)
@@ -45,32 +49,53 @@ function(convkit_define_model name model)
     set(packer_files "${stem}_packer.cpp" "${stem}_weights.bin")
   endif()
 
-  add_custom_command(OUTPUT "${stem}_probe.cpp" COMMAND ${generate} --write-probe
-    DEPENDS "${model}" ${generator} COMMENT "Reading the model ${name}" VERBATIM)
+  convkit_list_flags(${name} flag_lists)
+  add_custom_command(OUTPUT "${stem}_probe.cpp" "${stem}_compile.rsp" "${stem}_link.rsp"
+    COMMAND ${generate} --write-probe ${flag_lists}
+    DEPENDS "${model}" ${generator} ${flag_lists} COMMENT "Reading the model ${name}" VERBATIM)
   add_library(${name}_probe OBJECT EXCLUDE_FROM_ALL "${stem}_probe.cpp")
-  add_custom_command(OUTPUT ${sources} "${stem}_constants.hpp" ${packer_files}
+  add_custom_command(OUTPUT ${sources} "${stem}_constants.hpp" "${stem}_sizes.json" ${packer_files}
     COMMAND ${generate} --read-probe $<TARGET_OBJECTS:${name}_probe>
     DEPENDS ${name}_probe $<TARGET_OBJECTS:${name}_probe> COMMENT "Generating the model ${name}" VERBATIM)
   add_custom_target(${name}_sources DEPENDS ${sources})
   add_library(${name} STATIC ${sources})
   add_dependencies(${name} ${name}_sources)
+  add_custom_command(TARGET ${name} POST_BUILD
+    COMMAND ${generate} --measure "${CMAKE_OBJDUMP}" $<TARGET_FILE:${name}> VERBATIM)
+  set(products $<TARGET_OBJECTS:${name}_probe> $<TARGET_OBJECTS:${name}> $<TARGET_FILE:${name}>)
   if(packer_files)
     add_executable(${name}_packer EXCLUDE_FROM_ALL "${stem}_packer.cpp")
     add_dependencies(${name}_packer ${name}_sources)
+    target_link_options(${name}_packer PRIVATE $<TARGET_PROPERTY:${name},LINK_OPTIONS> "@${stem}_link.rsp")
     add_custom_command(OUTPUT "${stem}_packed.bin" COMMAND ${name}_packer "${stem}_weights.bin" "${stem}_packed.bin"
       DEPENDS ${name}_packer "${stem}_weights.bin" COMMENT "Packing the model ${name}" VERBATIM)
     target_sources(${name} PRIVATE "${stem}_packed.bin")
     set_property(SOURCE "${stem}.cpp" PROPERTY OBJECT_DEPENDS "${stem}_packed.bin")
+    list(APPEND products $<TARGET_OBJECTS:${name}_packer> $<TARGET_FILE:${name}_packer>)
+  endif()
+  if(NOT CMAKE_GENERATOR MATCHES Ninja)
+    convkit_repair_after_a_kill(${name} "${folder}" ${products})
   endif()
 
-  target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${folder}>")
+  # Not -I, under which a model named `features` or `signal` would hide the C library's header.
+  # Angle brackets find it after the system's, in a folder of its own, since GCC would merge the two.
+  file(GENERATE OUTPUT "${folder}/after/${name}.h" CONTENT "#include \"../${name}.h\"\n")
+  target_compile_options(${name} INTERFACE
+    "$<BUILD_INTERFACE:$<$<COMPILE_LANGUAGE:C,CXX,OBJC,OBJCXX>:-iquote${folder};-idirafter${folder}/after>>")
   target_link_libraries(${name} PRIVATE $<BUILD_INTERFACE:convkit::convkit>)
-  target_compile_options(${name} PRIVATE -fno-lto
+  target_compile_options(${name} PRIVATE
     "$<$<CXX_COMPILER_ID:GNU>:-fconstexpr-ops-limit=1099511627776;-fconstexpr-loop-limit=2147483647>"
     $<$<NOT:$<CXX_COMPILER_ID:GNU>>:-fconstexpr-steps=2147483647>)
+  # Exceptions would link the unwinder. With clang, xsimd 8.1 needs them.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU OR NOT TARGET convkit::xsimd)
+    target_compile_options(${name} PRIVATE -fno-exceptions)
+  endif()
   if(NOT CMAKE_CXX_FLAGS MATCHES "(^| )-O")
     target_compile_options(${name} BEFORE PRIVATE $<$<CONFIG:>:-O2>)
   endif()
+  # A source's options come last, even after those of the libraries that it links.
+  set_property(SOURCE "${stem}.cpp" "${stem}_probe.cpp" "${stem}_packer.cpp"
+    PROPERTY COMPILE_OPTIONS "@${stem}_compile.rsp")
   # They take whatever flags the library is given later.
   foreach(helper IN LISTS helpers)
     target_link_libraries(${helper} PRIVATE convkit::convkit)
@@ -79,4 +104,15 @@ function(convkit_define_model name model)
     endforeach()
   endforeach()
   set_property(TARGET ${name} ${helpers} PROPERTY INTERPROCEDURAL_OPTIMIZATION OFF)
+endfunction()
+
+# Make trusts any file that is new, even one that a killed step left half written. So a build
+# starts by checking that the last one reached the stamp at its end.
+function(convkit_repair_after_a_kill name folder)
+  set(notes "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${name}_model/$<CONFIG>")
+  file(GENERATE OUTPUT "${notes}/products.txt" CONTENT "${ARGN}")
+  add_custom_target(${name}_repair COMMAND "${CMAKE_COMMAND}" "-DFOLDER=${folder}" "-DNOTES=${notes}"
+    -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/convkit-model-repair.cmake" VERBATIM)
+  add_dependencies(${name}_probe ${name}_repair)
+  add_custom_command(TARGET ${name} POST_BUILD COMMAND "${CMAKE_COMMAND}" -E touch "${notes}/finished" VERBATIM)
 endfunction()

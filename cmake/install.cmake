@@ -9,7 +9,7 @@ install(EXPORT convkit NAMESPACE convkit:: FILE convkit-targets.cmake DESTINATIO
 write_basic_package_version_file(convkit-config-version.cmake
   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES cmake/convkit-config.cmake cmake/convkit-xsimd.cmake cmake/convkit-dispatch.cmake
-  cmake/convkit-model.cmake
+  cmake/convkit-model.cmake cmake/convkit-model-flags.cmake cmake/convkit-model-repair.cmake
   ${PROJECT_BINARY_DIR}/convkit-config-version.cmake DESTINATION ${package_dir})
 
 install(DIRECTORY cmake/dispatch cmake/convkit_model DESTINATION ${package_dir}

@@ -1,18 +1,20 @@
 """The command line: one call for other build systems, or one phase at a time for CMake."""
 
 import argparse
+import json
 import re
-import shlex
 import subprocess
+from functools import cached_property
 from pathlib import Path
 
-from . import probe
+from . import flags, probe
 from .files import Model
 from .fuse import fuse
 from .graph import ModelError, plain, require
-from .lower import lower
+from .lower import Program, lower
 from .memory import Planner
 from .reader import read
+from .toolchain import Compiler, flash_bytes
 
 
 def parse() -> argparse.Namespace:
@@ -36,62 +38,88 @@ def parse() -> argparse.Namespace:
         help="pack the weights with a program rather than in the compiler; the target must be this machine",
     )
     phases = parser.add_mutually_exclusive_group()
-    phases.add_argument("--write-probe", action="store_true", help=argparse.SUPPRESS)
+    phases.add_argument("--write-probe", type=Path, nargs="+", help=argparse.SUPPRESS)
     phases.add_argument("--read-probe", type=Path, help=argparse.SUPPRESS)
+    phases.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
     return parser.parse_args()
 
 
-def compiler_command(text: str, include: Path) -> list[str]:
-    command = shlex.split(text)
-    macros = subprocess.run(
-        [*command, "-dM", "-E", "-x", "c++", "-"], input=b"", stdout=subprocess.PIPE, check=True
-    ).stdout
-    limits = (
-        ["-fconstexpr-steps=2147483647"]
-        if b"__clang__" in macros
-        else ["-fconstexpr-ops-limit=1099511627776", "-fconstexpr-loop-limit=2147483647"]
-    )
-    return [command[0], "-std=c++17", *command[1:], f"-I{include}", *limits]
+class Build:
+    """The phases of one model's build."""
+
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.arguments, self.name = arguments, arguments.name
+        self.folder = arguments.output.resolve()
+        self.is_limited = arguments.max_arena is not None
+        require(
+            re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", self.name),
+            f"the name {plain(self.name)} is not a C identifier",
+        )
+
+    def file(self, suffix: str) -> Path:
+        return Path(self.folder, f"{self.name}{suffix}")
+
+    @cached_property
+    def program(self) -> Program:
+        program = lower(read(self.arguments.model))
+        fuse(program)
+        return program
+
+    def write_probe(self) -> None:
+        source = probe.source(self.program, self.is_limited)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.file("_probe.cpp").write_text(source)
+
+    def write_flags(self, listings: list[Path]) -> None:
+        texts = flags.response_files(self.name, listings)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        for suffix, text in zip(("_compile.rsp", "_link.rsp"), texts, strict=True):
+            self.file(suffix).write_text(text, "utf-8", "surrogateescape")
+
+    def write_sources(self, probed: Path) -> None:
+        compiled = probed.read_bytes()
+        alignment, plans = probe.answers(self.program, self.is_limited, compiled)
+        layout = Planner(self.program, plans, alignment).plan(self.arguments.max_arena)
+        origin = plain(self.arguments.model.name)
+        model = Model(self.name, origin, self.program, plans, layout, probe.is_cortex_m(compiled))
+        model.write(self.folder, self.arguments.pack_natively)
+        print(model.table(), flush=True)
+
+    def measure(self, objdump: str, built: str) -> None:
+        sizes = json.loads(self.file("_sizes.json").read_text())
+        total, weights = flash_bytes(objdump, built), sizes["weights"]
+        flash = (
+            f"{total} bytes of flash ({weights} of weights, {total - weights} of code and tables)"
+            if total > 0
+            else f"{weights} bytes of weights in flash, beside code that {objdump} could not measure"
+        )
+        print(f"{self.name}: {flash}, and an arena of {sizes['arena']} bytes of RAM")
+
+    def run_all(self, compiler: Compiler) -> None:
+        def file(suffix: str) -> str:
+            return str(self.file(suffix))
+
+        self.write_probe()
+        compiler.run("-c", file("_probe.cpp"), "-o", file("_probe.o"))
+        self.write_sources(self.file("_probe.o"))
+        if self.arguments.pack_natively:
+            compiler.run(file("_packer.cpp"), "-o", file("_packer"))
+            subprocess.run([file("_packer"), file("_weights.bin"), file("_packed.bin")], check=True)
+        compiler.run("-c", file(".cpp"), "-o", file(".o"))
+        self.measure(compiler.objdump(), file(".o"))
 
 
 def compile_model(arguments: argparse.Namespace, include: Path) -> None:
-    name, folder, is_limited = (
-        arguments.name,
-        arguments.output.resolve(),
-        arguments.max_arena is not None,
-    )
-    require(
-        re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name),
-        f"the name {plain(name)} is not a C identifier",
-    )
-    program = lower(read(arguments.model))
-    fuse(program)
-    folder.mkdir(parents=True, exist_ok=True)
-
-    def file(suffix: str) -> str:
-        return str(folder / f"{name}{suffix}")
-
-    def compile_with(*words: str) -> None:
-        subprocess.run([*compiler_command(arguments.compiler, include), *words], check=True)
-
-    if not arguments.read_probe:
-        Path(file("_probe.cpp")).write_text(probe.source(program, is_limited))
-        if arguments.write_probe:
-            return
-        compile_with("-fno-lto", "-c", file("_probe.cpp"), "-o", file("_probe.o"))
-    alignment, plans = probe.answers(
-        program, is_limited, Path(arguments.read_probe or file("_probe.o")).read_bytes()
-    )
-    layout = Planner(program, plans, alignment).plan(arguments.max_arena)
-    model = Model(name, plain(arguments.model.name), program, plans, layout)
-    model.write(folder, arguments.pack_natively)
-    print(model.table(), flush=True)
-    if arguments.read_probe:
-        return
-    if arguments.pack_natively:
-        compile_with(file("_packer.cpp"), "-o", file("_packer"))
-        subprocess.run([file("_packer"), file("_weights.bin"), file("_packed.bin")], check=True)
-    compile_with("-fno-lto", "-c", file(".cpp"), "-o", file(".o"))
+    build = Build(arguments)
+    if arguments.write_probe:
+        build.write_flags(arguments.write_probe)
+        build.write_probe()
+    elif arguments.read_probe:
+        build.write_sources(arguments.read_probe)
+    elif arguments.measure:
+        build.measure(*arguments.measure)
+    else:
+        build.run_all(Compiler(arguments.compiler, include))
 
 
 def main(include: Path) -> str | None:

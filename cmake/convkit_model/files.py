@@ -1,5 +1,7 @@
 """Writes a compiled model's files, and the table that describes it."""
 
+import hashlib
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,8 +10,8 @@ from .calls import Calls
 from .graph import C_TYPES, Tensor
 from .lower import Program
 from .memory import Layout, chain_rows
-from .probe import FRUGAL_OPTIONS, QUICK, STREAM, Plans
-from .steps import Convolution
+from .probe import FRUGAL_OPTIONS, QUICK, STREAM, Plan, Plans
+from .steps import Convolution, Step
 
 PACKED_ALIGNMENT = 128
 
@@ -40,6 +42,14 @@ int main(int /*count*/, char** arguments) {{
 """
 
 
+# A compiler that was never told the core makes Arm code, which links and then faults on a Cortex-M.
+CORE_CHECK = """
+#if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
+#error "convkit: this file is built for a Cortex-M, and the model was not: give it the same -mcpu"
+#endif
+"""
+
+
 def wrapped(call: str) -> str:
     return call.replace(", at.", ",\n      at.").replace(", ops::into", ",\n    ops::into")
 
@@ -51,6 +61,7 @@ class Model:
     program: Program
     plans: Plans
     layout: Layout
+    is_for_cortex_m: bool
 
     def tensor_macros(self, role: str, tensors: list[Tensor]) -> list[str]:
         lines = [f"#define {self.name.upper()}_{role}_COUNT {len(tensors)}"]
@@ -87,7 +98,7 @@ class Model:
 #define {upper}_MODEL_H
 
 #include <stdint.h>
-
+{CORE_CHECK * (not self.is_for_cortex_m)}
 /* All the RAM but the stack. It may start at any address, and hold anything. */
 #define {upper}_ARENA_BYTES {self.layout.bytes}
 
@@ -164,11 +175,10 @@ int {name}_run(void* arena);
 
         (folder / f"{self.name}.h").write_text(self.header())
         (folder / f"{self.name}_constants.hpp").write_text("".join(calls.constants))
-        (folder / f"{self.name}.cpp").write_text(
-            self.source(calls.lines, folder if packs_natively else None)
-        )
+        sizes = {"weights": sum(map(self.flash_of, self.program.steps)), "arena": self.layout.bytes}
+        (folder / f"{self.name}_sizes.json").write_text(json.dumps(sizes))
+        embedding = ""
         if packs_natively:
-            (folder / f"{self.name}_weights.bin").write_bytes(b"".join(weights))
             includes = "".join(
                 f"#include <{header}>\n"
                 for header in ("convkit/convkit.hpp", "cstdio", "fstream", "vector")
@@ -177,9 +187,21 @@ int {name}_run(void* arena);
                 alignment=PACKED_ALIGNMENT, size=max(size, 1), calls="\n".join(pack_calls)
             )
             body = self.options() + "".join(packing.constants) + "\n".join(packing.lines)
-            (folder / f"{self.name}_packer.cpp").write_text(
-                f"{includes}\nnamespace {{\n\n{body}\n{main}"
-            )
+            packer = f"{includes}\nnamespace {{\n\n{body}\n{main}"
+            embedding = self.write_packer(folder, packer, b"".join(weights))
+        (folder / f"{self.name}.cpp").write_text(self.source(calls.lines, embedding))
+
+    def write_packer(self, folder: Path, source: str, weights: bytes) -> str:
+        """Returns the C++ that embeds what it will pack."""
+        (folder / f"{self.name}_weights.bin").write_bytes(weights)
+        (folder / f"{self.name}_packer.cpp").write_text(source)
+        path = cpp.quoted(cpp.quoted(str(folder.resolve() / f"{self.name}_packed.bin")))
+        digest = hashlib.sha256(source.encode() + weights).hexdigest()
+        return (
+            "// A compiler's cache does not see an embedded file, so this stands for its contents.\n"
+            f'static_assert(true, "{digest}");\n'
+            f"CONVKIT_EMBED({self.name}_packed_weights, {path});\n"
+        )
 
     def options(self) -> str:
         return FRUGAL_OPTIONS * any(
@@ -188,12 +210,8 @@ int {name}_run(void* arena);
             if isinstance(step, Convolution)
         )
 
-    def source(self, lines: list[str], packed_folder: Path | None) -> str:
+    def source(self, lines: list[str], embedding: str) -> str:
         name, count = self.name, len(self.layout.stages)
-        embedding = ""
-        if packed_folder:
-            path = cpp.quoted(cpp.quoted(str(packed_folder.resolve() / f"{name}_packed.bin")))
-            embedding = f"CONVKIT_EMBED({name}_packed_weights, {path});\n"
         inputs, outputs = (
             cpp.braced(self.layout.offsets[t.storage] for t in ends)
             for ends in (self.program.inputs, self.program.outputs)
@@ -228,36 +246,29 @@ const void* {name}_output(void* arena, int index) {{ return ops::tensor_at(arena
 int {name}_run(void* arena) {{ return ops::run_steps(arena, stages); }}
 """
 
+    def plan_of(self, step: Step) -> Plan | None:
+        return (
+            self.plans[step, self.layout.manners[step]] if isinstance(step, Convolution) else None
+        )
+
+    def flash_of(self, step: Step) -> int:
+        plan = self.plan_of(step)
+        return (plan.packed if plan else 0) + sum(
+            t.bytes for t in step.inputs if t.data is not None
+        )
+
     def table(self) -> str:
-        rows, flash = [("Layer", "Output", "Algorithm", "Flash", "RAM")], 0
+        rows = [("Layer", "Output", "Algorithm", "Weights", "RAM")]
         for stage, in_use in zip(self.layout.stages, self.layout.in_use, strict=True):
             for step in self.program.steps[stage[0] : stage[1]]:
-                manner = self.layout.manners.get(step, QUICK)
-                plan = self.plans[step, manner] if isinstance(step, Convolution) else None
-                size = (plan.packed if plan else 0) + sum(
-                    t.bytes for t in step.inputs if t.data is not None
-                )
-                flash += size
+                plan, by_rows = self.plan_of(step), self.layout.manners.get(step) == STREAM
                 algorithm = ", ".join(
-                    filter(None, [plan.name if plan else "", "by rows" * (manner == STREAM)])
+                    filter(None, [plan.name if plan else "", "by rows" * by_rows])
                 )
-                rows.append(
-                    (
-                        step.label,
-                        "x".join(map(str, step.output.shape)),
-                        algorithm,
-                        str(size),
-                        str(in_use),
-                    )
-                )
+                shape = "x".join(map(str, step.output.shape))
+                rows.append((step.label, shape, algorithm, str(self.flash_of(step)), str(in_use)))
         widths = [max(len(row[i]) for row in rows) for i in range(5)]
-        lines = [
+        return "\n".join(
             "  ".join(f"{cell:{'<' if i < 3 else '>'}{widths[i]}}" for i, cell in enumerate(row))
             for row in rows
-        ]
-        return "\n".join(
-            [
-                *lines,
-                f"{self.name}: {flash} bytes of weights in flash, and an arena of {self.layout.bytes} bytes of RAM",
-            ]
         )

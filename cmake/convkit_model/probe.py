@@ -33,6 +33,11 @@ struct report {
   }
 };
 
+#if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
+extern const char convkit_core[];
+constexpr char convkit_core[] = "convkit-core|cortex-m|";
+#endif
+
 template <class Plan>
 constexpr report of(std::size_t key, const Plan& p, std::size_t state = 0) {
   return {{key, convkit::detail::alignment, p.packed_bytes(), p.workspace_bytes(), state, p.output_size()}, p.name(), p.validate()};
@@ -83,6 +88,10 @@ def source(program: Program, is_limited: bool) -> str:
     return "".join(lines) + "};\n"
 
 
+def is_cortex_m(compiled: bytes) -> bool:
+    return b"convkit-core|cortex-m|" in compiled
+
+
 def answers(program: Program, is_limited: bool, compiled: bytes) -> tuple[int, Plans]:
     """The target's alignment, and the plans."""
     reports = {}
@@ -97,7 +106,7 @@ def answers(program: Program, is_limited: bool, compiled: bytes) -> tuple[int, P
     asked = questions(program, is_limited)
     require(
         len(reports) == len(asked) + 1,
-        "the compiled probe is not this model's, or was built with -flto",
+        "the compiled probe is not this model's",
     )
     plans: Plans = {}
     for key, askers in enumerate(asked.values(), 1):

@@ -1,0 +1,206 @@
+"""A model in other people's builds: their flags, their names, their caches and their interruptions."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+from harness import ROOT, Sketch, generate, schema
+
+QUICK = "-O0 -DCONVKIT_SCALAR=1"
+M4 = "-mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16"
+MAIN = """#include <stdio.h>
+#include "NAME.h"
+static unsigned char arena[UPPER_ARENA_BYTES];
+int main(void) {
+  *(float*)NAME_input(arena, 0) = 2;
+  return NAME_run(arena) != 0 || printf("%g", *(const float*)NAME_output(arena, 0)) < 0;
+}
+"""
+
+
+def scaler(path, factor, is_large=False):
+    """A model that multiplies by its one weight. Padding has a program pack it."""
+    s = Sketch("float32")
+    inputs = [s.input([1, 1]), s.tensor([1, 1], data=[[factor]])]
+    s.apply("FULLY_CONNECTED", inputs, [1, 1], schema.FullyConnectedOptionsT())
+    path.write_bytes(s.save(path).read_bytes() + bytes(600_000 * is_large))
+    return path
+
+
+def output_of(*command):
+    done = subprocess.run(
+        [*map(str, command)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+def main_for(name):
+    return MAIN.replace("NAME", name).replace("UPPER", name.upper())
+
+
+class Project:
+    """A C project whose program `app` links the model."""
+
+    def __init__(self, folder, lines, *options, name="net", is_large=False):
+        self.folder, self.built = folder, folder / "my build"
+        scaler(folder / "m.tflite", 3, is_large)
+        (folder / "main.c").write_text(main_for(name))
+        (folder / "CMakeLists.txt").write_text(
+            f"""cmake_minimum_required(VERSION 3.21)
+            project(user C)
+            add_subdirectory("{ROOT}" convkit)
+            convkit_add_model({name} m.tflite)
+            add_executable(app main.c)
+            {lines}
+            """
+        )
+        python = f"-DPython3_EXECUTABLE={sys.executable}"
+        output_of("cmake", "-S", folder, "-B", self.built, python, *options)
+
+    def build(self, target="app"):
+        return output_of("cmake", "--build", self.built, "--target", target)
+
+    def answer(self):
+        self.build()
+        return output_of(self.built / "app")
+
+
+def firmware(folder, lines):
+    """Its toolchain names no core."""
+    return Project(
+        folder,
+        f"add_link_options(--specs=nosys.specs)\n{lines}",
+        "-GNinja",
+        "-DCMAKE_SYSTEM_NAME=Generic",
+        "-DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY",
+        "-DCMAKE_C_COMPILER=arm-none-eabi-gcc",
+        "-DCMAKE_CXX_COMPILER=arm-none-eabi-g++",
+    )
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        f"target_compile_options(app PRIVATE {M4} -Wstrict-prototypes)\ntarget_link_libraries(app net)",
+        f"""add_library(cpu INTERFACE)
+        target_compile_options(cpu INTERFACE "$<$<COMPILE_LANGUAGE:C>:SHELL:{M4}>")
+        add_library(middle STATIC main.c)
+        add_library(my::net ALIAS net)
+        target_link_libraries(middle PRIVATE cpu $<BUILD_INTERFACE:my::net>)
+        target_link_libraries(app middle)""",
+        f"""add_library(middle STATIC main.c)
+        target_link_libraries(middle PRIVATE net)
+        target_link_libraries(app middle)
+        set_target_properties(app PROPERTIES COMPILE_FLAGS "{M4}")""",
+        f'set(CMAKE_C_FLAGS "{M4}")\ntarget_link_libraries(app net)',
+    ],
+    ids=["program", "interface", "through a library", "C alone"],
+)
+def test_a_model_is_built_for_the_core_of_what_links_it(lines, tmp_path):
+    project = firmware(tmp_path, lines)
+    project.build("net")
+    attributes = output_of("arm-none-eabi-readelf", "-A", project.built / "libnet.a")
+    assert "Tag_CPU_arch: v7E-M" in attributes and "Tag_ABI_VFP_args: VFP" in attributes
+    symbols = output_of("arm-none-eabi-nm", project.built / "libnet.a")
+    assert "dsp_a32" in symbols and "unwind" not in symbols.lower()
+
+
+def test_programs_for_two_cores_cannot_share_a_model(tmp_path):
+    lines = """add_executable(other main.c)
+    target_compile_options(app PRIVATE -mcpu=cortex-m4)
+    target_compile_options(other PRIVATE -mcpu=cortex-m0)
+    target_link_libraries(app net)
+    target_link_libraries(other net)
+    """
+    with pytest.raises(
+        AssertionError, match="app with -mcpu=cortex-m4, other with -mcpu=cortex-m0"
+    ):
+        firmware(tmp_path, lines).build()
+    project = firmware(tmp_path, lines + "target_compile_options(net PRIVATE -mcpu=cortex-m0)")
+    project.build("net")
+    assert "v6S-M" in output_of("arm-none-eabi-readelf", "-A", project.built / "libnet.a")
+
+
+def test_a_core_that_cmake_cannot_pass_on_fails_the_build(tmp_path):
+    lines = """set_source_files_properties(main.c PROPERTIES COMPILE_OPTIONS -mcpu=cortex-m4)
+    target_link_libraries(app net)"""
+    with pytest.raises(AssertionError, match="built for a Cortex-M, and the model was not"):
+        firmware(tmp_path, lines).build()
+
+
+def test_lto_coverage_and_the_name_of_a_system_header(tmp_path):
+    lines = """add_library(settings INTERFACE)
+    target_compile_options(settings INTERFACE -flto --coverage)
+    target_link_options(settings INTERFACE -flto --coverage)
+    target_link_libraries(features PUBLIC settings)
+    target_link_libraries(app features)"""
+    options = "-GNinja", f"-DCMAKE_CXX_FLAGS={QUICK}"
+    assert Project(tmp_path, lines, *options, name="features", is_large=True).answer() == "6"
+
+
+def test_make_repairs_a_build_that_was_killed(tmp_path):
+    options = "-GUnix Makefiles", f"-DCMAKE_CXX_FLAGS={QUICK}"
+    project = Project(tmp_path, "target_link_libraries(app net)", *options, is_large=True)
+    (tmp_path / "main.c").write_text(main_for("net").replace('"net.h"', "<net.h>"))
+    assert project.answer() == "6"
+    assert "Building" not in project.build()
+
+    # As the build is left if it dies after the first of a step's files, or in the midst of one.
+    scaler(tmp_path / "m.tflite", 5, is_large=True)
+    project.build("net_probe")
+    (project.built / "net_model/net.cpp").touch()
+    assert project.answer() == "10"
+    for pattern in ("net_model/net_packed.bin", "CMakeFiles/net.dir/**/*.o"):
+        next(project.built.glob(pattern)).write_bytes(b"")
+        assert project.answer() == "10"
+
+
+def test_a_cache_of_preprocessed_sources_sees_new_weights(tmp_path):
+    def preprocessed(factor):
+        path = scaler(tmp_path / "m", factor)
+        assert generate(path, tmp_path, "--pack-natively", compiler=f"g++ {QUICK}").returncode == 0
+        return output_of("g++", *QUICK.split(), f"-I{ROOT}/include", "-E", tmp_path / "net.cpp")
+
+    is_stale = preprocessed(3) == preprocessed(5)
+    assert not is_stale
+
+
+def test_the_script_takes_a_launcher_and_its_object_links_as_c(tmp_path):
+    done = generate(scaler(tmp_path / "m", 3), tmp_path, compiler=f"env g++ {QUICK}")
+    assert done.returncode == 0, done.stderr
+    (tmp_path / "main.c").write_text(main_for("net"))
+    output_of("gcc", tmp_path / "main.c", tmp_path / "net.o", "-o", tmp_path / "app")
+    assert output_of(tmp_path / "app") == "6"
+
+
+@pytest.mark.parametrize(
+    ("compiler", "cause"), [('g++ "-O2', "No closing quotation"), (" ", "is empty")]
+)
+def test_a_bad_compiler_command_is_named(compiler, cause, tmp_path):
+    done = generate(scaler(tmp_path / "m", 3), tmp_path, compiler=compiler)
+    assert done.returncode == 1 and done.stderr.startswith("convkit: ") and cause in done.stderr
+
+
+def test_the_flash_figure_is_what_a_linker_keeps(tmp_path):
+    shapes = ROOT / "docs/examples/shapes/shapes.tflite"
+    done = generate(shapes, tmp_path, compiler=f"arm-none-eabi-g++ -O2 {M4}")
+    assert "unwind" not in output_of("arm-none-eabi-nm", tmp_path / "net.o").lower()
+    image = tmp_path / "image"
+    output_of(
+        "arm-none-eabi-gcc",
+        *M4.split(),
+        "-nostartfiles",
+        "-Wl,-e,net_run",
+        tmp_path / "net.o",
+        "-o",
+        image,
+    )
+    linked = int(output_of("arm-none-eabi-size", image).splitlines()[1].split()[0])
+    # The linker adds memcpy, memset and the compiler's helpers.
+    assert 0 <= linked - int(re.search(r"(\d+) bytes of flash", done.stdout)[1]) < 2048

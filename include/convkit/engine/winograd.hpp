@@ -124,18 +124,16 @@ struct winograd_engine {
       const range whole = piece(at.block, s.rows, static_cast<isize>(tiles.tiles()));
       if (whole.size() <= 0) break;
       task.is_alone = whole.size() == 1;
-      [[maybe_unused]] isize end_of_suspects = 0;
+      const range mine = share(at.share, s.shares, all.count());
+      [[maybe_unused]] suspect_area suspects{};
       for (range rest = share_of(at.cut, s.cuts, whole); rest.size() > 0;
            rest.first = task.rows.last) {
         task.rows = rest;
+        task.transformed = -1;
         if constexpr (!Format::is_integer) {
-          if (s.screens) {
-            const screened_tiles next = tile_screen(tiles, with.input).next(rest, end_of_suspects);
-            task.rows = next.tiles;
-            task.is_wild = next.is_wild;
-          }
+          if (s.screens) screen(task, all[mine.first].group, suspects);
         }
-        run_rows<Known>(task, all, share(at.share, s.shares, all.count()));
+        run_rows<Known>(task, all, mine);
       }
     }
   }
@@ -158,6 +156,8 @@ struct winograd_engine {
     range rows;
     bool is_alone, is_wild;
     isize transformed;  // The first channel of the slab that the workspace holds.
+
+    [[nodiscard]] bool sums_plainly() const { return !Format::is_integer && is_wild; }
   };
 
   [[nodiscard]] constexpr status check(const geometry& g, const option_fields& options) const {
@@ -222,12 +222,44 @@ struct winograd_engine {
     return best;
   }
 
+  // Cuts the task's tiles down to those that can run together.
+  CONVKIT_INLINE void screen(block_task& task, isize group, suspect_area& suspects) const {
+    // Most tiles are tame. Their transform hides the wait for memory, which the screen would not.
+    task.is_wild = false;
+    if (suspects.end == 0) transformed(task, group, {0, held(task.g, task.s)});
+    const screened_tiles next = tile_screen(task.tiles, task.with.input).next(task.rows, suspects);
+    task.rows = next.tiles;
+    task.is_wild = next.is_wild;
+    if (next.is_wild) task.transformed = -1;
+  }
+
+  [[nodiscard]] CONVKIT_INLINE const transforms<Format>& passes(const block_task& task) const {
+    return task.sums_plainly() ? plain_kernels : kernels;
+  }
+
+  // Has the workspace hold a slab of a group's inputs.
+  CONVKIT_INLINE point_matrices<operand> transformed(block_task& task, isize group,
+                                                     range slab) const {
+    const operands<Format>& with = task.with;
+    const point_matrices<operand> inputs{with.template scratch<operand>(),
+                                         static_cast<isize>(task.at.input_step),
+                                         static_cast<isize>(task.at.row_step)};
+    const isize first = group * task.g.channels + slab.first;
+    if (task.transformed != first) {
+      auto* const scratch = with.template scratch<typename Format::input>(task.at.scratch);
+      task.tiles.transform_inputs(passes(task),
+                                  {with.input, with.padding, {first, first + slab.size()}, scratch},
+                                  task.rows, inputs);
+      task.transformed = first;
+    }
+    return inputs;
+  }
+
   // The task's tiles, by some of the panels.
   template <class Known>
   CONVKIT_INLINE void run_rows(block_task& task, const panels<loop>& all, range mine) const {
     const isize channels = task.g.channels;
     const isize slab = held(task.g, task.s);
-    task.transformed = -1;
     for (range set{0, mine.first}; set.last < mine.last;) {
       const isize group_end = (all[set.last].group + 1) * all.per_group();
       set = {set.last, lesser(set.last + task.s.panels, lesser(mine.last, group_end))};
@@ -241,31 +273,19 @@ struct winograd_engine {
   CONVKIT_INLINE void run_slab(block_task& task, const panels<loop>& all, range set,
                                range slab) const {
     const operands<Format>& with = task.with;
-    const bool is_wild = !Format::is_integer && task.is_wild;
-    const transforms<Format>& passes = is_wild ? plain_kernels : kernels;
-    const point_matrices<operand> inputs{with.template scratch<operand>(),
-                                         static_cast<isize>(task.at.input_step),
-                                         static_cast<isize>(task.at.row_step)};
-    const isize first = all[set.first].group * task.g.channels + slab.first;
-    if (task.transformed != first) {
-      auto* const scratch = with.template scratch<typename Format::input>(task.at.scratch);
-      task.tiles.transform_inputs(passes,
-                                  {with.input, with.padding, {first, first + slab.size()}, scratch},
-                                  task.rows, inputs);
-      task.transformed = first;
-    }
+    const point_matrices<operand> inputs = transformed(task, all[set.first].group, slab);
     const auto step = static_cast<isize>(task.at.product_step);
     for (isize i = set.first; i < set.last; ++i) {
       const panel filters = all[i];
       sum* const products =
           with.template scratch<sum>(task.at.products) + (i - set.first) * shape.points() * step;
-      if (is_wild) {
+      if (task.sums_plainly()) {
         multiply_plainly<Known>(task, inputs, filters, slab, {products, step, filters.width});
       } else {
         multiply<Known>(task, inputs, filters, slab, {products, step, filters.width});
       }
       if (slab.last < task.g.channels) continue;
-      task.tiles.transform_outputs(passes,
+      task.tiles.transform_outputs(passes(task),
                                    {{products, step, filters.width},
                                     {products, step, filters.width},
                                     with.start + filters.filter,

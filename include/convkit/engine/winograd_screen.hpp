@@ -18,6 +18,12 @@ struct screened_tiles {
   bool is_wild;
 };
 
+// The last area that could not be cleared at once, whose tiles are screened one by one.
+struct suspect_area {
+  isize end;
+  size_bits bound;  // Of its inputs.
+};
+
 // The most inputs along a side of a tile that is screened.
 inline constexpr isize widest_screened = 14;
 
@@ -53,20 +59,17 @@ class tile_screen : tile_map {
   CONVKIT_INLINE tile_screen(const tile_map& map, const Input* tensor)
       : tile_map(map), tensor_(tensor) {}
 
-  // The first of these tiles, and as many more as can run with it. Those before
-  // `end_of_suspects` lie in an area that an earlier call could not clear.
-  CONVKIT_NOINLINE screened_tiles next(range rest, isize& end_of_suspects) const {
+  // The first of these tiles, and as many more as can run with it. Calls go forwards.
+  CONVKIT_NOINLINE screened_tiles next(range rest, suspect_area& suspects) const {
     isize tile = rest.first;
     while (tile < rest.last) {
-      if (tile >= end_of_suspects) {
-        const area a = area_at(tile, rest.last - tile);
-        if (is_even(a)) {
-          tile += a.tiles;
-        } else {
-          end_of_suspects = tile + a.tiles;
-        }
-      } else if (!is_wild(run_at(tile, 1))) {
-        ++tile;
+      const bool is_suspect = tile < suspects.end;
+      const area a = area_at(tile, is_suspect ? 1 : rest.last - tile);
+      const size_bits bound = is_suspect ? suspects.bound : bound_of(a);
+      if (is_even(a, bound) || (is_suspect && !is_wild(a))) {
+        tile += a.tiles;
+      } else if (!is_suspect) {
+        suspects = {tile + a.tiles, bound};
       } else {
         return {{rest.first, greater(tile, rest.first + 1)}, tile == rest.first};
       }
@@ -103,19 +106,22 @@ class tile_screen : tile_map {
     return g_.repeats_input() ? s.stored(a) : s.indices;
   }
 
-  // Whether no window of an area is near to being faint, even without its padding and its further
-  // depth taps.
-  [[nodiscard]] CONVKIT_INLINE bool is_even(const area& a) const {
+  [[nodiscard]] CONVKIT_INLINE size_bits bound_of(const area& a) const {
     const range depths = g_.z.taps_inside(a.slice.z);
-    if (depths.size() == 0) return true;
-    const box_side y = y_.box(a.y);
     size_bound bound;
     for (isize kz = depths.first; kz < depths.last; ++kz)
-      add_box(bound, g_.input_slice(a.slice, kz), y,
+      add_box(bound, g_.input_slice(a.slice, kz), y_.box(a.y),
               a.subgrids > 1 ? box_side{g_.x.stored} : x_.box(a.x));
-    if (bound.size() >= overflows_transforms) return false;
+    return bound.size();
+  }
 
-    const size_bits loud = bound.size() - contrast + octave;
+  // Whether no window of an area is near to being faint, even without its padding and its further
+  // depth taps. No input is larger than `bound`.
+  [[nodiscard]] CONVKIT_INLINE bool is_even(const area& a, size_bits bound) const {
+    const range depths = g_.z.taps_inside(a.slice.z);
+    if (depths.size() == 0 || bound >= overflows_transforms) return depths.size() == 0;
+    const box_side y = y_.box(a.y);
+    const size_bits loud = bound - contrast + octave;
     const isize origin = g_.input_slice(a.slice, depths.first) + y.first * g_.in.row;
     const line_of_windows down{y_, a.y, in_memory(g_.y, y)};
     for (tile_span span = a.x; span.subgrid < a.x.subgrid + a.subgrids; ++span.subgrid) {
@@ -136,12 +142,7 @@ class tile_screen : tile_map {
                                   size_bits size) const {
     const isize step = g_.x.dilation * g_.in.pixel;
     return across.each_has([&](isize i) CONVKIT_INLINE_LAMBDA {
-      const Input* const pixel = displaced(row, i * step);
-      if (__builtin_expect(size_of(*pixel) >= size, 1)) return true;
-      for (isize c = 1; c < g_.all_channels(); ++c) {
-        if (size_of(pixel[c * g_.in.channel]) >= size) return true;
-      }
-      return false;
+      return any_reaches(displaced(row, i * step), g_.all_channels(), g_.in.channel, size);
     });
   }
 

@@ -42,6 +42,17 @@ CONVKIT_INLINE size_bits largest_size(const Input* from, isize count, isize step
   return largest_lane(largest + zero_or_nan);
 }
 
+// Whether any of them is at least that size. The first usually is.
+template <class Input>
+CONVKIT_INLINE bool any_reaches(const Input* from, isize count, isize step, size_bits size) {
+  if (__builtin_expect(size_of(*from) >= size, 1)) return true;
+  if (vec<float>::lanes > 1 && step == 1) return largest_size(from, count, 1) >= size;
+  for (isize i = 1; i < count; ++i) {
+    if (size_of(from[i * step]) >= size) return true;
+  }
+  return false;
+}
+
 // A size that none of the values added exceeds, for one multiply-add a vector: the root of a sum of
 // their squares.
 class size_bound {
@@ -53,7 +64,7 @@ class size_bound {
   CONVKIT_INLINE void add(const Input* from, isize count) {
     const Input* const end = from + count;
     if (count < lanes) {
-      for (; from != end; ++from) square(0, vector::broadcast(static_cast<float>(*from)));
+      square(0, load_up_to(as<float>{}, from, count));
       return;
     }
     for (isize left = count / (4 * lanes); left > 0; --left, from += 4 * lanes)

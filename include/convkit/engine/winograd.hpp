@@ -408,6 +408,7 @@ struct winograd_engine {
       const float crowding = lesser(times(s.workspace) / times(machine::l2_bytes), 1e3F);
       compute *= 1 + times(0.006F, Format::lanes, crowding, crowding);
     }
+    if (!is_accurate(shape)) compute *= machine::fast_tile_margin;
     // The weights that are read, which leaves out their format's spare steps.
     return with_weight_traffic(
         compute,

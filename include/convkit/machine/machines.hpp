@@ -19,6 +19,9 @@ struct application {
   static constexpr float l3_cycles_per_byte = 0.1F;
   static constexpr float memory_cycles_per_byte = 0.2F;
 
+  // The estimated gain that a tile of `fast_math` needs, since its weights are the largest.
+  static constexpr float fast_tile_margin = 1;
+
   // Rough cycles, for the cost model, of one vector's multiply-add, other operation and copy.
   static constexpr float multiply_cycles = 0.5F;
   static constexpr float vector_cycles = 0.6F;
@@ -49,6 +52,7 @@ struct application {
 struct x86 : application {
   static constexpr long l3_bytes = 16L << 20;
   static constexpr float l3_cycles_per_byte = 0.03F;
+  static constexpr float fast_tile_margin = 1.05F;  // That cache is far slower on Intel's servers.
 };
 
 struct cortex_a53 : application {

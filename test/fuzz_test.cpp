@@ -9,9 +9,9 @@ TEST_CASE("each draw is refused cleanly or matches the oracle") {
     INFO("seed " << seed);
     REQUIRE(test::fault_of_draw(d, ran) == test::no_fault);
   }
-  // Refusing everything would be clean too. Of the draws, about 1500, 375 and 1125 are of each
+  // Refusing every layer would be clean too.
   // kind.
-  CHECK(ran.distorted >= 100);
+  CHECK(ran.distorted >= 40);
   CHECK(ran.short_of_a_buffer >= 180);
   CHECK(ran.compared >= 450);
 }

@@ -232,6 +232,37 @@ interval quantized_output(const subject& s, const problem& p, const sample& v, d
 double logistic(double x) { return 1 / (1 + std::exp(std::min(-x, 700.0))); }
 double soft_relu(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
 
+std::vector<interval> outputs_beside_wild_values(const subject& s, const problem& p,
+                                                 const sample& values, double tolerance) {
+  sample calm = values;
+  sample marks;
+  marks.input.assign(values.input.size(), 0);
+  marks.weights.assign(values.weights.size(), 1);
+  calm.wild.clear();
+  for (const std::size_t i : values.wild) {
+    calm.input[i] = 0;
+    marks.input[i] = 1;
+  }
+  std::vector<interval> outputs = expected_outputs(s, p, calm, tolerance);
+  const std::vector<double> held = exact_sums(s, p, marks);
+  const std::vector<double> sums = exact_sums(s, p, values);
+  const double error = tolerance * error_scale(p, values);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (held[i] == 0) continue;
+    const double sum = sums[i] + (values.residual.empty() ? 0 : values.residual[i]);
+    if (std::isfinite(sum)) {
+      const interval e = real_output(s, p, sum, error);
+      // A half may overflow.
+      outputs[i] = {std::min(e.low, s.output.rounded(e.low)),
+                    std::max(e.high, s.output.rounded(e.high))};
+    } else {
+      const double limit = s.output.rounded(activate(p, sum));
+      outputs[i] = std::isnan(sum) ? interval{1, 0, true} : interval{limit, limit};
+    }
+  }
+  return outputs;
+}
+
 }  // namespace
 
 double activate(const problem& p, double x) {
@@ -296,35 +327,6 @@ std::vector<double> exact_sums(const subject& s, const problem& p, const sample&
 double error_scale(const problem& p, const sample& values) {
   return largest(values.input) * largest(values.weights) * std::sqrt(p.terms()) +
          largest(values.bias);
-}
-
-static std::vector<interval> outputs_beside_wild_values(const subject& s, const problem& p,
-                                                        const sample& values, double tolerance) {
-  sample calm = values;
-  sample marks = uniform_sample(p, 0, 1);
-  calm.wild.clear();
-  for (const std::size_t i : values.wild) {
-    calm.input[i] = 0;
-    marks.input[i] = 1;
-  }
-  std::vector<interval> outputs = expected_outputs(s, p, calm, tolerance);
-  const std::vector<double> held = exact_sums(s, p, marks);
-  const std::vector<double> sums = exact_sums(s, p, values);
-  const double error = tolerance * error_scale(p, values);
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (held[i] == 0) continue;
-    const double sum = sums[i] + (values.residual.empty() ? 0 : values.residual[i]);
-    if (std::isfinite(sum)) {
-      const interval e = real_output(s, p, sum, error);
-      // A half may overflow.
-      outputs[i] = {std::min(e.low, s.output.rounded(e.low)),
-                    std::max(e.high, s.output.rounded(e.high))};
-    } else {
-      const double limit = s.output.rounded(activate(p, sum));
-      outputs[i] = std::isnan(sum) ? interval{1, 0, true} : interval{limit, limit};
-    }
-  }
-  return outputs;
 }
 
 std::vector<interval> expected_outputs(const subject& s, const problem& p, const sample& values,

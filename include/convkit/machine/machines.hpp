@@ -1,4 +1,4 @@
-// Every tuning fact about a core, as one struct. To describe another core, derive from the nearest
+// What is known of a core, as one struct. To describe another core, derive from the nearest
 // one and restate what differs. The facts decide speed, sizes and the order of float sums.
 #pragma once
 

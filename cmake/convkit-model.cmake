@@ -50,6 +50,9 @@ function(convkit_define_model name model)
   endif()
 
   convkit_list_flags(${name} flag_lists)
+  if(CMAKE_SYSTEM_NAME MATCHES "^Generic")
+    list(APPEND generate --bare-metal)
+  endif()
   add_custom_command(OUTPUT "${stem}_probe.cpp" "${stem}_compile.rsp" "${stem}_link.rsp"
     COMMAND ${generate} --write-probe ${flag_lists}
     DEPENDS "${model}" ${generator} ${flag_lists} COMMENT "Reading the model ${name}" VERBATIM)
@@ -77,11 +80,7 @@ function(convkit_define_model name model)
     convkit_repair_after_a_kill(${name} "${folder}" ${products})
   endif()
 
-  # Not -I, under which a model named `features` or `signal` would hide the C library's header.
-  # Angle brackets find it after the system's, in a folder of its own, since GCC would merge the two.
-  file(GENERATE OUTPUT "${folder}/after/${name}.h" CONTENT "#include \"../${name}.h\"\n")
-  target_compile_options(${name} INTERFACE
-    "$<BUILD_INTERFACE:$<$<COMPILE_LANGUAGE:C,CXX,OBJC,OBJCXX>:-iquote${folder};-idirafter${folder}/after>>")
+  convkit_offer_header(${name} "${folder}")
   target_link_libraries(${name} PRIVATE $<BUILD_INTERFACE:convkit::convkit>)
   target_compile_options(${name} PRIVATE
     "$<$<CXX_COMPILER_ID:GNU>:-fconstexpr-ops-limit=1099511627776;-fconstexpr-loop-limit=2147483647>"
@@ -104,6 +103,21 @@ function(convkit_define_model name model)
     endforeach()
   endforeach()
   set_property(TARGET ${name} ${helpers} PROPERTY INTERPROCEDURAL_OPTIMIZATION OFF)
+endfunction()
+
+# Under -I, a model named `features` or `signal` would hide the C library's header. Such a name gets
+# -iquote, as does any where that library is not known yet.
+function(convkit_offer_header name folder)
+  set(trial "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${name}_model/name")
+  file(WRITE "${trial}.cpp" "#if __has_include(<${name}.h>) || !__has_include(<stdio.h>)\n#error\n#endif\nextern int unused;\n")
+  set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+  try_compile(CONVKIT_NAME_IS_FREE "${trial}" "${trial}.cpp")
+  if(CONVKIT_NAME_IS_FREE)
+    file(MAKE_DIRECTORY "${folder}")  # An imported target that passes it on insists.
+    target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${folder}>")
+  else()
+    target_compile_options(${name} INTERFACE "$<BUILD_INTERFACE:-iquote${folder}>")
+  endif()
 endfunction()
 
 # Make trusts any file that is new, even one that a killed step left half written. So a build

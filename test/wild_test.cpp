@@ -95,3 +95,16 @@ TEST_CASE("only a tile that screens its inputs keeps a plain copy of the weights
           transformed + p.weight_count() * sizeof(float));
   }
 }
+
+TEST_CASE("large values in one group do not hide a wild one in another") {
+  problem p = image_of_72_channels(3, 3, 1, false);
+  p.groups = 2;
+  const subject& s = subject_named("float automatic");
+  REQUIRE(s.make(p.layer(), budget{}.options())->facts().name.rfind("winograd", 0) == 0);
+  dice d("groups");
+  sample v = random_sample(d, s, p);
+  for (std::size_t i = 0; i < v.input.size(); i += 72) v.wild.push_back(i);
+  v.wild.push_back((7 * 31 + 13) * 72 + 71);
+  for (const std::size_t i : v.wild) v.input[i] = 1e7;
+  expect_right(s, p, v);
+}

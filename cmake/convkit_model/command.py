@@ -41,6 +41,7 @@ def parse() -> argparse.Namespace:
     phases.add_argument("--write-probe", type=Path, nargs="+", help=argparse.SUPPRESS)
     phases.add_argument("--read-probe", type=Path, help=argparse.SUPPRESS)
     phases.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
+    parser.add_argument("--bare-metal", action="store_true", help=argparse.SUPPRESS)
     return parser.parse_args()
 
 
@@ -71,7 +72,7 @@ class Build:
         self.file("_probe.cpp").write_text(source)
 
     def write_flags(self, listings: list[Path]) -> None:
-        texts = flags.response_files(self.name, listings)
+        texts = flags.response_files(self.name, listings, not self.arguments.bare_metal)
         self.folder.mkdir(parents=True, exist_ok=True)
         for suffix, text in zip(("_compile.rsp", "_link.rsp"), texts, strict=True):
             self.file(suffix).write_text(text, "utf-8", "surrogateescape")
@@ -81,7 +82,7 @@ class Build:
         alignment, plans = probe.answers(self.program, self.is_limited, compiled)
         layout = Planner(self.program, plans, alignment).plan(self.arguments.max_arena)
         origin = plain(self.arguments.model.name)
-        model = Model(self.name, origin, self.program, plans, layout, probe.is_cortex_m(compiled))
+        model = Model(self.name, origin, self.program, plans, layout, probe.arm_profile(compiled))
         model.write(self.folder, self.arguments.pack_natively)
         print(model.table(), flush=True)
 

@@ -28,25 +28,24 @@ bool report(const char* layer, convkit::status result) {{
   return result.ok();
 }}
 
+void explain_illegal_instruction(int /*signal*/) {{
+  std::fputs("convkit: this machine cannot run the model's instructions, and so cannot pack its weights. "
+             "Build it as a cross build, by setting CMAKE_SYSTEM_NAME, or for a processor that this machine has\\n", stderr);
+  std::_Exit(1);
+}}
+
 alignas({alignment}) char packed[{size}];
 
 }}  // namespace
 
 // Its arguments name the weights to read, and the file to write.
 int main(int /*count*/, char** arguments) {{
+  std::signal(SIGILL, explain_illegal_instruction);
   std::ifstream from(arguments[1], std::ios::binary);
 {calls}
   std::ofstream to(arguments[2], std::ios::binary);
   return from && to.write(packed, sizeof packed).flush() ? 0 : 1;
 }}
-"""
-
-
-# A compiler that was never told the core makes Arm code, which links and then faults on a Cortex-M.
-CORE_CHECK = """
-#if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
-#error "convkit: this file is built for a Cortex-M, and the model was not: give it the same -mcpu"
-#endif
 """
 
 
@@ -61,7 +60,7 @@ class Model:
     program: Program
     plans: Plans
     layout: Layout
-    is_for_cortex_m: bool
+    arm_profile: int
 
     def tensor_macros(self, role: str, tensors: list[Tensor]) -> list[str]:
         lines = [f"#define {self.name.upper()}_{role}_COUNT {len(tensors)}"]
@@ -98,7 +97,12 @@ class Model:
 #define {upper}_MODEL_H
 
 #include <stdint.h>
-{CORE_CHECK * (not self.is_for_cortex_m)}
+
+/* A linker would take ARMv4T code, from a compiler that was not told the core, without a word. */
+#if defined(__arm__) && defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE != {self.arm_profile}
+#error "convkit: the model was built for another kind of Arm core: give it this file's -mcpu"
+#endif
+
 /* All the RAM but the stack. It may start at any address, and hold anything. */
 #define {upper}_ARENA_BYTES {self.layout.bytes}
 
@@ -181,7 +185,14 @@ int {name}_run(void* arena);
         if packs_natively:
             includes = "".join(
                 f"#include <{header}>\n"
-                for header in ("convkit/convkit.hpp", "cstdio", "fstream", "vector")
+                for header in (
+                    "convkit/convkit.hpp",
+                    "csignal",
+                    "cstdio",
+                    "cstdlib",
+                    "fstream",
+                    "vector",
+                )
             )
             main = PACKER_MAIN.format(
                 alignment=PACKED_ALIGNMENT, size=max(size, 1), calls="\n".join(pack_calls)

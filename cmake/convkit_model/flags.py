@@ -7,13 +7,13 @@ from pathlib import Path
 
 from .graph import require
 
-# These decide which instructions a program may hold, so all that share a model must agree on them.
-PROCESSOR = re.compile(r"-m(?!llvm)|--target=")
-# These are taken over too, where all have them.
-MANNER = re.compile(
-    r"--?specs=|--sysroot=|-ffixed-|-f(no-)?(short-enums|short-wchar|pic|PIC)$|-DCONVKIT_SCALAR"
-    r"|-DCONVKIT_MACHINE=(application|x86|microcontroller|cortex_a\d+|neoverse_v2)$"
+# What a model takes from the targets that link it.
+TAKEN = re.compile(
+    r"-m(?!llvm)|--(target|specs|sysroot)=|-ffixed-|-f(no-)?(short-enums|short-wchar|pic|PIC)$"
+    r"|-DCONVKIT_(SCALAR|MACHINE=(application|x86|microcontroller|cortex_a\d+|neoverse_v2)$)"
 )
+# Without an operating system, the compiler's default for these may suit no program.
+CORE = re.compile(r"-m(cpu|arch|fpu|float-abi|abi)=|--target=")
 JOINED = {"-target": "--target=", "--sysroot": "--sysroot=", "--specs": "--specs=", "-D": "-D"}
 FORWARDS = {"-mllvm", "-Xclang", "-Xassembler", "-Xlinker", "-Xpreprocessor"}
 
@@ -27,7 +27,7 @@ class Target:
     def flags(self) -> list[str]:
         pairs = zip(["", *self.words], self.words, strict=False)
         words = (JOINED.get(last, "") + word for last, word in pairs if last not in FORWARDS)
-        return [word for word in words if PROCESSOR.match(word) or MANNER.match(word)]
+        return [*filter(TAKEN.match, (re.sub("^-specs=", "--specs=", word) for word in words))]
 
 
 def read_targets(listing: Path) -> dict[str, Target]:
@@ -49,33 +49,37 @@ def read_targets(listing: Path) -> dict[str, Target]:
     return targets
 
 
-def inherited(own: list[str], users: dict[str, list[str]]) -> list[str]:
-    """The flags that follow the model's own."""
+def inherited(own: list[str], users: dict[str, list[str]], is_hosted: bool) -> list[str]:
+    """The flags that follow the model's own: those that all its users have, once each."""
     special = [flag for flag in own if any(flag not in flags for flags in users.values())]
     if not users or any(flag.startswith(("-mcpu=", "-march=")) for flag in special):
         return []
-    wishes = {
-        name: {flag for flag in flags if PROCESSOR.match(flag) and flag not in own}
+    cores = {
+        name: " ".join(sorted({*filter(CORE.match, flags)} - {*own}))
         for name, flags in users.items()
     }
-    require(
-        len(set(map(frozenset, wishes.values()))) == 1,
-        "the targets that link it are built for different processors: "
-        + ", ".join(
-            f"{name} with {' '.join(sorted(flags)) or 'no flags'}" for name, flags in wishes.items()
+    if len({*cores.values()}) > 1:
+        conflict = "the targets that link it are built for different processors: " + ", ".join(
+            f"{name} with {core or 'no flags'}" for name, core in cores.items()
         )
-        + ". Add the model once for each, or give it its own -mcpu or -march with target_compile_options",
-    )
+        require(
+            is_hosted,
+            f"{conflict}. Add the model once for each, or give it its own -mcpu or -march",
+        )
+        print(f"convkit: the model takes only the flags that they share, since {conflict}")
     decided = {flag.partition("=")[0] for flag in special}
-    common = [
+    latest_first = dict.fromkeys(reversed(next(iter(users.values()))))
+    taken = [
         flag
-        for flag in next(iter(users.values()))
-        if all(flag in flags for flags in users.values()) and flag.partition("=")[0] not in decided
+        for flag in reversed(latest_first)
+        if all(flag in flags for flags in users.values())
+        and flag not in own
+        and flag.partition("=")[0] not in decided
     ]
-    return common + special
+    return taken + [flag for flag in special if flag.startswith("-m")]
 
 
-def response_files(model: str, listings: list[Path]) -> tuple[str, str]:
+def response_files(model: str, listings: list[Path], is_hosted: bool) -> tuple[str, str]:
     """The compiler's last flags, and those that link the packer. C++ is the last listing."""
     languages = [read_targets(listing) for listing in listings]
     targets = languages[-1]
@@ -92,9 +96,9 @@ def response_files(model: str, listings: list[Path]) -> tuple[str, str]:
         for name in [program if set(flags_of(user)) <= set(own) else user]
     }
     # The probe is read as an object, and the weights are embedded by the assembler.
-    last = [*inherited(own, users), "-fno-lto"]
-    runtimes = [w for w in targets[model].words if re.match(r"-f|-pg?$|-stdlib=|--?coverage$", w)]
-    return spelled(last), spelled([*runtimes, *own, *last])
+    last = [*inherited(own, users, is_hosted), "-fno-lto"]
+    linked = re.compile(r"-f|-m(?!llvm)|--target=|-pg?$|-stdlib=|--?coverage$")
+    return spelled(last), spelled([*filter(linked.match, targets[model].words + last)])
 
 
 def spelled(words: list[str]) -> str:

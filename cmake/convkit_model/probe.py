@@ -33,9 +33,9 @@ struct report {
   }
 };
 
-#if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
-extern const char convkit_core[];
-constexpr char convkit_core[] = "convkit-core|cortex-m|";
+#ifdef __ARM_ARCH_PROFILE
+extern const char convkit_profile[];
+constexpr char convkit_profile[] = {'c', 'o', 'n', 'v', 'k', 'i', 't', '@', __ARM_ARCH_PROFILE};
 #endif
 
 template <class Plan>
@@ -88,8 +88,10 @@ def source(program: Program, is_limited: bool) -> str:
     return "".join(lines) + "};\n"
 
 
-def is_cortex_m(compiled: bytes) -> bool:
-    return b"convkit-core|cortex-m|" in compiled
+def arm_profile(compiled: bytes) -> int:
+    """The value of __ARM_ARCH_PROFILE, or 0."""
+    found = re.search(rb"convkit@([AMR])", compiled)
+    return ord(found[1]) if found else 0
 
 
 def answers(program: Program, is_limited: bool, compiled: bytes) -> tuple[int, Plans]:

@@ -30,6 +30,21 @@ int check_fixed() {
   return is_right && stack < stack_limits[plan{}.name()[0] == 'w' ? 1 : 0] ? 0 : 1;
 }
 
+constexpr shape deep{8, 8, 32, 32, 3, 3, 1, 1, 1, 1, 1, 1, 1};
+constexpr options roomy = options{}.max_packed(1 << 20).max_workspace(1 << 16);
+
+int check_wild() {
+  using plan = fixed_convolution<float, firmware::layer<deep>, automatic, float, roomy>;
+  using trial = firmware::trial<float, deep, plan>;
+  static_assert(plan{}.name()[0] == 'w');
+  const bool is_ready = trial::prepare(0, 0);
+  trial::add_wild_value();
+  const long stack = firmware::stack_bytes(trial::run);
+  const bool is_right = is_ready && trial::is_right();
+  board::print("a wild value: ", stack, " bytes of stack", is_right ? "\n" : ", WRONG\n");
+  return is_right && stack < stack_limits[1] ? 0 : 1;
+}
+
 template <class T, class Policy>
 int check_random(int rounds) {
   return firmware::random_trial<T, Policy>::failures(rounds, false, stack_limits[1]);
@@ -47,8 +62,8 @@ int firmware_main() {
          check_fixed<int8_t, separable, depthwise<3, 1>>() +
          check_fixed<int8_t, strided, automatic>() + check_fixed<float, odd, automatic>() +
          check_fixed<float, whole, winograd<4, 4, 3, 3>>() +
-         check_fixed<float, separable, depthwise<3, 1>>() + check_random<int8_t, gemm>(150) +
-         check_random<int8_t, in_place>(150) + check_random<int8_t, sliding>(150) +
-         check_random<float, gemm>(100) + check_random<float, in_place>(100) +
-         check_random<float, sliding>(100);
+         check_fixed<float, separable, depthwise<3, 1>>() + check_wild() +
+         check_random<int8_t, gemm>(150) + check_random<int8_t, in_place>(150) +
+         check_random<int8_t, sliding>(150) + check_random<float, gemm>(100) +
+         check_random<float, in_place>(100) + check_random<float, sliding>(100);
 }

@@ -89,6 +89,9 @@ class trial {
     }
   }
 
+  // Plain sums of it are still exact.
+  static void add_wild_value() { input[plan.input_size() / 2] = 1 << 20; }
+
   __attribute__((noinline)) static bool run() {
     return plan.run(input, packed, output, scratch).ok();
   }

@@ -98,9 +98,17 @@ def firmware(folder, lines):
         target_link_libraries(middle PRIVATE net)
         target_link_libraries(app middle)
         set_target_properties(app PROPERTIES COMPILE_FLAGS "{M4}")""",
-        f'set(CMAKE_C_FLAGS "{M4}")\ntarget_link_libraries(app net)',
+        f"""set(CMAKE_BUILD_TYPE Release)
+        set(CMAKE_C_FLAGS_RELEASE "{M4} -specs=nano.specs")
+        set(CMAKE_CXX_FLAGS --specs=nano.specs)
+        add_library(bundle INTERFACE IMPORTED)
+        target_link_libraries(bundle INTERFACE net)
+        target_link_libraries(app bundle)
+        add_executable(boot main.c)
+        target_compile_options(boot PRIVATE -mcpu=cortex-m0)
+        target_link_libraries(boot /vendor/net/liblwip.a)""",
     ],
-    ids=["program", "interface", "through a library", "C alone"],
+    ids=["program", "interface", "through a library", "C alone, imported"],
 )
 def test_a_model_is_built_for_the_core_of_what_links_it(lines, tmp_path):
     project = firmware(tmp_path, lines)
@@ -127,10 +135,21 @@ def test_programs_for_two_cores_cannot_share_a_model(tmp_path):
     assert "v6S-M" in output_of("arm-none-eabi-readelf", "-A", project.built / "libnet.a")
 
 
+def test_hosted_programs_that_differ_share_a_model_that_suits_them_all(tmp_path):
+    lines = """add_executable(other main.c)
+    target_compile_options(other PRIVATE -march=native)
+    target_link_libraries(app net)
+    target_link_libraries(other net)"""
+    project = Project(tmp_path, lines, "-GNinja", f"-DCMAKE_CXX_FLAGS={QUICK}")
+    assert "only the flags that they share" in project.build()
+    assert project.answer() == "6"
+    assert "-march" not in (project.built / "net_model/net_compile.rsp").read_text()
+
+
 def test_a_core_that_cmake_cannot_pass_on_fails_the_build(tmp_path):
-    lines = """set_source_files_properties(main.c PROPERTIES COMPILE_OPTIONS -mcpu=cortex-m4)
+    lines = """set_source_files_properties(main.c PROPERTIES COMPILE_OPTIONS -mcpu=cortex-r5)
     target_link_libraries(app net)"""
-    with pytest.raises(AssertionError, match="built for a Cortex-M, and the model was not"):
+    with pytest.raises(AssertionError, match="built for another kind of Arm core"):
         firmware(tmp_path, lines).build()
 
 
@@ -147,7 +166,6 @@ def test_lto_coverage_and_the_name_of_a_system_header(tmp_path):
 def test_make_repairs_a_build_that_was_killed(tmp_path):
     options = "-GUnix Makefiles", f"-DCMAKE_CXX_FLAGS={QUICK}"
     project = Project(tmp_path, "target_link_libraries(app net)", *options, is_large=True)
-    (tmp_path / "main.c").write_text(main_for("net").replace('"net.h"', "<net.h>"))
     assert project.answer() == "6"
     assert "Building" not in project.build()
 

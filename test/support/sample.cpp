@@ -154,8 +154,7 @@ void add_wild_values(dice& d, const subject& s, const problem& p, sample& values
   const bool is_half = s.input.digits == 11;
   const bool is_one_pixel = !d.one_in(3);
   const double scale = is_half ? 0x1p-6 : is_one_pixel ? d.pick({1.0, 1.0, 0x1p-80, 0x1p40}) : 1;
-  // Several values that a half can hold are ordinary beside zeros.
-  const int kept = is_half && !is_one_pixel ? 1 : d.pick({1, 1, 2, 10, INT32_MAX});
+  const int kept = d.pick({1, 1, 2, 10, INT32_MAX});
   for (double& x : values.input) x = d.one_in(kept) ? s.input.rounded(x * scale) : 0;
   for (auto* others : {&values.bias, &values.residual}) {
     for (double& x : *others) x = s.input.rounded(x * scale);

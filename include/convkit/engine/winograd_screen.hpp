@@ -52,7 +52,7 @@ class line_of_windows {
   range inputs_;
 };
 
-// A pixel here is all its channels, in all the depth taps.
+// Each group is judged alone. A pixel here is a group's channels, in all the depth taps.
 template <class Input>
 class tile_screen : tile_map {
  public:
@@ -66,7 +66,10 @@ class tile_screen : tile_map {
       const bool is_suspect = tile < suspects.end;
       const area a = area_at(tile, is_suspect ? 1 : rest.last - tile);
       const size_bits bound = is_suspect ? suspects.bound : bound_of(a);
-      if (is_even(a, bound) || (is_suspect && !is_wild(a))) {
+      isize group = 0;
+      while (group < g_.groups && (is_even(a, group, bound) || (is_suspect && !is_wild(a, group))))
+        ++group;
+      if (group == g_.groups) {
         tile += a.tiles;
       } else if (!is_suspect) {
         suspects = {tile + a.tiles, bound};
@@ -81,6 +84,7 @@ class tile_screen : tile_map {
   // A window is faint if its tile holds a value this much larger than all of its own.
   static constexpr size_bits contrast = 16 * octave;
   static constexpr size_bits overflows_transforms = size_of(0x1p100F);
+  static constexpr size_bits modest = size_of(1024);
 
   // A run, or whole lines of tiles, with all their subgrids along x.
   struct area : tile_run {
@@ -102,6 +106,10 @@ class tile_screen : tile_map {
     return {r, 1, r.x.count};
   }
 
+  [[nodiscard]] CONVKIT_INLINE isize group_offset(isize group) const {
+    return group * g_.channels * g_.in.channel;
+  }
+
   [[nodiscard]] CONVKIT_INLINE range in_memory(const axis& a, const box_side& s) const {
     return g_.repeats_input() ? s.stored(a) : s.indices;
   }
@@ -117,12 +125,13 @@ class tile_screen : tile_map {
 
   // Whether no window of an area is near to being faint, even without its padding and its further
   // depth taps. No input is larger than `bound`.
-  [[nodiscard]] CONVKIT_INLINE bool is_even(const area& a, size_bits bound) const {
+  [[nodiscard]] CONVKIT_INLINE bool is_even(const area& a, isize group, size_bits bound) const {
     const range depths = g_.z.taps_inside(a.slice.z);
     if (depths.size() == 0 || bound >= overflows_transforms) return depths.size() == 0;
     const box_side y = y_.box(a.y);
     const size_bits loud = bound - contrast + octave;
-    const isize origin = g_.input_slice(a.slice, depths.first) + y.first * g_.in.row;
+    const isize origin =
+        g_.input_slice(a.slice, depths.first) + group_offset(group) + y.first * g_.in.row;
     const line_of_windows down{y_, a.y, in_memory(g_.y, y)};
     for (tile_span span = a.x; span.subgrid < a.x.subgrid + a.subgrids; ++span.subgrid) {
       const box_side x = x_.box(span);
@@ -142,7 +151,7 @@ class tile_screen : tile_map {
                                   size_bits size) const {
     const isize step = g_.x.dilation * g_.in.pixel;
     return across.each_has([&](isize i) CONVKIT_INLINE_LAMBDA {
-      return any_reaches(displaced(row, i * step), g_.all_channels(), g_.in.channel, size);
+      return any_reaches(displaced(row, i * step), g_.channels, g_.in.channel, size);
     });
   }
 
@@ -196,23 +205,27 @@ class tile_screen : tile_map {
 
   // A tile is wild if it has a value that is not finite, or a faint window. Windows of zeros are
   // common in ordinary data, so they are let pass beside several pixels of like and modest size.
-  [[nodiscard]] CONVKIT_NOINLINE bool is_wild(const tile_run& r) const {
+  [[nodiscard]] CONVKIT_NOINLINE bool is_wild(const tile_run& r, isize group) const {
     const box_side y = y_.box(r.y);
     const box_side x = x_.box(r.x);
     const range depths = g_.z.taps_inside(r.slice.z);
-    size_bits sizes[widest_screened][widest_screened];
+    // Half the bits are plenty, and spare a microcontroller's stack. Only zero becomes zero.
+    const auto rough = [](size_bits size) {
+      return static_cast<std::uint16_t>((size + 0xffff) >> 16);
+    };
+    std::uint16_t sizes[widest_screened][widest_screened];
     size_bits largest = 0;
     size_bits least = UINT32_MAX;            // Of the pixels that are not zero,
     range places{PTRDIFF_MAX, PTRDIFF_MIN};  // and the first and last of their places.
     for (isize i = y.indices.first; i < y.indices.last; ++i) {
       for (isize j = x.indices.first; j < x.indices.last; ++j) {
-        const isize at = g_.y.stored_at(y.at(i), g_.pad_mode) * g_.in.row +
+        const isize at = group_offset(group) + g_.y.stored_at(y.at(i), g_.pad_mode) * g_.in.row +
                          g_.x.stored_at(x.at(j), g_.pad_mode) * g_.in.pixel;
         size_bits size = 0;
         for (isize kz = depths.first; kz < depths.last; ++kz)
           size = greater(size, largest_size(tensor_ + (g_.input_slice(r.slice, kz) + at),
-                                            g_.all_channels(), g_.in.channel));
-        sizes[i][j] = size;
+                                            g_.channels, g_.in.channel));
+        sizes[i][j] = rough(size);
         if (size == 0) continue;
         largest = greater(largest, size);
         least = lesser(least, size);
@@ -221,15 +234,15 @@ class tile_screen : tile_map {
     }
     if (largest == 0 || largest >= overflows_transforms) return largest != 0;
     const size_bits loud = greater(largest, contrast + 1) - contrast;
-    if (least >= loud && places.size() > 0 && loud <= size_of(1)) return false;
+    if (least >= loud && places.size() > 0 && largest <= modest) return false;
 
     const line_of_windows across{x_, r.x, x.indices};
     for (isize top = 0; top < y_.outputs(r.y) * y_.stride; top += y_.stride) {
       const range rows = within(y.indices, {top, top + y_.kernel});
       const bool all_loud = across.each_has([&](isize j) {
-        size_bits size = 0;
+        std::uint16_t size = 0;
         for (isize i = rows.first; i < rows.last; ++i) size = greater(size, sizes[i][j]);
-        return size >= loud;
+        return size >= rough(loud);
       });
       if (!all_loud) return true;
     }

@@ -102,7 +102,9 @@ struct matrix_format : format_defaults {
   static constexpr void pack(const geometry& g, Readers reader_of, std::int32_t zero_point,
                              weight* weights, std::int32_t* tap_terms) {
     const panels<Loop> all(g);
+    [[maybe_unused]] const auto lanes = static_cast<isize>(all.all_lanes());
     for (isize f = 0; f < g.all_filters(); ++f) {
+      [[maybe_unused]] const isize lane = all.lane(f);
       const auto w = reader_of(f);
       const auto position = locate(g, f);
       for (isize tap = 0; tap < g.taps(); ++tap) {
@@ -111,7 +113,7 @@ struct matrix_format : format_defaults {
                                             tap * position.tap_length, position.width);
         if constexpr (has_offset) {
           if (has_tap_terms(g))
-            tap_terms[tap * static_cast<isize>(all.all_lanes()) + all.lane(f)] =
+            tap_terms[tap * lanes + lane] =
                 static_cast<std::int32_t>(zero_point * values.sum(g.channels));
         }
       }

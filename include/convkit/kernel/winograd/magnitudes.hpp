@@ -12,6 +12,7 @@ using size_bits = std::uint32_t;
 
 // What doubling a normal number adds to its size.
 inline constexpr size_bits octave = 1U << 23;
+inline constexpr size_bits infinite_size = 255 * octave;
 
 CONVKIT_INLINE constexpr size_bits size_of(float value) { return bits_of(value) & 0x7fffffffU; }
 
@@ -78,7 +79,7 @@ class size_bound {
   // That of infinity, or more, if the squares overflow.
   [[nodiscard]] CONVKIT_INLINE size_bits size() const {
     const size_bits squared = largest_lane(sums_[0] + sums_[1] + (sums_[2] + sums_[3]));
-    return squared >= size_of(__builtin_inff()) ? squared : (squared + size_of(1)) / 2;
+    return squared >= infinite_size ? squared : (squared + size_of(1)) / 2;
   }
 
  private:

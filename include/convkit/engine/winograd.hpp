@@ -227,7 +227,8 @@ struct winograd_engine {
     // Most tiles are tame. Their transform hides the wait for memory, which the screen would not.
     task.is_wild = false;
     if (suspects.end == 0) transformed(task, group, {0, held(task.g, task.s)});
-    const screened_tiles next = tile_screen(task.tiles, task.with.input).next(task.rows, suspects);
+    const tile_screen<typename Format::input> inputs(task.tiles, task.with.input);
+    const screened_tiles next = inputs.next(task.rows, suspects);
     task.rows = next.tiles;
     task.is_wild = next.is_wild;
     if (next.is_wild) task.transformed = -1;

@@ -59,17 +59,18 @@ struct raw_store {
 template <class Sum>
 struct bounds {
   Sum low, high;
-  bool has_low, has_high;
+  // Not bool: for Helium, clang 19 makes a wrong predicate from one in a copy of this struct.
+  std::uint8_t has_low, has_high;
 
   template <int Rows, int Vectors>
   CONVKIT_INLINE void apply(vec<Sum> (&tile)[Rows][Vectors]) const {
-    if (has_low) {
+    if (has_low != 0) {
       repeat<Rows * Vectors>([&](int i) CONVKIT_INLINE_LAMBDA {
         vec<Sum>& x = tile[i / Vectors][i % Vectors];
         x = at_least(x, vec<Sum>::broadcast(low));
       });
     }
-    if (has_high) {
+    if (has_high != 0) {
       repeat<Rows * Vectors>([&](int i) CONVKIT_INLINE_LAMBDA {
         vec<Sum>& x = tile[i / Vectors][i % Vectors];
         x = at_most(x, vec<Sum>::broadcast(high));

@@ -27,18 +27,11 @@ void copy_patch(const input_patch<Input>& patch, point_lines<float> to, isize ch
   copy_points(patch, to, Points, channels);
 }
 
+// Each sum is a tile of one point.
 template <class Store>
-void emit_sums(point_lines<const float> sums, const float* start, const Store& target,
-               isize count) {
-  Store store = target;
-  for (isize row = 0; row < count; ++row) {
-    for (isize c = 0; c < target.width; c += vec<float>::lanes) {
-      vec<float> output[1][1] = {
-          {vec<float>::load(sums.data + row * sums.point_step + c) + vec<float>::load(start + c)}};
-      store.width = lesser(target.width - c, vec<float>::lanes);
-      store.write(output, row, c, 1);
-    }
-  }
+void emit_sums(point_lines<const float> sums, const float* start, const Store& store, isize count) {
+  sums.line_step = sums.point_step;
+  emit_lines<1, 1>(sums, start, store, count);
 }
 
 template <class... Arguments>

@@ -40,13 +40,13 @@ class fixed_stream_calls
 
   // In two rounds, as in `fixed_plan::compute`.
   template <bool Residual>
-  CONVKIT_FOLDED progress step(const run_call& call, stream_state state, bool ends) const {
+  [[gnu::flatten]] progress step(const run_call& call, stream_state state, bool ends) const {
     return folded_step<Residual>(call, state, ends);
   }
 
   // Once outputs flow, every full push is the same layer, so all its sizes fold to constants.
   template <bool Residual>
-  CONVKIT_FOLDED progress folded_step(const run_call& call, stream_state state, bool ends) const {
+  [[gnu::flatten]] progress folded_step(const run_call& call, stream_state state, bool ends) const {
     if constexpr (time().has_steady_state() && !machine::small_code) {
       constexpr timeline t = time();
       stream_header header{};
@@ -62,8 +62,8 @@ class fixed_stream_calls
   }
 
   template <bool Residual>
-  CONVKIT_FOLDED CONVKIT_NOINLINE progress unsteady_step(const run_call& call, stream_state state,
-                                                         bool ends) const {
+  [[gnu::flatten]] CONVKIT_NOINLINE progress unsteady_step(const run_call& call, stream_state state,
+                                                           bool ends) const {
     return this->any_step(call, state, ends, runner<Residual, false>{});
   }
 };

@@ -34,36 +34,38 @@ struct activation_fields {
   float b;
 
   // Whether the function is at most a lower bound `a` and an upper bound `b`.
-  [[nodiscard]] CONVKIT_SHARED constexpr bool is_clamp() const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr bool is_clamp() const {
     return kind <= activation_kind::clamp;
   }
-  [[nodiscard]] CONVKIT_SHARED constexpr bool has_low() const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr bool has_low() const {
     return kind == activation_kind::relu || kind == activation_kind::clamp;
   }
-  [[nodiscard]] CONVKIT_SHARED constexpr bool has_high() const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr bool has_high() const {
     return kind == activation_kind::clamp;
   }
 };
 
-CONVKIT_LOCAL constexpr double exact_decay(double x) { return exp_of_negative(x < 0 ? x : -x); }
+[[maybe_unused]] static constexpr double exact_decay(double x) {
+  return exp_of_negative(x < 0 ? x : -x);
+}
 
-CONVKIT_LOCAL constexpr double exact_logistic(double x) {
+[[maybe_unused]] static constexpr double exact_logistic(double x) {
   const double decay = exact_decay(x);
   return (x < 0 ? decay : 1) / (1 + decay);
 }
 
-CONVKIT_LOCAL constexpr double exact_tanh(double x) {
+[[maybe_unused]] static constexpr double exact_tanh(double x) {
   const double decay = exact_decay(x);
   return (x < 0 ? -1 : 1) * (1 - decay * decay) / (1 + decay * decay);
 }
 
-CONVKIT_LOCAL constexpr double exact_soft_relu(double x) {
+[[maybe_unused]] static constexpr double exact_soft_relu(double x) {
   return greater(x, 0) + log_of_one_plus(exact_decay(x));
 }
 
 // The definition of each function, for finite x. Here the root of a negative number is zero,
 // because integer outputs have no NaN.
-CONVKIT_LOCAL constexpr double evaluate(const activation_fields& function, double x) {
+[[maybe_unused]] static constexpr double evaluate(const activation_fields& function, double x) {
   const auto a = static_cast<double>(function.a);
   const auto b = static_cast<double>(function.b);
   switch (function.kind) {
@@ -96,9 +98,9 @@ CONVKIT_LOCAL constexpr double evaluate(const activation_fields& function, doubl
 // Made by the functions below. The default is no activation.
 class activation {
  public:
-  CONVKIT_SHARED constexpr activation() : activation(detail::activation_kind::none) {}
-  CONVKIT_SHARED constexpr explicit activation(detail::activation_kind kind, float a = 0,
-                                               float b = 0)
+  CONVKIT_ALWAYS_INLINE constexpr activation() : activation(detail::activation_kind::none) {}
+  CONVKIT_ALWAYS_INLINE constexpr explicit activation(detail::activation_kind kind, float a = 0,
+                                                      float b = 0)
       : fields_{kind, a, b} {}
 
  private:
@@ -107,53 +109,69 @@ class activation {
 };
 
 // max(x, 0)
-CONVKIT_SHARED constexpr activation relu() { return activation(detail::activation_kind::relu); }
+CONVKIT_ALWAYS_INLINE constexpr activation relu() {
+  return activation(detail::activation_kind::relu);
+}
 // min(max(x, low), high)
-CONVKIT_SHARED constexpr activation clamp(float low, float high) {
+CONVKIT_ALWAYS_INLINE constexpr activation clamp(float low, float high) {
   return activation(detail::activation_kind::clamp, low, high);
 }
-CONVKIT_SHARED constexpr activation relu6() { return clamp(0, 6); }
+CONVKIT_ALWAYS_INLINE constexpr activation relu6() { return clamp(0, 6); }
 // x < 0 ? slope * x : x
-CONVKIT_SHARED constexpr activation leaky_relu(float slope) {
+CONVKIT_ALWAYS_INLINE constexpr activation leaky_relu(float slope) {
   return activation(detail::activation_kind::leaky_relu, slope);
 }
 // 1 / (1 + e^-x)
-CONVKIT_SHARED constexpr activation logistic() {
+CONVKIT_ALWAYS_INLINE constexpr activation logistic() {
   return activation(detail::activation_kind::logistic);
 }
-CONVKIT_SHARED constexpr activation tanh() { return activation(detail::activation_kind::tanh); }
+CONVKIT_ALWAYS_INLINE constexpr activation tanh() {
+  return activation(detail::activation_kind::tanh);
+}
 // log(1 + e^x)
-CONVKIT_SHARED constexpr activation soft_relu() {
+CONVKIT_ALWAYS_INLINE constexpr activation soft_relu() {
   return activation(detail::activation_kind::soft_relu);
 }
 // The brackets hide the name from Arduino's abs(x) macro.
-CONVKIT_SHARED constexpr activation(abs)() { return activation(detail::activation_kind::abs); }
-CONVKIT_SHARED constexpr activation square() { return activation(detail::activation_kind::square); }
-CONVKIT_SHARED constexpr activation sqrt() { return activation(detail::activation_kind::sqrt); }
+CONVKIT_ALWAYS_INLINE constexpr activation(abs)() {
+  return activation(detail::activation_kind::abs);
+}
+CONVKIT_ALWAYS_INLINE constexpr activation square() {
+  return activation(detail::activation_kind::square);
+}
+CONVKIT_ALWAYS_INLINE constexpr activation sqrt() {
+  return activation(detail::activation_kind::sqrt);
+}
 // scale * x + offset
-CONVKIT_SHARED constexpr activation linear(float scale, float offset) {
+CONVKIT_ALWAYS_INLINE constexpr activation linear(float scale, float offset) {
   return activation(detail::activation_kind::linear, scale, offset);
 }
 // x * relu6(x + 3) / 6
-CONVKIT_SHARED constexpr activation hard_swish() {
+CONVKIT_ALWAYS_INLINE constexpr activation hard_swish() {
   return activation(detail::activation_kind::hard_swish);
 }
 // x * logistic(x)
-CONVKIT_SHARED constexpr activation silu() { return activation(detail::activation_kind::silu); }
+CONVKIT_ALWAYS_INLINE constexpr activation silu() {
+  return activation(detail::activation_kind::silu);
+}
 // x times the normal distribution's share below x
-CONVKIT_SHARED constexpr activation gelu() { return activation(detail::activation_kind::gelu); }
+CONVKIT_ALWAYS_INLINE constexpr activation gelu() {
+  return activation(detail::activation_kind::gelu);
+}
 // x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) / 2
-CONVKIT_SHARED constexpr activation gelu_tanh() {
+CONVKIT_ALWAYS_INLINE constexpr activation gelu_tanh() {
   return activation(detail::activation_kind::gelu_tanh);
 }
 // x < 0 ? alpha * (e^x - 1) : x
-CONVKIT_SHARED constexpr activation elu(float alpha) {
+CONVKIT_ALWAYS_INLINE constexpr activation elu(float alpha) {
   return activation(detail::activation_kind::elu, alpha);
 }
 // x * tanh(soft_relu(x))
-CONVKIT_SHARED constexpr activation mish() { return activation(detail::activation_kind::mish); }
+CONVKIT_ALWAYS_INLINE constexpr activation mish() {
+  return activation(detail::activation_kind::mish);
+}
 // min(max(slope * x + offset, 0), 1)
-CONVKIT_SHARED constexpr activation hard_sigmoid(float slope, float offset) {
+CONVKIT_ALWAYS_INLINE constexpr activation hard_sigmoid(float slope, float offset) {
   return activation(detail::activation_kind::hard_sigmoid, slope, offset);
 }
 

@@ -10,7 +10,7 @@ CONVKIT_BEGIN_CORE
 namespace detail {
 
 template <class To, class From>
-CONVKIT_SHARED To bit_cast(From from) {
+CONVKIT_ALWAYS_INLINE To bit_cast(From from) {
   // NOLINTBEGIN(bugprone-sizeof-expression): a pointer's own size is meant.
   static_assert(sizeof(To) == sizeof(From));
   To to;
@@ -24,8 +24,8 @@ struct ieee754 {
   using bits = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
 
 #if __has_builtin(__builtin_bit_cast)
-  CONVKIT_SHARED static constexpr bits encode(Real x) { return __builtin_bit_cast(bits, x); }
-  CONVKIT_SHARED static constexpr Real decode(bits x) { return __builtin_bit_cast(Real, x); }
+  CONVKIT_ALWAYS_INLINE static constexpr bits encode(Real x) { return __builtin_bit_cast(bits, x); }
+  CONVKIT_ALWAYS_INLINE static constexpr Real decode(bits x) { return __builtin_bit_cast(Real, x); }
 #else
   // GCC 10 cannot reinterpret bits in a constant expression, but it folds these functions there.
   static constexpr int fraction_bits = sizeof(Real) == 4 ? 23 : 52;
@@ -34,7 +34,7 @@ struct ieee754 {
   static constexpr bits sign = ~(~bits{0} >> 1);
   static constexpr bits infinity = sign - one;
 
-  CONVKIT_SHARED static constexpr bits encode(Real x) {
+  CONVKIT_ALWAYS_INLINE static constexpr bits encode(Real x) {
     if (!__builtin_is_constant_evaluated()) return bit_cast<bits>(x);
     const bits negative = __builtin_signbit(x) ? sign : 0;
     if (__builtin_isnan(x)) return negative | infinity | one / 2;
@@ -46,14 +46,14 @@ struct ieee754 {
     return negative + static_cast<bits>(exponent - least_exponent) * one + significand;
   }
 
-  CONVKIT_SHARED static constexpr Real decode(bits x) {
+  CONVKIT_ALWAYS_INLINE static constexpr Real decode(bits x) {
     if (!__builtin_is_constant_evaluated()) return bit_cast<Real>(x);
     const bits rest = x & ~sign;
     double size = rest > infinity ? __builtin_nan("") : __builtin_inf();
     if (rest < infinity) {
-      const bits steps = rest < one ? 0 : rest / one - 1;
-      size = __builtin_ldexp(static_cast<double>(rest - steps * one),
-                             static_cast<int>(steps) + least_exponent - fraction_bits);
+      const bits doublings = rest < one ? 0 : rest / one - 1;
+      size = __builtin_ldexp(static_cast<double>(rest - doublings * one),
+                             static_cast<int>(doublings) + least_exponent - fraction_bits);
     }
     return static_cast<Real>(x >= sign ? -size : size);
   }
@@ -61,11 +61,11 @@ struct ieee754 {
 };
 
 template <class Real>
-CONVKIT_SHARED constexpr auto bits_of(Real value) {
+CONVKIT_ALWAYS_INLINE constexpr auto bits_of(Real value) {
   return ieee754<Real>::encode(value);
 }
 
-CONVKIT_SHARED constexpr float float_from_bits(std::uint32_t bits) {
+CONVKIT_ALWAYS_INLINE constexpr float float_from_bits(std::uint32_t bits) {
   return ieee754<float>::decode(bits);
 }
 

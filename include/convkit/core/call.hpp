@@ -41,9 +41,9 @@ struct run_call {
   const_packed_weights residual;
 
   template <class T, class Out>
-  CONVKIT_SHARED static run_call of(span<const T> input, const_packed_weights packed,
-                                    span<Out> output, workspace scratch,
-                                    span<const Out> residual = {}) {
+  CONVKIT_ALWAYS_INLINE static run_call of(span<const T> input, const_packed_weights packed,
+                                           span<Out> output, workspace scratch,
+                                           span<const Out> residual = {}) {
     return {{input.data(), input.size()},
             packed,
             {output.data(), output.size()},
@@ -75,7 +75,7 @@ template <class T>
 using bias_argument = array_argument<typename number<T>::bias, typename number<T>::other_bias>;
 
 template <class T, bool Given>
-CONVKIT_SHARED constexpr void check_quantization() {
+CONVKIT_ALWAYS_INLINE constexpr void check_quantization() {
   static_assert(Given || !is_quantized<T>,
                 "convkit: packing quantised weights needs a quantization");
   static_assert(!Given || is_quantized<T>, "convkit: only quantised weights take a quantization");
@@ -95,7 +95,7 @@ struct sized_view : View {
   sized_view() = default;
 
   template <class Storage, class = std::enable_if_t<std::is_convertible_v<Storage, View>>>
-  CONVKIT_SHARED sized_view(Storage&& storage) : View(converted(storage)) {
+  CONVKIT_ALWAYS_INLINE sized_view(Storage&& storage) : View(converted(storage)) {
     constexpr bool fits = static_bytes_of<std::remove_reference_t<Storage>> >= Bytes;
     static_assert(fits || !std::is_same_v<View, workspace>,
                   "convkit: the static_workspace is smaller than workspace_bytes()");
@@ -106,7 +106,7 @@ struct sized_view : View {
   }
 
  private:
-  CONVKIT_SHARED static View converted(View view) { return view; }
+  CONVKIT_ALWAYS_INLINE static View converted(View view) { return view; }
 };
 
 template <class View, wide Bytes>

@@ -20,21 +20,21 @@ class fixed_point {
  public:
   fixed_point() = default;
   // Rounds to nearest with ties up, and saturates. NaN becomes zero.
-  CONVKIT_SHARED constexpr explicit fixed_point(float value) : raw_(encode(value)) {}
+  CONVKIT_ALWAYS_INLINE constexpr explicit fixed_point(float value) : raw_(encode(value)) {}
 
-  [[nodiscard]] CONVKIT_SHARED static constexpr fixed_point from_raw(Raw raw) {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE static constexpr fixed_point from_raw(Raw raw) {
     fixed_point result{};
     result.raw_ = raw;
     return result;
   }
-  [[nodiscard]] CONVKIT_SHARED constexpr Raw raw() const { return raw_; }
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr Raw raw() const { return raw_; }
 
-  CONVKIT_SHARED constexpr explicit operator float() const {
+  CONVKIT_ALWAYS_INLINE constexpr explicit operator float() const {
     return static_cast<float>(raw_) / static_cast<float>(1 << Fraction);
   }
 
  private:
-  CONVKIT_SHARED static constexpr Raw encode(float value) {
+  CONVKIT_ALWAYS_INLINE static constexpr Raw encode(float value) {
     if (detail::is_nan(value)) return 0;
     constexpr int limit = 1 << value_bits;
     const double scaled =

@@ -10,7 +10,8 @@ CONVKIT_BEGIN_CORE
 namespace detail {
 
 // The coordinate in `stored` whose value an input coordinate has.
-CONVKIT_BULKY constexpr isize repeated_coordinate(range stored, isize at, padding_mode mode) {
+CONVKIT_INLINE_FOR_SPEED constexpr isize repeated_coordinate(range stored, isize at,
+                                                             padding_mode mode) {
   if (mode == zeros || stored.contains(at)) return at;
   if (mode == circular) return stored.first + modulo(at - stored.first, stored.size());
   const isize edge = at < stored.first ? stored.first : stored.last - 1;
@@ -25,35 +26,35 @@ struct axis {
   range stored;
 
   // The input coordinate that output `at` reads with tap `tap`. It may lie in the padding.
-  [[nodiscard]] CONVKIT_SHARED constexpr isize source(isize at, isize tap = 0) const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr isize source(isize at, isize tap = 0) const {
     return at * stride - pad + tap * dilation;
   }
   // The taps of output `at` that lie in the input.
-  [[nodiscard]] CONVKIT_SHARED constexpr range taps_inside(isize at) const {
-    return steps_inside(source(at), dilation, kernel, input);
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr range taps_inside(isize at) const {
+    return indices_inside(source(at), dilation, kernel, input);
   }
   // The outputs for which every tap lies in the input.
-  [[nodiscard]] CONVKIT_SHARED constexpr range interior() const {
-    return steps_inside(-pad, stride, output, input - (kernel - 1) * dilation);
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr range interior() const {
+    return indices_inside(-pad, stride, output, input - (kernel - 1) * dilation);
   }
   // The outputs for which every tap is in memory.
-  [[nodiscard]] CONVKIT_SHARED constexpr range stored_interior() const {
-    return steps_inside(-pad - stored.first, stride, output,
-                        stored.size() - (kernel - 1) * dilation);
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr range stored_interior() const {
+    return indices_inside(-pad - stored.first, stride, output,
+                          stored.size() - (kernel - 1) * dilation);
   }
   // Whether these outputs are all among them.
-  [[nodiscard]] CONVKIT_SHARED constexpr bool reads_stored(range outputs) const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr bool reads_stored(range outputs) const {
     return source(outputs.first) >= stored.first &&
            source(outputs.last - 1, kernel - 1) < stored.last;
   }
-  [[nodiscard]] CONVKIT_SHARED constexpr bool is_padded() const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr bool is_padded() const {
     return pad > 0 || source(output - 1, kernel - 1) >= input;
   }
   // Whether output i reads input i alone.
-  [[nodiscard]] CONVKIT_SHARED constexpr bool is_pointwise() const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr bool is_pointwise() const {
     return kernel == 1 && stride == 1 && pad == 0 && output == stored.size() && output == input;
   }
-  [[nodiscard]] CONVKIT_SHARED constexpr isize stored_at(isize at, padding_mode mode) const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr isize stored_at(isize at, padding_mode mode) const {
     return repeated_coordinate(stored, at, mode);
   }
 };
@@ -79,43 +80,52 @@ struct geometry {
   bool lines_vary;     // with rows that follow each other where its own do not, or the reverse,
   bool kernel_varies;  // and with fewer taps.
 
-  [[nodiscard]] CONVKIT_SHARED constexpr isize slice_taps() const { return y.kernel * x.kernel; }
-  [[nodiscard]] CONVKIT_SHARED constexpr isize taps() const { return z.kernel * slice_taps(); }
-  [[nodiscard]] CONVKIT_SHARED constexpr isize all_channels() const { return groups * channels; }
-  [[nodiscard]] CONVKIT_SHARED constexpr isize all_filters() const { return groups * filters; }
-  [[nodiscard]] CONVKIT_SHARED constexpr isize slices() const { return batch * z.output; }
-  [[nodiscard]] CONVKIT_SHARED constexpr isize pixels() const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr isize slice_taps() const {
+    return y.kernel * x.kernel;
+  }
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr isize taps() const {
+    return z.kernel * slice_taps();
+  }
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr isize all_channels() const {
+    return groups * channels;
+  }
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr isize all_filters() const {
+    return groups * filters;
+  }
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr isize slices() const { return batch * z.output; }
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr isize pixels() const {
     return slices() * y.output * x.output;
   }
-  [[nodiscard]] CONVKIT_SHARED constexpr isize weight_count() const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr isize weight_count() const {
     return all_filters() * taps() * channels;
   }
-  [[nodiscard]] CONVKIT_SHARED constexpr bool is_padded() const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr bool is_padded() const {
     return z.is_padded() || y.is_padded() || x.is_padded();
   }
   // Whether windows reach beyond a slice into padding that repeats the input.
-  [[nodiscard]] CONVKIT_SHARED constexpr bool repeats_input() const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr bool repeats_input() const {
     return pad_mode != zeros && (y.stored.size() < y.input || x.stored.size() < x.input);
   }
-  [[nodiscard]] CONVKIT_SHARED constexpr bool is_planar() const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr bool is_planar() const {
     return in.channel != 1 && channels > 1;
   }
   // Whether a row of taps is one run of memory.
-  [[nodiscard]] CONVKIT_SHARED constexpr bool has_dense_taps() const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr bool has_dense_taps() const {
     return in.channel == 1 && x.dilation * in.pixel == channels;
   }
 
-  [[nodiscard]] CONVKIT_SHARED constexpr slice_index slice_at(isize index) const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr slice_index slice_at(isize index) const {
     if (z.output == 1) return {index, 0};
     return {index / z.output, index % z.output};
   }
-  [[nodiscard]] CONVKIT_SHARED constexpr isize output_at(slice_index slice, isize at_y, isize at_x,
-                                                         isize filter) const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr isize output_at(slice_index slice, isize at_y,
+                                                                isize at_x, isize filter) const {
     return out.origin + slice.image * out.image + slice.z * out.slice + at_y * out.row +
            at_x * out.pixel + filter * out.channel;
   }
   // The start of the input slice that a tap reads, which must be inside.
-  [[nodiscard]] CONVKIT_SHARED constexpr isize input_slice(slice_index slice, isize tap) const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr isize input_slice(slice_index slice,
+                                                                  isize tap) const {
     return in.origin + slice.image * in.image +
            z.stored_at(z.source(slice.z, tap), pad_mode) * in.slice;
   }
@@ -137,7 +147,7 @@ inline constexpr wide max_elements = lesser(wide{PTRDIFF_MAX / 8}, wide{1} << 44
 inline constexpr status size_overflow{status_code::size_overflow,
                                       "the size of a tensor or buffer overflows"};
 
-CONVKIT_SHARED constexpr status unsupported(const char* cause) {
+CONVKIT_ALWAYS_INLINE constexpr status unsupported(const char* cause) {
   return {status_code::unsupported, cause};
 }
 

@@ -11,16 +11,17 @@ class half {
  public:
   half() = default;
   // Rounds to nearest, ties to even.
-  CONVKIT_SHARED constexpr explicit half(float value) : bits_(encode(detail::bits_of(value))) {}
+  CONVKIT_ALWAYS_INLINE constexpr explicit half(float value)
+      : bits_(encode(detail::bits_of(value))) {}
 
-  [[nodiscard]] CONVKIT_SHARED static constexpr half from_bits(std::uint16_t bits) {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE static constexpr half from_bits(std::uint16_t bits) {
     half result{};
     result.bits_ = bits;
     return result;
   }
-  [[nodiscard]] CONVKIT_SHARED constexpr std::uint16_t bits() const { return bits_; }
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr std::uint16_t bits() const { return bits_; }
 
-  CONVKIT_SHARED constexpr operator float() const {
+  CONVKIT_ALWAYS_INLINE constexpr operator float() const {
     const std::uint32_t magnitude = bits_ & 0x7fffU;
     std::uint32_t result = (magnitude << 13) + rebias;
     if (magnitude >= infinity) result |= 0x7f800000U;
@@ -35,12 +36,12 @@ class half {
   static constexpr std::uint32_t smallest_normal = 0x400;
   static constexpr std::uint32_t rebias = std::uint32_t{127 - 15} << 23;
 
-  CONVKIT_SHARED static constexpr std::uint32_t shift_to_even(std::uint32_t value,
-                                                              std::uint32_t count) {
+  CONVKIT_ALWAYS_INLINE static constexpr std::uint32_t shift_to_even(std::uint32_t value,
+                                                                     std::uint32_t count) {
     return (value + (1U << (count - 1)) - 1 + (value >> count & 1U)) >> count;
   }
 
-  CONVKIT_SHARED static constexpr std::uint16_t encode(std::uint32_t bits) {
+  CONVKIT_ALWAYS_INLINE static constexpr std::uint16_t encode(std::uint32_t bits) {
     const std::uint32_t magnitude = bits & 0x7fffffffU;
     const std::uint32_t exponent = magnitude >> 23;
     std::uint32_t result = 0;

@@ -22,34 +22,34 @@ template <class T>
 using same = typename identity<T>::type;
 
 template <class T>
-CONVKIT_SHARED constexpr T lesser(T a, same<T> b) {
+CONVKIT_ALWAYS_INLINE constexpr T lesser(T a, same<T> b) {
   return b < a ? b : a;
 }
 
 template <class T>
-CONVKIT_SHARED constexpr T greater(T a, same<T> b) {
+CONVKIT_ALWAYS_INLINE constexpr T greater(T a, same<T> b) {
   return a < b ? b : a;
 }
 
 template <class T>
-CONVKIT_SHARED constexpr T clamped(T value, same<T> low, same<T> high) {
+CONVKIT_ALWAYS_INLINE constexpr T clamped(T value, same<T> low, same<T> high) {
   return lesser(greater(value, low), high);
 }
 
 // For value >= 0 and divisor > 0.
 template <class T>
-CONVKIT_SHARED constexpr T divide_up(T value, same<T> divisor) {
+CONVKIT_ALWAYS_INLINE constexpr T divide_up(T value, same<T> divisor) {
   return (value + divisor - 1) / divisor;
 }
 
 template <class T>
-CONVKIT_SHARED constexpr T round_up(T value, same<T> multiple) {
+CONVKIT_ALWAYS_INLINE constexpr T round_up(T value, same<T> multiple) {
   return divide_up(value, multiple) * multiple;
 }
 
 // The smallest piece size that cuts `total` into as few pieces as `limit` does.
 template <class T>
-CONVKIT_SHARED constexpr T even_share(T total, same<T> limit) {
+CONVKIT_ALWAYS_INLINE constexpr T even_share(T total, same<T> limit) {
   return divide_up(total, divide_up(total, limit));
 }
 
@@ -57,15 +57,15 @@ CONVKIT_SHARED constexpr T even_share(T total, same<T> limit) {
 inline constexpr wide size_ceiling = wide{1} << 58;
 
 // A call, because on a 32-bit core each copy would take about 60 bytes.
-CONVKIT_LOCAL CONVKIT_NOINLINE constexpr std::uint64_t capped_times(std::uint64_t a,
-                                                                    std::uint64_t b) {
+[[maybe_unused]] static CONVKIT_NOINLINE constexpr std::uint64_t capped_times(std::uint64_t a,
+                                                                              std::uint64_t b) {
   std::uint64_t product = 0;
   return __builtin_mul_overflow(a, b, &product) || product > size_ceiling ? size_ceiling : product;
 }
 
 // For non-negative factors.
 template <class First, class... Factors>
-CONVKIT_SHARED constexpr wide capped_product(First first, Factors... factors) {
+CONVKIT_ALWAYS_INLINE constexpr wide capped_product(First first, Factors... factors) {
   auto product = static_cast<std::uint64_t>(first);
   ((product = capped_times(product, static_cast<std::uint64_t>(factors))), ...);
   return static_cast<wide>(product);
@@ -73,7 +73,7 @@ CONVKIT_SHARED constexpr wide capped_product(First first, Factors... factors) {
 
 // The remainder that is never negative. For divisor > 0.
 template <class T>
-CONVKIT_SHARED constexpr T modulo(T value, same<T> divisor) {
+CONVKIT_ALWAYS_INLINE constexpr T modulo(T value, same<T> divisor) {
   const T rest = value % divisor;
   return rest < 0 ? rest + divisor : rest;
 }
@@ -86,52 +86,53 @@ struct range {
   isize first;
   isize last;
 
-  [[nodiscard]] CONVKIT_SHARED constexpr isize size() const { return last - first; }
-  [[nodiscard]] CONVKIT_SHARED constexpr bool contains(isize i) const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr isize size() const { return last - first; }
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr bool contains(isize i) const {
     return i >= first && i < last;
   }
 };
 
 // The part of `a` that lies in `b`. An empty result still starts within `a`.
-CONVKIT_SHARED constexpr range within(range a, range b) {
+CONVKIT_ALWAYS_INLINE constexpr range within(range a, range b) {
   const isize first = clamped(b.first, a.first, a.last);
   return {first, clamped(b.last, first, a.last)};
 }
 
 // Piece `i` of [0, total), cut into pieces of `size`.
-CONVKIT_SHARED constexpr range piece(isize i, isize size, isize total) {
+CONVKIT_ALWAYS_INLINE constexpr range piece(isize i, isize size, isize total) {
   return {i * size, i * size + lesser(size, total - i * size)};
 }
 
 // Share `i` of [0, total), cut into `count` shares that differ by at most one.
-CONVKIT_BULKY constexpr range share(isize i, isize count, isize total) {
+CONVKIT_INLINE_FOR_SPEED constexpr range share(isize i, isize count, isize total) {
   if (count == 1) return {0, total};
   const isize first = i * (total / count) + lesser(i, total % count);
   return {first, first + total / count + (i < total % count ? 1 : 0)};
 }
 
-CONVKIT_SHARED constexpr range share_of(isize i, isize count, range all) {
+CONVKIT_ALWAYS_INLINE constexpr range share_of(isize i, isize count, range all) {
   const range part = share(i, count, all.size());
   return {all.first + part.first, all.first + part.last};
 }
 
 // Many processors divide 32-bit numbers several times faster than 64-bit ones.
-CONVKIT_SHARED constexpr isize quotient(isize value, isize divisor) {
+CONVKIT_ALWAYS_INLINE constexpr isize quotient(isize value, isize divisor) {
   if (wide{value | divisor} >> 32 != 0) return value / divisor;
   return static_cast<isize>(static_cast<std::uint32_t>(value) /
                             static_cast<std::uint32_t>(divisor));
 }
 
 // divide_up, for divisors that are usually one or two.
-CONVKIT_SHARED constexpr isize steps_in(isize distance, isize step) {
+CONVKIT_ALWAYS_INLINE constexpr isize divide_up_quickly(isize distance, isize step) {
   return step <= 2 ? (distance + step - 1) >> (step - 1) : (distance + step - 1) / step;
 }
 
 // The values of i in [0, count) for which start + i * step lies in [0, size).
-CONVKIT_BULKY constexpr range steps_inside(isize start, isize step, isize count, isize size) {
-  const isize first = start >= 0 ? 0 : lesser(steps_in(-start, step), count);
+CONVKIT_INLINE_FOR_SPEED constexpr range indices_inside(isize start, isize step, isize count,
+                                                        isize size) {
+  const isize first = start >= 0 ? 0 : lesser(divide_up_quickly(-start, step), count);
   if (start + (count - 1) * step < size) return {first, count};
-  return {first, greater(steps_in(greater(size - start, 0), step), first)};
+  return {first, greater(divide_up_quickly(greater(size - start, 0), step), first)};
 }
 
 }  // namespace detail

@@ -130,7 +130,7 @@ inline constexpr std::int32_t lowest_of = std::is_signed_v<Stored> ? -highest_of
 
 // A number as the packer reads it: a real one as a float, and any other as its stored integer.
 template <class T>
-CONVKIT_SHARED constexpr auto value_of(T x) {
+CONVKIT_ALWAYS_INLINE constexpr auto value_of(T x) {
   if constexpr (std::is_integral_v<T>) {
     return +x;
   } else if constexpr (number<T>::kind == meaning::fixed_point) {

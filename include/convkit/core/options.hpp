@@ -26,28 +26,28 @@ struct option_fields {
 
 class [[nodiscard]] options {
  public:
-  CONVKIT_SHARED constexpr options() : fields_{} {
+  CONVKIT_ALWAYS_INLINE constexpr options() : fields_{} {
     fields_.workers = 1;
     fields_.max_workspace = detail::default_workspace;
     fields_.max_packed = detail::size_ceiling;
   }
 
   // How many parts may run at once. Each worker gets its own slice of the workspace.
-  [[nodiscard]] CONVKIT_SHARED constexpr options workers(std::int64_t count) const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr options workers(std::int64_t count) const {
     options next = *this;
     next.fields_.workers = count;
     return next;
   }
 
   // Per worker.
-  [[nodiscard]] CONVKIT_SHARED constexpr options max_workspace(std::size_t bytes) const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr options max_workspace(std::size_t bytes) const {
     options next = *this;
     next.fields_.max_workspace = limit(bytes);
     next.fields_.workspace_given = true;
     return next;
   }
 
-  [[nodiscard]] CONVKIT_SHARED constexpr options max_packed(std::size_t bytes) const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr options max_packed(std::size_t bytes) const {
     options next = *this;
     next.fields_.max_packed = limit(bytes);
     next.fields_.packed_given = true;
@@ -55,21 +55,21 @@ class [[nodiscard]] options {
   }
 
   // Lets a plan trade accuracy for speed: larger Winograd tiles, and sums in half precision.
-  [[nodiscard]] CONVKIT_SHARED constexpr options fast_math(bool allowed = true) const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr options fast_math(bool allowed = true) const {
     options next = *this;
     next.fields_.fast_math = allowed;
     return next;
   }
 
   // Keeps to algorithms in which an output depends on its own window alone.
-  [[nodiscard]] CONVKIT_SHARED constexpr options plain_sums(bool wanted = true) const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr options plain_sums(bool wanted = true) const {
     options next = *this;
     next.fields_.plain_sums = wanted;
     return next;
   }
 
   // `pack` keeps a pointer to the caller's weights, which must then stay where they are.
-  [[nodiscard]] CONVKIT_SHARED constexpr options weights_in_place(bool wanted = true) const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr options weights_in_place(bool wanted = true) const {
     options next = *this;
     next.fields_.weights_in_place = wanted;
     return next;
@@ -78,7 +78,7 @@ class [[nodiscard]] options {
  private:
   friend detail::access;
 
-  CONVKIT_SHARED static constexpr detail::wide limit(std::uint64_t bytes) {
+  CONVKIT_ALWAYS_INLINE static constexpr detail::wide limit(std::uint64_t bytes) {
     return static_cast<detail::wide>(detail::lesser(bytes, std::uint64_t{detail::size_ceiling}));
   }
 

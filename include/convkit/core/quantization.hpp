@@ -17,7 +17,8 @@ struct quantized_multiplier {
 
 // Converts input_scale * weight_scale / output_scale, computed in double, as TensorFlow Lite does.
 // A ratio that is negative or not finite gives a negative multiplier, which `pack` refuses.
-[[nodiscard]] CONVKIT_SHARED constexpr quantized_multiplier quantize_multiplier(double ratio) {
+[[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr quantized_multiplier quantize_multiplier(
+    double ratio) {
   const std::uint64_t bits = detail::bits_of(ratio);
   if (bits << 1 == 0) return {0, 0};
   if (bits >> 52 >= 0x7ff) return {-1, 0};
@@ -47,23 +48,25 @@ struct per_filter {
   T one;
   span<const T> array;
 
-  [[nodiscard]] CONVKIT_SHARED constexpr std::size_t size() const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr std::size_t size() const {
     return is_array ? array.size() : 1;
   }
-  CONVKIT_SHARED constexpr T operator[](isize filter) const {
+  CONVKIT_ALWAYS_INLINE constexpr T operator[](isize filter) const {
     return is_array ? array.data()[array.size() == 1 ? 0 : filter] : one;
   }
 };
 
-CONVKIT_LOCAL constexpr quantized_multiplier multiplier_of(float a, float b, float divisor) {
+[[maybe_unused]] static constexpr quantized_multiplier multiplier_of(float a, float b,
+                                                                     float divisor) {
   return quantize_multiplier(static_cast<double>(a) * static_cast<double>(b) /
                              static_cast<double>(divisor));
 }
 
-// The activation of `steps` steps of one scale, in steps of another.
-CONVKIT_LOCAL constexpr std::int32_t activated_steps(const activation_fields& function,
-                                                     std::int32_t steps, float from, float to) {
-  const double x = static_cast<double>(from) * steps;
+// The activation of `levels` levels of one scale, in levels of another.
+[[maybe_unused]] static constexpr std::int32_t activated_levels(const activation_fields& function,
+                                                                std::int32_t levels, float from,
+                                                                float to) {
+  const double x = static_cast<double>(from) * levels;
   return nearest_integer(evaluate(function, x) / static_cast<double>(to));
 }
 
@@ -76,7 +79,7 @@ struct quantization_fields {
   either_span<std::int8_t, std::uint8_t> table;
   // The builders that take scales set these, so that a program without scales links no doubles.
   quantized_multiplier (*multiplier_of)(float a, float b, float divisor);
-  std::int32_t (*activated_steps)(const activation_fields&, std::int32_t, float from, float to);
+  std::int32_t (*activated_levels)(const activation_fields&, std::int32_t, float from, float to);
 };
 
 }  // namespace detail
@@ -85,16 +88,17 @@ struct quantization_fields {
 // or one per filter.
 class [[nodiscard]] quantization {
  public:
-  CONVKIT_SHARED constexpr quantization() : fields_{} { fields_.scales.is_array = true; }
+  CONVKIT_ALWAYS_INLINE constexpr quantization() : fields_{} { fields_.scales.is_array = true; }
 
-  [[nodiscard]] CONVKIT_SHARED constexpr quantization input(float scale,
-                                                            std::int32_t zero_point) const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr quantization input(float scale,
+                                                                   std::int32_t zero_point) const {
     quantization next = *this;
     next.fields_.input = {scale, zero_point};
     return next;
   }
 
-  [[nodiscard]] CONVKIT_SHARED constexpr quantization weights(span<const float> scales) const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr quantization weights(
+      span<const float> scales) const {
     quantization next = *this;
     next.fields_.scales = {true, 0, scales};
     next.fields_.has_multipliers = false;
@@ -102,36 +106,37 @@ class [[nodiscard]] quantization {
     return next;
   }
 
-  [[nodiscard]] CONVKIT_SHARED constexpr quantization weights(float scale) const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr quantization weights(float scale) const {
     quantization next = weights(span<const float>{});
     next.fields_.scales = {false, scale, {}};
     return next;
   }
 
-  [[nodiscard]] CONVKIT_SHARED constexpr quantization weight_zero_points(
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr quantization weight_zero_points(
       span<const std::int32_t> values) const {
     quantization next = *this;
     next.fields_.weight_zero_points = {true, 0, values};
     return next;
   }
 
-  [[nodiscard]] CONVKIT_SHARED constexpr quantization weight_zero_points(std::int32_t value) const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr quantization weight_zero_points(
+      std::int32_t value) const {
     quantization next = *this;
     next.fields_.weight_zero_points = {false, value, {}};
     return next;
   }
 
-  [[nodiscard]] CONVKIT_SHARED constexpr quantization output(float scale,
-                                                             std::int32_t zero_point) const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr quantization output(float scale,
+                                                                    std::int32_t zero_point) const {
     quantization next = *this;
     next.fields_.output = {scale, zero_point};
-    next.fields_.activated_steps = detail::activated_steps;
+    next.fields_.activated_levels = detail::activated_levels;
     return next;
   }
 
   // Makes `run` add a residual of this quantisation, as TensorFlow Lite's ADD does.
-  [[nodiscard]] CONVKIT_SHARED constexpr quantization residual(float scale,
-                                                               std::int32_t zero_point) const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr quantization residual(
+      float scale, std::int32_t zero_point) const {
     quantization next = *this;
     next.fields_.residual = {scale, zero_point};
     next.fields_.has_residual = true;
@@ -140,7 +145,7 @@ class [[nodiscard]] quantization {
   }
 
   // The activation, as the 256 stored outputs for the values of `preactivation`, lowest first.
-  [[nodiscard]] CONVKIT_SHARED constexpr quantization table(
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr quantization table(
       detail::either_span<std::int8_t, std::uint8_t> values) const {
     quantization next = *this;
     next.fields_.table = values;
@@ -150,8 +155,8 @@ class [[nodiscard]] quantization {
 
   // The quantisation of the values that enter a table or meet the residual. The default is the
   // output's.
-  [[nodiscard]] CONVKIT_SHARED constexpr quantization preactivation(float scale,
-                                                                    std::int32_t zero_point) const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr quantization preactivation(
+      float scale, std::int32_t zero_point) const {
     quantization next = *this;
     next.fields_.preactivation = {scale, zero_point};
     next.fields_.has_preactivation = true;
@@ -159,7 +164,7 @@ class [[nodiscard]] quantization {
   }
 
   // In place of the scales, for callers without floating point.
-  [[nodiscard]] CONVKIT_SHARED constexpr quantization multipliers(
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr quantization multipliers(
       span<const std::int32_t> values, span<const std::int32_t> shifts) const {
     quantization next = *this;
     next.fields_.multipliers = {true, 0, values};
@@ -168,8 +173,8 @@ class [[nodiscard]] quantization {
     return next;
   }
 
-  [[nodiscard]] CONVKIT_SHARED constexpr quantization zero_points(std::int32_t of_input,
-                                                                  std::int32_t of_output) const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr quantization zero_points(
+      std::int32_t of_input, std::int32_t of_output) const {
     quantization next = *this;
     next.fields_.input.zero_point = of_input;
     next.fields_.output.zero_point = of_output;
@@ -177,8 +182,8 @@ class [[nodiscard]] quantization {
   }
 
   // Bounds on the stored output values, on top of the layer's activation.
-  [[nodiscard]] CONVKIT_SHARED constexpr quantization output_range(std::int32_t low,
-                                                                   std::int32_t high) const {
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr quantization output_range(std::int32_t low,
+                                                                          std::int32_t high) const {
     quantization next = *this;
     next.fields_.low = low;
     next.fields_.high = high;

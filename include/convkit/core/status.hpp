@@ -22,14 +22,14 @@ enum class status_code {
 
 class [[nodiscard]] status {
  public:
-  CONVKIT_SHARED constexpr status() : status(status_code::ok, "ok") {}
-  CONVKIT_SHARED constexpr status(status_code code, const char* message)
+  CONVKIT_ALWAYS_INLINE constexpr status() : status(status_code::ok, "ok") {}
+  CONVKIT_ALWAYS_INLINE constexpr status(status_code code, const char* message)
       : code_(code), message_(message) {}
 
-  [[nodiscard]] CONVKIT_SHARED constexpr bool ok() const { return code_ == status_code::ok; }
-  [[nodiscard]] CONVKIT_SHARED constexpr status_code code() const { return code_; }
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr bool ok() const { return code_ == status_code::ok; }
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr status_code code() const { return code_; }
   // A static string that names the cause.
-  [[nodiscard]] CONVKIT_SHARED constexpr const char* message() const { return message_; }
+  [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr const char* message() const { return message_; }
 
  private:
   status_code code_;

@@ -14,13 +14,14 @@ struct constant {
 };
 
 template <class Body, int... Indices>
-CONVKIT_SHARED constexpr void unroll(Body& body, std::integer_sequence<int, Indices...> /*all*/) {
+CONVKIT_ALWAYS_INLINE constexpr void unroll(Body& body,
+                                            std::integer_sequence<int, Indices...> /*all*/) {
   (body(constant<Indices>{}), ...);
 }
 
 // Calls body(constant<0>{}) to body(constant<Count - 1>{}).
 template <int Count, class Body>
-CONVKIT_SHARED constexpr void unroll(Body body) {
+CONVKIT_ALWAYS_INLINE constexpr void unroll(Body body) {
   unroll(body, std::make_integer_sequence<int, Count>{});
 }
 

@@ -55,7 +55,7 @@ CONVKIT_COLD constexpr wide patch_pixels(const geometry& g, const schedule& s) {
   return capped_product(lesser(g.z.kernel, g.z.input), reach(g.y, s.height), reach(g.x, s.width));
 }
 
-// Shrinks the blocks until a staged copy of one's input fits the workspace.
+// Shrinks the blocks until a copy of one's input fits the workspace.
 CONVKIT_COLD constexpr void fit_patch(const geometry& g, wide pixel_bytes,
                                       const option_fields& options, schedule& s) {
   const wide budget = preferred_workspace(options, machine::l2_bytes * 3 / 10);
@@ -71,14 +71,14 @@ CONVKIT_COLD constexpr void fit_patch(const geometry& g, wide pixel_bytes,
 // The slices of the input that a block's depth taps read.
 struct depth_walk {
   slice_index slice;
-  range taps;         // Those that exist.
-  isize origin;       // Of the first one's slice, in the tensor.
-  isize staged_step;  // From one staged slice to the next. Negative for the caller's own tensor.
+  range taps;       // Those that exist.
+  isize origin;     // Of the first one's slice, in the tensor.
+  isize copy_step;  // From one copied slice to the next. Negative for the caller's own tensor.
 
   // From the first slice to that of a tap.
   [[nodiscard]] CONVKIT_INLINE isize offset(const geometry& g, isize tap) const {
     if (g.z.kernel == 1) return 0;
-    return staged_step >= 0 ? (tap - taps.first) * staged_step : g.input_slice(slice, tap) - origin;
+    return copy_step >= 0 ? (tap - taps.first) * copy_step : g.input_slice(slice, tap) - origin;
   }
 };
 
@@ -123,13 +123,13 @@ CONVKIT_INLINE auto part_at(const geometry& g, const schedule& s, const operands
 // Copies some channels into the workspace, and points `result` at them. A `swapped` geometry has
 // the tensor's rows along y.
 template <class Format>
-CONVKIT_INLINE block_input<typename Format::input> input_staged(
+CONVKIT_INLINE block_input<typename Format::input> input_copied(
     const geometry& g, const operands<Format>& with, block b,
     block_input<typename Format::input> result, range channels, bool swapped) {
   using input = typename Format::input;
   range ys = inputs_of(g.y, b.ys);
   range xs = inputs_of(g.x, b.xs);
-  result.staged_step = ys.size() * xs.size() * channels.size();
+  result.copy_step = ys.size() * xs.size() * channels.size();
   for (isize tap = result.taps.last; tap-- > result.taps.first;) {
     image<input> source = with.input_image(g, b.slice, tap);
     input* const to = with.template scratch<input>() + result.offset(g, tap);

@@ -43,9 +43,9 @@ constexpr float interleave_cycles(float count) {
                                           : 0.25F + 0.6F / vec<float>::lanes);
 }
 
-// Staging `count` inputs, whether to interleave them or to repeat them in the padding.
+// Copying `count` inputs, whether to interleave them or to repeat them in the padding.
 template <class T>
-constexpr float staging_cycles(const geometry& g, float count) {
+constexpr float input_copy_cycles(const geometry& g, float count) {
   if (g.in.channel != 1) return interleave_cycles<T>(count);
   return times(count, 2 * machine::copy_cycles, bytes_of<T>) / bytes_of<vec<float>>;
 }

@@ -36,8 +36,8 @@ struct depthwise_engine {
     if (Format::has_wide_totals && g.slice_taps() > 496)
       return refusal({status_code::accumulator_overflow,
                       "depthwise 16x8 sums could overflow with this many taps"});
-    cut_blocks(g, !has_caches ? g.y.output : is_staged(g) ? 32 : 4, 1024, s);
-    if (is_staged(g)) {
+    cut_blocks(g, !has_caches ? g.y.output : copies_input(g) ? 32 : 4, 1024, s);
+    if (copies_input(g)) {
       const isize channels =
           is_planar(g) || !has_caches ? lesser(g.groups, 2 * chunk - 1) : g.groups;
       fit_patch(g, wide{channels} * bytes_of<input>, options, s);
@@ -58,7 +58,7 @@ struct depthwise_engine {
                          (g.groups >= width || store_of<Format>::adds_partly);
     task.direct = task.passes == 1 && with.output.is_direct(g.filters * g.out.channel, may_add) &&
                   g.groups > width - Format::lanes;
-    const bool takes_all = task.direct && !is_planar(g) && (has_caches || !is_staged(g));
+    const bool takes_all = task.direct && !is_planar(g) && (has_caches || !copies_input(g));
     for (isize part = parts.first; part < end_of_parts(g, s, parts); ++part) {
       auto mine = part_at(g, s, with, part, chunks(g));
       block b = mine.cut;
@@ -66,9 +66,9 @@ struct depthwise_engine {
       const isize step = takes_all ? mine.share.size() : 1;
       for (isize i = mine.share.first; i < mine.share.last; i += step) {
         task.channels = {i * chunk, i + step < chunks(g) ? (i + step) * chunk : g.groups};
-        task.source = needs_staging(g, b) ? call_inlined_if<Format::is_fixed, input_staged<Format>>(
-                                                g, with, b, mine.in_place, task.channels, task.down)
-                                          : mine.in_place;
+        task.source = needs_copy(g, b) ? call_inlined_if<Format::is_fixed, input_copied<Format>>(
+                                             g, with, b, mine.in_place, task.channels, task.down)
+                                       : mine.in_place;
         for (task.filter = 0; task.filter < g.filters; ++task.filter) run_block(g, with, task, b);
       }
     }
@@ -80,7 +80,7 @@ struct depthwise_engine {
   static constexpr isize width = Format::lanes * weight_format::lanes::vectors;
   static constexpr isize chunk = machine::small_code ? width : 16;
   static_assert(chunk % width == 0);
-  static constexpr isize most_shifts = 9;  // Of rows. A taller kernel stages its input.
+  static constexpr isize most_shifts = 9;  // Of rows. A taller kernel copies its input.
 
   // What the lines of a block share.
   struct line_task {
@@ -101,13 +101,13 @@ struct depthwise_engine {
     return Format::takes_repeats && slides() && g.repeats_input() && !is_planar(g) &&
            g.y.kernel <= most_shifts;
   }
-  [[nodiscard]] CONVKIT_INLINE constexpr bool is_staged(const geometry& g) const {
+  [[nodiscard]] CONVKIT_INLINE constexpr bool copies_input(const geometry& g) const {
     return is_planar(g) || (g.repeats_input() && !finds_repeats(g));
   }
 
-  // A block that reaches no padding reads its pixels in place, even in a layer that is staged.
-  [[nodiscard]] CONVKIT_INLINE bool needs_staging(const geometry& g, const block& b) const {
-    return is_staged(g) && (is_planar(g) || !g.y.reads_stored(b.ys) || !g.x.reads_stored(b.xs));
+  // A block that reaches no padding reads its pixels in place, even in a layer that is copied.
+  [[nodiscard]] CONVKIT_INLINE bool needs_copy(const geometry& g, const block& b) const {
+    return copies_input(g) && (is_planar(g) || !g.y.reads_stored(b.ys) || !g.x.reads_stored(b.xs));
   }
 
   // Lines run down a narrow image, where that leaves fewer of a tile's outputs unused.
@@ -144,11 +144,11 @@ struct depthwise_engine {
     const float per_vector = times(g.slice_taps() + 2, outputs, machine::multiply_cycles) +
                              scatter +
                              times(loads, g.groups < width ? 2 : 1, machine::vector_cycles);
-    const float staged = is_staged(g) ? times(s.blocks, patch_pixels(g, s), g.groups) : 0;
+    const float copied = copies_input(g) ? times(s.blocks, patch_pixels(g, s), g.groups) : 0;
     return aiming +
            times(g.filters, tiles,
                  machine::call_cycles + times(divide_up(g.groups, Format::lanes), per_vector)) +
-           staging_cycles<input>(g, staged) + planar_output_cycles<Format>(g);
+           input_copy_cycles<input>(g, copied) + planar_output_cycles<Format>(g);
   }
 
   CONVKIT_INLINE void run_block(const geometry& g, const operands<Format>& with,
@@ -168,7 +168,7 @@ struct depthwise_engine {
         job.lines =
             !machine::small_code && y + 1 < b.ys.last && takes_pair(g, with, task, y) ? 2 : 1;
         job.across_inside =
-            steps_inside(g.y.source(y), g.y.dilation, g.y.kernel + job.lines - 1, g.y.input);
+            indices_inside(g.y.source(y), g.y.dilation, g.y.kernel + job.lines - 1, g.y.input);
         if constexpr (machine::small_code) {
           if (Kernel::rolls(job, length) && takes_lines(with, task) && g.y.reads_stored({y, y + 1}))
             job.lines = lesser(g.y.stored_interior().last, b.ys.last) - y;
@@ -193,7 +193,7 @@ struct depthwise_engine {
   // depth tap in the padding takes the tile.
   CONVKIT_INLINE static bool takes_lines(const operands<Format>& with, const line_task& task) {
     return task.direct && task.source.taps.size() > 0 &&
-           !(Format::has_table && with.output.stage.has_table);
+           !(Format::has_table && with.output.recipe.has_table);
   }
 
   [[nodiscard]] CONVKIT_INLINE bool takes_pair(const geometry& g, const operands<Format>& with,
@@ -210,7 +210,7 @@ struct depthwise_engine {
                                                              range xs) const {
     const image<input>& source = task.source.first;
     const isize tap_length = weight_format::tap_length(g);
-    // Coordinates count from the first input that the line may read: a staged copy starts there.
+    // Coordinates count from the first input that the line may read: a copy starts there.
     range inside = finds_repeats(g) ? g.x.stored : inputs_of(g.x, xs);
     depthwise_job<Format> job;
     job.tensor = source.data;
@@ -246,7 +246,7 @@ struct depthwise_engine {
   CONVKIT_INLINE static const input* last_whole_load(const geometry& g,
                                                      const block_input<input>& source) {
     const image<input>& from = source.first;
-    isize end = source.staged_step;
+    isize end = source.copy_step;
     if (end < 0) {
       end = from.offset(g.y.stored.last - 1, g.x.stored.last - 1, g.groups);
       const isize extent = end - from.offset(g.y.stored.first, g.x.stored.first, 0);

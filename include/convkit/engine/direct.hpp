@@ -43,12 +43,12 @@ struct direct_engine
         capped_product(weight_format::sizes(g).weights, bytes_of<typename Loop::weight>);
     if (has_caches) {
       cut_for_caches(g, weight_bytes, s);
-    } else if (is_staged(g)) {
+    } else if (copies_input(g)) {
       cut_blocks(g, greater(960 / g.x.output, 12), 960, s);
     } else {
       cut_blocks(g, g.y.output, g.x.output, s);
     }
-    if (is_staged(g)) fit_patch(g, wide{g.channels} * bytes_of<input>, options, s);
+    if (copies_input(g)) fit_patch(g, wide{g.channels} * bytes_of<input>, options, s);
     s.cycles = with_weight_traffic(cycles(g, s), weight_bytes, s.blocks);
     share_out(s, panels<Loop>(g).count(), s.height * s.width / 2, options);
     return s;
@@ -68,9 +68,9 @@ struct direct_engine
       block_input<input> source = mine.in_place;
       for (isize i = mine.share.first, group = -1; i < mine.share.last; ++i) {
         panel filters = all[i];
-        if (is_staged(g) && group != filters.group) {
+        if (copies_input(g) && group != filters.group) {
           group = filters.group;
-          source = call_inlined_if<Format::is_fixed, input_staged<Format>>(
+          source = call_inlined_if<Format::is_fixed, input_copied<Format>>(
               g, with, cut, source, piece(group, g.channels, g.all_channels()), false);
         }
         for (stretch y{{0, b.ys.first}, {}}; y.outputs.last < b.ys.last;) {
@@ -110,11 +110,13 @@ struct direct_engine
     return call_inlined_if<Format::is_fixed, find_stretch>(a, interior, first, last);
   }
 
-  static constexpr bool is_staged(const geometry& g) { return g.is_planar() || g.repeats_input(); }
+  static constexpr bool copies_input(const geometry& g) {
+    return g.is_planar() || g.repeats_input();
+  }
 
   // Whether a row of taps is one run, in both the input and the weights.
   static constexpr bool merges_taps(const geometry& g) {
-    return (is_staged(g) ? g.x.dilation == 1 : g.x.dilation * g.in.pixel == g.channels) &&
+    return (copies_input(g) ? g.x.dilation == 1 : g.x.dilation * g.in.pixel == g.channels) &&
            g.channels % Loop::depth == 0;
   }
 
@@ -153,7 +155,7 @@ struct direct_engine
     float inside = 0;
     for (isize i = 0; i < samples; ++i) {
       const isize tap = i * (a.kernel / samples) + a.kernel % samples / 2;
-      inside += times(steps_inside(a.source(0, tap), a.stride, a.output, a.input).size());
+      inside += times(indices_inside(a.source(0, tap), a.stride, a.output, a.input).size());
     }
     return greater(inside / times(samples, a.output), 0.01F);
   }
@@ -182,9 +184,9 @@ struct direct_engine
     const float lines = times(g.pixels()) / times(line) - 1;
     const float restoring =
         weight_format::has_offset ? times(borders, g.taps(), 3, machine::vector_cycles) : 0;
-    const float staged = is_staged(g) ? times(s.blocks, patch_pixels(g, s), g.channels) : 0;
+    const float copied = copies_input(g) ? times(s.blocks, patch_pixels(g, s), g.channels) : 0;
     return times(g.groups, times(multiplies, g.z.kernel, share_inside(g.z)) +
-                               staging_cycles<input>(g, staged)) +
+                               input_copy_cycles<input>(g, copied)) +
            times(panels<Loop>(g).count(),
                  rectangles * machine::rectangle_cycles + lines * line_start_cycles + restoring) +
            times(output_cycles<Format>(g) +

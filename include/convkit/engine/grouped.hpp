@@ -52,8 +52,8 @@ struct grouped_engine {
   template <class Sizes = known_sizes<>>
   CONVKIT_INLINE void run(const geometry& g, const schedule& s, const operands<format>& with,
                           range parts) const {
-    operands<format> staged = with;
-    staged.input = with.template scratch<input>();
+    operands<format> copied = with;
+    copied.input = with.template scratch<input>();
     schedule whole{};
     whole.blocks = 1;
     for (isize part = parts.first; part < end_of_parts(g, s, parts); ++part) {
@@ -64,9 +64,9 @@ struct grouped_engine {
       if (ys.size() > 0 && xs.size() > 0)
         spread_groups(g, with.input_image(g, b.slice, 0), ys, xs, with.template scratch<input>());
       if constexpr (format::is_fixed) {
-        inner.template run<Sizes>(spread(g, b), whole, staged, {0, 1});
+        inner.template run<Sizes>(spread(g, b), whole, copied, {0, 1});
       } else {
-        run_erased<Inner>(&inner, spread(g, b), whole, staged, {0, 1});
+        run_erased<Inner>(&inner, spread(g, b), whole, copied, {0, 1});
       }
     }
   }

@@ -27,7 +27,7 @@ struct im2col_engine
         lesser(most < tile ? most : round_up(even_share(line, most / tile * tile), tile), line);
     s.blocks = count_blocks(g, s);
 
-    s.workspace = capped_product(elements(g, s), bytes_of<wide_input>) + spare(g);
+    s.workspace = capped_product(elements(g, s), bytes_of<gathered_input>) + spare(g);
     s.cycles = with_weight_traffic(cycles(g, s), weight_bytes, s.blocks);
     share_out(s, panels<loop>(g).count(), s.rows / 2, options);
     return s;
@@ -53,7 +53,7 @@ struct im2col_engine
         panel filters = all[i];
         if (group != filters.group) gather(g, s, with, first, pixels.size(), filters.group);
         group = filters.group;
-        const gemm_job<loop> job{with.template scratch<wide_input>(),
+        const gemm_job<loop> job{with.template scratch<gathered_input>(),
                                  length,
                                  with.template weights<weight_format>() + filters.lane * length,
                                  with.start + filters.filter,
@@ -75,8 +75,8 @@ struct im2col_engine
   using input = typename Format::input;
   using widener = gathered_loop<input, typename Format::weight, typename Format::sum>;
   using loop = job_loop<Format, typename widener::type>;
-  using wide_input = typename loop::input;
-  static constexpr bool widens = !std::is_same_v<input, wide_input>;
+  using gathered_input = typename loop::input;
+  static constexpr bool widens = !std::is_same_v<input, gathered_input>;
   static constexpr isize tile = loop::max_rows(loop::max_vectors);
 
   struct position {
@@ -115,7 +115,8 @@ struct im2col_engine
   // As many as the preferred workspace holds, or else enough to keep the kernel efficient.
   static constexpr isize most_rows(const geometry& g, wide weight_bytes,
                                    const option_fields& options) {
-    const wide row_bytes = capped_product(weight_format::filter_length(g), bytes_of<wide_input>);
+    const wide row_bytes =
+        capped_product(weight_format::filter_length(g), bytes_of<gathered_input>);
     const wide overhead = (widens ? bytes_of<vec<float>> : 0) + spare(g);
     const wide plenty =
         (weight_bytes <= machine::l1_bytes ? machine::l1_bytes : machine::l2_bytes) / 2;
@@ -130,7 +131,7 @@ struct im2col_engine
     const float multiplying = line_cycles<loop>(s.rows, g.filters, 1, length) / times(s.rows);
     const isize copies = g.has_dense_taps() ? g.z.kernel * g.y.kernel : g.taps();
     const float window = times(g.taps(), g.channels);
-    const float vectors = window * bytes_of<wide_input> / bytes_of<vec<float>>;
+    const float vectors = window * bytes_of<gathered_input> / bytes_of<vec<float>>;
     // Planes are interleaved by vectors only where a square of them is contiguous.
     const bool has_squares =
         g.x.stride == 1 && (!Format::is_integer || (transposes_squares<input> && g.channels >= 8));
@@ -153,7 +154,7 @@ struct im2col_engine
     if constexpr (widens) {
       if (is_own_window(g) && (g.pixels() == g.x.output || at.x + count <= g.x.output)) {
         const input* const first = with.input_image(g, g.slice_at(at.slice), 0).at(at.y, at.x, 0);
-        widener::widen(first, with.template scratch<wide_input>(), count, step);
+        widener::widen(first, with.template scratch<gathered_input>(), count, step);
         return;
       }
     }
@@ -166,7 +167,8 @@ struct im2col_engine
       done += xs.size();
       at = at.y + 1 < g.y.output ? position{at.slice, at.y + 1, 0} : position{at.slice + 1, 0, 0};
     }
-    if constexpr (widens) widener::widen(windows, with.template scratch<wide_input>(), count, step);
+    if constexpr (widens)
+      widener::widen(windows, with.template scratch<gathered_input>(), count, step);
   }
 
   CONVKIT_INLINE static void gather_line(const geometry& g, const operands<Format>& with,

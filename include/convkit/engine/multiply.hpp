@@ -82,12 +82,12 @@ CONVKIT_INLINE isize next_panel_offset(const geometry& g, isize filter_length, p
 template <class Loop, class Format>
 CONVKIT_INLINE wide longest_pass(const geometry& g, const operands<Format>& with) {
   if (Format::sums_floats) return longest_real_sum(g);
-  return with.output.is_wide() ? longest_wide_pass<Loop> : size_ceiling;
+  return with.output.needs_wide_totals() ? longest_wide_pass<Loop> : size_ceiling;
 }
 
 // Whether each sum is one pass, which the kernel can store straight into the output.
 template <class Format>
-CONVKIT_INLINE bool is_one_step(const geometry& g, const operands<Format>& with, isize depth_taps) {
+CONVKIT_INLINE bool is_one_pass(const geometry& g, const operands<Format>& with, isize depth_taps) {
   return depth_taps == 1 && with.output.is_direct(g.out.channel, with.output.may_add(g.filters)) &&
          (!Format::sums_floats || wide{g.taps()} * g.channels <= longest_real_sum(g));
 }
@@ -113,7 +113,7 @@ CONVKIT_INLINE void multiply_in_passes(const geometry& g, const operands<Format>
   with.output.write(
       line.to,
       {line.rows, line.filters.filters, Loop::max_rows(Loop::max_vectors), line.depth_taps * cuts},
-      has_one_route<Format> && is_one_step(g, with, line.depth_taps),
+      has_one_route<Format> && is_one_pass(g, with, line.depth_taps),
       [&](const auto& store, isize first, isize count, isize pass) CONVKIT_INLINE_LAMBDA {
         gemm_job<Loop> part = job;
         part.inputs += first * job.row_step;
@@ -136,12 +136,12 @@ template <class Known, class Loop, class Format>
 CONVKIT_INLINE void multiply_out(const geometry& g, const operands<Format>& with,
                                  const gemm_job<Loop>& job, const depth_walk& slices,
                                  line_target line) {
-  if (!has_one_route<Format> && __builtin_expect(is_one_step(g, with, line.depth_taps), 1)) {
+  if (!has_one_route<Format> && __builtin_expect(is_one_pass(g, with, line.depth_taps), 1)) {
     with.output.write_direct(
         line.to, line.rows, line.filters.filters, [&](const auto& store) CONVKIT_INLINE_LAMBDA {
           using store_type = std::decay_t<decltype(store)>;
-          call_inlined_if<(Known::widest > 0), multiply_line<Known, Loop, store_type>>(job, store,
-                                                                                       line.rows);
+          call_inlined_if<(Known::most_vectors > 0), multiply_line<Known, Loop, store_type>>(
+              job, store, line.rows);
         });
   } else {
     call_inlined_if<Format::is_fixed || has_one_route<Format>,

@@ -44,7 +44,7 @@ CONVKIT_INLINE constexpr void flatten(geometry& g) {
   g.x = {length, length, 1, 1, 1, 0, {0, length}};
 }
 
-CONVKIT_BULKY constexpr void reshape(geometry& g, reshaping how) {
+CONVKIT_INLINE_FOR_SPEED constexpr void reshape(geometry& g, reshaping how) {
   if (how == reshaping::flattened) flatten(g);
   if (how == reshaping::swapped) swap_axes(g);
 }

@@ -376,9 +376,9 @@ struct winograd_engine {
     const float outward = pass(x.points, y, y.tile) + pass(y.tile, x, x.tile);
     const float vectors =
         times(divide_up(g.channels, Format::lanes), g.channels < Format::lanes ? 2 : 1);
-    const float staged = g.is_planar() ? times(y.points, x.tile + 1, g.channels) : 0;
+    const float copied = g.is_planar() ? times(y.points, x.tile + 1, g.channels) : 0;
     const float reading = vectors * inward * machine::vector_cycles +
-                          interleave_cycles<typename Format::input>(staged) +
+                          interleave_cycles<typename Format::input>(copied) +
                           times(10, y.points + x.points) + 2 * machine::call_cycles;
     return times(input_passes, g.z.kernel, shape.subkernels(), reading) +
            times(divide_up(g.filters, Format::lanes), outward, machine::vector_cycles) +
@@ -429,7 +429,7 @@ struct winograd_tile {
     runnable.kernels = transforms_for<Format, Y, X>();
     if constexpr (MayScreen) {
       static_assert(greater(Y::points * Y::side.stride, X::points * X::side.stride) <=
-                    widest_screened);
+                    most_screened_points);
       runnable.plain_kernels = plain_passes_for<Format, Y, X>();
     }
     return runnable;

@@ -47,11 +47,11 @@ class tile_grid : public tile_map {
     return round_up(wide{subkernels() - 1} * channels + greater(channels, lanes), lanes);
   }
 
-  // For `transform_inputs`: one pixel of padding, and then a staged run of planar tiles.
+  // For `transform_inputs`: one pixel of padding, and then a copy of a run of planar tiles.
   [[nodiscard]] constexpr wide scratch_bytes(isize most_tiles, isize channels) const {
-    const wide staged =
+    const wide copied =
         g_.is_planar() ? x_.inputs(run_limit(most_tiles)) * lesser(channels, 2 * chunk - 1) : 0;
-    return round_up((channels + y_.inputs(1) * staged) * bytes_of<input>, alignment);
+    return round_up((channels + y_.inputs(1) * copied) * bytes_of<input>, alignment);
   }
 
   CONVKIT_COMPACT void transform_inputs(const kernels& use, const input_job& job, range tiles,
@@ -108,7 +108,7 @@ class tile_grid : public tile_map {
     const image<input> subgrid{job.tensor, slice.offset(y.first, x.first, 0), y.step * slice.row,
                                x.step * slice.pixel, slice.channel};
     const bool repeats = g_.repeats_input() && !(y.is_stored(g_.y) && x.is_stored(g_.x));
-    input* const staged = job.scratch + job.slab.size();
+    input* const copied = job.scratch + job.slab.size();
     // The last chunk takes the remainder, so that its last vector can overlap its own channels.
     const isize chunks = g_.is_planar() ? greater(job.slab.size() / chunk, 1) : 1;
     for (isize i = 0; i < chunks; ++i) {
@@ -118,8 +118,8 @@ class tile_grid : public tile_map {
                       {i * chunk, i + 1 < chunks ? (i + 1) * chunk : job.slab.size()},
                       repeats && !g_.is_planar()};
       if (g_.is_planar()) {
-        from.source = repeats ? interleave_repeating(slice, g_, y, x, from.channels, staged)
-                              : interleave(subgrid, y.indices, x.indices, from.channels, staged);
+        from.source = repeats ? interleave_repeating(slice, g_, y, x, from.channels, copied)
+                              : interleave(subgrid, y.indices, x.indices, from.channels, copied);
       }
       for (isize t = 0; t < r.x.count;) {
         const isize at = t * x_.tile * x_.stride;

@@ -25,7 +25,7 @@ struct suspect_area {
 };
 
 // The most inputs along a side of a tile that is screened.
-inline constexpr isize widest_screened = 14;
+inline constexpr isize most_screened_points = 14;
 
 // The windows of a span along one axis, and any that its stride skips. Inputs count from the start
 // of the first.
@@ -213,7 +213,7 @@ class tile_screen : tile_map {
     const auto rough = [](size_bits size) {
       return static_cast<std::uint16_t>((size + 0xffff) >> 16);
     };
-    std::uint16_t sizes[widest_screened][widest_screened];
+    std::uint16_t sizes[most_screened_points][most_screened_points];
     size_bits largest = 0;
     size_bits least = UINT32_MAX;            // Of the pixels that are not zero,
     range places{PTRDIFF_MAX, PTRDIFF_MIN};  // and the first and last of their places.

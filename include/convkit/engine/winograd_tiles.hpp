@@ -38,17 +38,17 @@ struct tile_axis : tile_side {
   }
   // Zero for a tile that only other subgrids need.
   [[nodiscard]] isize outputs(tile_span s) const {
-    return steps_inside(first_output(s), layer.dilation, s.count * tile, layer.output).size();
+    return indices_inside(first_output(s), layer.dilation, s.count * tile, layer.output).size();
   }
   // The inputs that exist.
   [[nodiscard]] box_side box(tile_span s) const {
     const isize first = layer.source(first_output(s));
-    return {steps_inside(first, layer.dilation, inputs(s.count), layer.input), first,
+    return {indices_inside(first, layer.dilation, inputs(s.count), layer.input), first,
             layer.dilation};
   }
   // Of the subkernel whose inputs start at `first`, in a span's coordinates.
   [[nodiscard]] range points_inside(isize first, range inside) const {
-    return steps_inside(first - inside.first, stride, points, inside.size());
+    return indices_inside(first - inside.first, stride, points, inside.size());
   }
   // Whether all that subkernel's points are in memory.
   [[nodiscard]] bool is_stored(const box_side& span, isize first) const {

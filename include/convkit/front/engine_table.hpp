@@ -45,7 +45,7 @@ void run_algorithm(const void* erased, const plan& p, const resolved_layer& view
                    const run_call& call, range parts, isize worker) {
   const auto& chosen = *static_cast<const erased_algorithm<Format>*>(erased);
   if (p.is_whole()) {
-    chosen.run(chosen.engine, view, p.chosen.steps,
+    chosen.run(chosen.engine, view, p.chosen.scheduled,
                call_inlined_if<!wants_least_code, operands_for<Format>>(p, call, worker,
                                                                         packed_place{}, 0),
                parts);

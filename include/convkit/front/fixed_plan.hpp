@@ -91,7 +91,7 @@ struct fixed_plan {
   static constexpr bool is_short_line = !machine::small_code && value.facts.parts == 1 &&
                                         value.view.pixels() == value.view.x.output &&
                                         !value.view.x.is_padded() &&
-                                        value.chosen.steps.cycles < 200 * machine::call_cycles;
+                                        value.chosen.scheduled.cycles < 200 * machine::call_cycles;
 
   // The extra algorithm keeps a bad policy to its one static_assert.
   template <template <class> class Adapt>
@@ -110,12 +110,12 @@ struct fixed_plan {
   // GCC simplifies a function once before it inlines it. The second round sees through the structs
   // that only the first round's dead branches kept in memory.
   template <bool Residual>
-  CONVKIT_FOLDED static void compute(const run_call& call, range parts, isize worker) {
+  [[gnu::flatten]] static void compute(const run_call& call, range parts, isize worker) {
     compute_folded<Residual>(call, parts, worker);
   }
 
   template <bool Residual>
-  CONVKIT_FOLDED static void compute_folded(const run_call& call, range parts, isize worker) {
+  [[gnu::flatten]] static void compute_folded(const run_call& call, range parts, isize worker) {
     if (value.facts.parts == 1) parts = {0, 1};
     run<Residual>(value.view, call, parts, worker);
   }
@@ -131,7 +131,7 @@ struct fixed_plan {
     if constexpr (value.is_whole()) {
       using sizes =
           known_sizes<value.view.filters, IsFull && is_short_line ? value.view.x.output : 0>;
-      engine.template run<sizes>(view, value.chosen.steps,
+      engine.template run<sizes>(view, value.chosen.scheduled,
                                  operands_for<format>(value, call, worker, {}, 0), parts);
     } else {
       run_sublayers<format>(

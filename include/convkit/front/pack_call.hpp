@@ -66,7 +66,7 @@ struct pack_call : pack_arguments<T> {
   }
 
  private:
-  [[nodiscard]] CONVKIT_PACKS constexpr status check_sources(const plan& p) const {
+  [[nodiscard]] CONVKIT_COMPACT constexpr status check_sources(const plan& p) const {
     return first_refusal(p.verdict(), check_vector_length(),
                          check_buffer(weights, p.layer.weight_count(), about_weights),
                          check_buffer(bias, bias_count(p), about_bias));
@@ -80,8 +80,8 @@ struct pack_call : pack_arguments<T> {
 // Whether a format and a plan can take weights that need nine bits once their zero points are gone.
 template <class WeightFormat, class Packer>
 constexpr status check_zero_points(const Packer& source, const plan& p) {
-  if (!source.has_wide_weights()) return {};
-  if (!WeightFormat::takes_wide_weights(p.layer))
+  if (!source.has_nine_bit_weights()) return {};
+  if (!WeightFormat::takes_nine_bit_weights(p.layer))
     return {status_code::accumulator_overflow,
             "integer Winograd's sums could overflow with these weight zero points"};
   return p.facts.needs.takes_zero_points || sizeof(typename WeightFormat::weight) > 1

@@ -30,7 +30,7 @@ struct plan {
   // Readies the layer, or one that it is the envelope of, for running. Sublayers are reshaped
   // later.
   CONVKIT_INLINE constexpr void view_for(resolved_layer& given) const {
-    if (is_whole()) reshape(given, chosen.steps.view);
+    if (is_whole()) reshape(given, chosen.scheduled.view);
   }
 };
 
@@ -117,7 +117,7 @@ CONVKIT_COLD constexpr void fill_plan(plan& p, const option_fields& options,
       r.tap_sets = phases(p.layer).tap_sets();
     }
     choose(list.first, list.count, r, p.chosen);
-    verdict = p.chosen.steps.verdict;
+    verdict = p.chosen.scheduled.verdict;
   }
   if (!verdict.ok()) {
     p = {{verdict}, {}, {}, {}};

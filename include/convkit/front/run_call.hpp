@@ -152,16 +152,16 @@ CONVKIT_INLINE operands<Format> operands_for(const plan& p, const run_call& call
   if constexpr (!Format::is_integer || Format::has_wide_totals)
     to.activate = activator_for(p.layer.activation.kind);
   if constexpr (Format::is_integer) {
-    to.stage = from.header->stage;
+    to.recipe = from.header->recipe;
     to.rare = &from.header->rare;
     to.table = from.table;
   }
   if constexpr (Format::requantizes)
     to.filters = {from.integers + at.slot, from.integers + layout.slots + at.slot, nullptr};
-  if (Format::has_wide_totals && from.header->rare.is_wide)
+  if (Format::has_wide_totals && from.header->rare.needs_wide_totals)
     to.filters.wide_start = from.wide_start + at.slot;
   if constexpr (Format::has_zero_point) {
-    with.padding = static_cast<typename Format::input>(to.stage.padding);
+    with.padding = static_cast<typename Format::input>(to.recipe.padding);
     if (Format::takes_weight_zero_points && to.rare->has_weight_zero_points)
       with.weight_zero_points = from.zero_points + at.slot;
   }
@@ -175,7 +175,7 @@ CONVKIT_INLINE void run_sublayers(const plan& p, const resolved_layer& layer, co
                                   range parts, isize worker, isize weight_bytes, Run run,
                                   Repack repack) {
   const candidate& c = p.chosen;
-  const isize engine_parts = c.steps.blocks * c.steps.parts_per_block();
+  const isize engine_parts = c.scheduled.blocks * c.scheduled.parts_per_block();
   for (isize index = parts.first / c.parts_each; index * c.parts_each < parts.last; ++index) {
     const isize slice = index % c.layout.slices.count;
     sublayer s = p.layer.is_transposed ? phases(layer).at(index / c.layout.slices.count)
@@ -196,8 +196,8 @@ CONVKIT_INLINE void run_sublayers(const plan& p, const resolved_layer& layer, co
     }
     const range mine = within(
         {0, c.parts_each}, {parts.first - index * c.parts_each, parts.last - index * c.parts_each});
-    reshape(s.g, c.steps.view);
-    run(s.g, c.steps, with,
+    reshape(s.g, c.scheduled.view);
+    run(s.g, c.scheduled, with,
         range{share(mine.first, c.parts_each, engine_parts).first,
               share(mine.last - 1, c.parts_each, engine_parts).last});
   }

@@ -28,7 +28,8 @@ CONVKIT_INLINE void gather_windows(const geometry& g, const image<T>& source, is
 
   if (!g.has_dense_taps()) {
     for (isize kx = 0; kx < g.x.kernel; ++kx) {
-      range pixels = within(xs, steps_inside(g.x.source(0, kx), g.x.stride, g.x.output, g.x.input));
+      range pixels =
+          within(xs, indices_inside(g.x.source(0, kx), g.x.stride, g.x.output, g.x.input));
       for (isize ky = kys.first; ky < kys.last; ++ky) copy(ky, kx, pixels, g.channels);
     }
     return;

@@ -48,7 +48,7 @@ struct box_side {
   // The indices whose coordinates are in memory.
   [[nodiscard]] CONVKIT_INLINE range stored(const axis& a) const {
     return within(indices,
-                  steps_inside(first - a.stored.first, step, indices.last, a.stored.size()));
+                  indices_inside(first - a.stored.first, step, indices.last, a.stored.size()));
   }
   [[nodiscard]] CONVKIT_INLINE bool is_stored(const axis& a) const {
     return stored(a).size() == indices.size();

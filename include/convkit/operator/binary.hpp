@@ -52,8 +52,8 @@ class combiner {
       b = b - vector::broadcast(numbers_.b_zero_point);
       if (Kind == binary::multiply) return of_result_(a * b);
       if (Kind == binary::prelu) return of_a_(at_least(a, zero)) + of_result_(at_most(a, zero) * b);
-      a = of_a_(a << numbers_.of_a.widening);
-      b = of_b_(b << numbers_.of_b.widening);
+      a = of_a_(a << numbers_.of_a.left_shift);
+      b = of_b_(b << numbers_.of_b.left_shift);
       return of_result_(Kind == binary::add ? a + b : a - b);
     } else {
       if (Kind == binary::prelu) return if_less(a, zero, a * b, a);

@@ -19,7 +19,7 @@ inline constexpr std::int32_t weight_base = std::is_same_v<Weight, std::uint8_t>
 template <class Weight>
 struct weight_source {
   const Weight* weights;
-  const rare_stage& rare;
+  const rare_recipe& rare;
   const std::int8_t* zero_points;  // Of a sublayer's slots, less the base.
   std::int32_t input_zero_point;
 
@@ -31,10 +31,10 @@ struct weight_source {
 
 // Into zeros.
 template <class WeightFormat, class Weight>
-CONVKIT_PACKS constexpr void pack_sublayer(const WeightFormat& order, const sublayer& s,
-                                           const weight_source<Weight>& from,
-                                           typename WeightFormat::weight* weights,
-                                           std::int32_t* tap_terms) {
+CONVKIT_COMPACT constexpr void pack_sublayer(const WeightFormat& order, const sublayer& s,
+                                             const weight_source<Weight>& from,
+                                             typename WeightFormat::weight* weights,
+                                             std::int32_t* tap_terms) {
   const auto reader_of = [&](isize f) {
     return filter_reader<Weight>(s.g, s.weights, from.weights, f,
                                  std::is_integral_v<Weight> ? from.offset(order.slot(s.g, f)) : 0);
@@ -81,13 +81,13 @@ class packer {
   }
 
   // Whether some weight needs nine bits once its zero point is gone.
-  [[nodiscard]] constexpr bool has_wide_weights() const { return has_wide_weights_; }
+  [[nodiscard]] constexpr bool has_nine_bit_weights() const { return has_nine_bit_weights_; }
 
   // The sections must hold zeros.
   template <class WeightFormat, class Sum>
-  CONVKIT_PACKS constexpr void fill(const WeightFormat& order, const packed_layout& layout,
-                                    std::uint32_t tag,
-                                    const sections<Sum, typename WeightFormat::weight>& to) const {
+  CONVKIT_COMPACT constexpr void fill(
+      const WeightFormat& order, const packed_layout& layout, std::uint32_t tag,
+      const sections<Sum, typename WeightFormat::weight>& to) const {
     fill_header<Sum>(layout, tag, sizeof(typename WeightFormat::weight) == 1, to);
     for (isize i = 0; i < layout.tap_sets * layout.slices.count; ++i) {
       const sublayer s = slice_of(phase_with_set(layer_, i / layout.slices.count), layout.slices,
@@ -148,7 +148,7 @@ class packer {
       for (isize c = 0; c < layer_.channels; ++c) {
         const std::int32_t value = values[c] - zero_point;
         size += value < 0 ? -value : value;
-        if (format::has_zero_point && (value < -128 || value > 127)) has_wide_weights_ = true;
+        if (format::has_zero_point && (value < -128 || value > 127)) has_nine_bit_weights_ = true;
       }
     }
     // A zero point that is subtracted later makes the two parts of a sum larger than the whole.
@@ -156,21 +156,21 @@ class packer {
     const wide parts = size + wide{2} * greater(later, -later) * layer_.taps() * layer_.channels;
     is_wide_ = is_wide_ || capped_product(size, largest_input) > room;
     has_wide_parts_ = has_wide_parts_ || capped_product(parts, largest_input) > room;
-    return format::has_wide_totals || !(is_wide_ || (has_wide_weights_ && has_wide_parts_));
+    return format::has_wide_totals || !(is_wide_ || (has_nine_bit_weights_ && has_wide_parts_));
   }
 
   constexpr void describe(packed_header& header, bool stores_bytes,
                           [[maybe_unused]] std::uint8_t* table) const {
     scaling_.describe(header);
-    header.stage.padding = static_cast<std::uint8_t>(scaling_.input_zero_point());
-    header.stage.vectorised = true;
-    header.rare.has_weight_zero_points = has_wide_weights_ && stores_bytes;
+    header.recipe.padding = static_cast<std::uint8_t>(scaling_.input_zero_point());
+    header.recipe.vectorised = true;
+    header.rare.has_weight_zero_points = has_nine_bit_weights_ && stores_bytes;
     header.rare.has_unsigned_weights = weight_base<Weight> != 0;
     header.rare.has_offset_weights = has_zero_points_ || weight_base<Weight> != 0;
-    header.rare.is_wide = is_wide_;
+    header.rare.needs_wide_totals = is_wide_;
     if constexpr (format::has_table) {
       using output = typename format::output;
-      for (std::int32_t x = lowest_of<output>; header.stage.has_table && x <= highest_of<output>;
+      for (std::int32_t x = lowest_of<output>; header.recipe.has_table && x <= highest_of<output>;
            ++x)
         table[x & 0xff] = static_cast<std::uint8_t>(scaling_.table_entry(x));
     }
@@ -190,10 +190,10 @@ class packer {
 
   // All but the weights of a sublayer's filter f.
   template <class Sum>
-  CONVKIT_PACKS constexpr void fill_filter(const sublayer& s, isize f, isize slot,
-                                           [[maybe_unused]] const packed_layout& layout,
-                                           [[maybe_unused]] int input_offset,
-                                           const parameter_sections<Sum>& to) const {
+  CONVKIT_COMPACT constexpr void fill_filter(const sublayer& s, isize f, isize slot,
+                                             [[maybe_unused]] const packed_layout& layout,
+                                             [[maybe_unused]] int input_offset,
+                                             const parameter_sections<Sum>& to) const {
     const isize index = filter_of(s, f);
     if constexpr (format::is_integer) {
       fill_parameters(index, slot, layout.slots, to);
@@ -230,7 +230,7 @@ class packer {
       if (scale.multiplier == 0) return;
       to.integers[slot] = scale.multiplier;
       to.integers[slots + slot] = -scale.shift;
-      if (scale.shift >= 0) to.header->stage.vectorised = false;
+      if (scale.shift >= 0) to.header->recipe.vectorised = false;
     }
   }
 
@@ -238,7 +238,7 @@ class packer {
   const Weight* weights_;
   bias_span<T> bias_;
   scaling_type scaling_;
-  bool has_zero_points_ = false, has_wide_weights_ = false;
+  bool has_zero_points_ = false, has_nine_bit_weights_ = false;
   bool is_wide_ = false,
        has_wide_parts_ = false;  // Whether some sum, or its parts, could overflow.
 };

@@ -25,13 +25,13 @@ class panels {
         filters_(filters),
         vectors_(divide_up(filters, lanes)),
         per_group_(divide_up(vectors_, Loop::max_vectors)),
-        widest_(per_group_ >= Loop::max_vectors ? Loop::max_vectors
-                                                : divide_up(vectors_, per_group_)),
-        wide_count_(vectors_ - per_group_ * (widest_ - 1)) {}
+        most_vectors_(per_group_ >= Loop::max_vectors ? Loop::max_vectors
+                                                      : divide_up(vectors_, per_group_)),
+        full_count_(vectors_ - per_group_ * (most_vectors_ - 1)) {}
 
   [[nodiscard]] constexpr isize per_group() const { return per_group_; }
   [[nodiscard]] constexpr isize count() const { return groups_ * per_group_; }
-  [[nodiscard]] constexpr isize max_width() const { return widest_ * lanes; }
+  [[nodiscard]] constexpr isize max_width() const { return most_vectors_ * lanes; }
   [[nodiscard]] constexpr wide all_lanes() const { return wide{groups_} * vectors_ * lanes; }
   [[nodiscard]] constexpr isize spare_lanes() const {
     return vectors_ * lanes - filters_;
@@ -40,18 +40,19 @@ class panels {
   CONVKIT_INLINE constexpr panel operator[](isize index) const {
     const isize group = groups_ == 1 ? 0 : index / per_group_;
     const isize i = index - group * per_group_;
-    const bool all_alike = wide_count_ == per_group_;
-    const isize first = (i * widest_ - (all_alike ? 0 : greater(i - wide_count_, 0))) * lanes;
-    const isize width = (all_alike || i < wide_count_ ? widest_ : widest_ - 1) * lanes;
+    const bool all_alike = full_count_ == per_group_;
+    const isize first = (i * most_vectors_ - (all_alike ? 0 : greater(i - full_count_, 0))) * lanes;
+    const isize width = (all_alike || i < full_count_ ? most_vectors_ : most_vectors_ - 1) * lanes;
     return {group, group * filters_ + first, group * vectors_ * lanes + first,
             filters_ % lanes == 0 ? width : lesser(width, filters_ - first), width};
   }
 
   [[nodiscard]] constexpr panel holding(isize filter) const {
     const isize vector = filter % filters_ / lanes;
-    const isize beyond = vector - wide_count_ * widest_;
-    return (*this)[filter / filters_ * per_group_ +
-                   (beyond < 0 ? vector / widest_ : wide_count_ + beyond / (widest_ - 1))];
+    const isize beyond = vector - full_count_ * most_vectors_;
+    return (
+        *this)[filter / filters_ * per_group_ +
+               (beyond < 0 ? vector / most_vectors_ : full_count_ + beyond / (most_vectors_ - 1))];
   }
 
   [[nodiscard]] constexpr isize lane(isize filter) const {
@@ -59,7 +60,7 @@ class panels {
   }
 
  private:
-  isize groups_, filters_, vectors_, per_group_, widest_, wide_count_;
+  isize groups_, filters_, vectors_, per_group_, most_vectors_, full_count_;
 };
 
 CONVKIT_END_DETAIL

@@ -74,10 +74,10 @@ class quantized_scaling {
         !is_raw && keeps_all
             ? integer_range{before_.zero_point, lowest_of<Output>, highest_of<Output>}
             : output_range();
-    header.stage.range = range;
+    header.recipe.range = range;
     // Ties matter only to negative sums, which a bound at the zero point hides.
-    header.stage.ties_away = is_symmetric ? !rounds_once_ : range.low < range.zero_point;
-    header.stage.has_table = sizeof(Output) == 1 && !is_clamp();
+    header.recipe.ties_away = is_symmetric ? !rounds_once_ : range.low < range.zero_point;
+    header.recipe.has_table = sizeof(Output) == 1 && !is_clamp();
     header.rare.from_scale = before_.scale;
     header.rare.to_scale = q_.output.scale;
     header.rare.has_residual = q_.has_residual && !is_raw;
@@ -91,7 +91,7 @@ class quantized_scaling {
                      high_);
     }
     return limited(
-        q_.activated_steps(function_, value - before_.zero_point, before_.scale, q_.output.scale));
+        q_.activated_levels(function_, value - before_.zero_point, before_.scale, q_.output.scale));
   }
 
  private:
@@ -122,20 +122,20 @@ class quantized_scaling {
     return {q_.output.zero_point, function_.has_low() ? limited(0) : low_, high_};
   }
 
-  [[nodiscard]] constexpr residual_stage residual() const {
-    constexpr int widening = is_symmetric ? 15 : 20;
+  [[nodiscard]] constexpr residual_recipe residual() const {
+    constexpr int left_shift = is_symmetric ? 15 : 20;
     const bool is_residual_larger = q_.residual.scale >= before_.scale;
     const affine larger = is_residual_larger ? q_.residual : before_;
     const affine smaller = is_residual_larger ? before_ : q_.residual;
     const auto term = [&](affine of) {
       const quantized_multiplier ratio = q_.multiplier_of(of.scale, 0.5F, larger.scale);
-      if (ratio.multiplier == 0) return residual_term{widening, {0, 1}};
+      if (ratio.multiplier == 0) return residual_term{left_shift, {0, 1}};
       // A ratio of a half is exact, so it can be widened and shifted by one bit more.
       const int extra = ratio.shift == 0 ? 1 : 0;
-      return residual_term{widening + extra, {ratio.multiplier, extra - ratio.shift}};
+      return residual_term{left_shift + extra, {ratio.multiplier, extra - ratio.shift}};
     };
     const quantized_multiplier total =
-        q_.multiplier_of(larger.scale, 2.0F / (1 << widening), q_.output.scale);
+        q_.multiplier_of(larger.scale, 2.0F / (1 << left_shift), q_.output.scale);
     return {term(larger),       term(smaller),      larger.zero_point,
             smaller.zero_point, is_residual_larger, {total.multiplier, -total.shift},
             output_range()};

@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include "../core/storage.hpp"
-#include "../kernel/epilogue/stage.hpp"
+#include "../kernel/epilogue/recipe.hpp"
 #include "sublayers.hpp"
 #include "weight_formats.hpp"
 
@@ -18,9 +18,9 @@ CONVKIT_BEGIN_DETAIL
 struct packed_header {
   std::uint32_t zero;  // Holds that byte when the header comes first.
   std::uint32_t tag;   // Never zero.
-  integer_stage stage;
+  integer_recipe recipe;
   const void* weights;  // The caller's, if they stay in place.
-  rare_stage rare;
+  rare_recipe rare;
 };
 
 CONVKIT_INLINE const unsigned char* header_of(const void* storage) {

@@ -42,7 +42,7 @@ struct format_defaults {
   template <class... Arguments>
   static void copy(const Arguments&... /*unused*/) {}
   // Whether its sums have room for weights of nine bits.
-  static constexpr bool takes_wide_weights(const geometry& /*g*/) { return true; }
+  static constexpr bool takes_nine_bit_weights(const geometry& /*g*/) { return true; }
 };
 
 template <class T>

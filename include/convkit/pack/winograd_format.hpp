@@ -115,7 +115,7 @@ struct winograd_format : format_defaults {
     return fingerprint("winograd", shape.y.tile, shape.x.tile, shape.y.stride, shape.x.stride,
                        has_plain_copy);
   }
-  static constexpr bool takes_wide_weights(const geometry& g) {
+  static constexpr bool takes_nine_bit_weights(const geometry& g) {
     return winograd_sums_fit(g, 128, 255);
   }
 

@@ -19,7 +19,7 @@ struct request {
 };
 
 struct candidate {
-  schedule steps;  // Of each sublayer.
+  schedule scheduled;  // Of each sublayer.
   packed_layout layout{};
   std::uint32_t format_id = 0;
   int index = 0;
@@ -110,10 +110,10 @@ CONVKIT_COLD constexpr option_fields reserve(const request& r, const format_fact
   const wide repacked =
       facts.repacked_weight_bytes + round_up(capped_product(facts.slice.tap_terms, 4), alignment);
   if (r.format_id != 0 && r.format_id != c.format_id) {
-    c.steps.verdict = unsupported("no algorithm for this size reads the same packed weights");
+    c.scheduled.verdict = unsupported("no algorithm for this size reads the same packed weights");
   } else if (!lay_out(c.layout, facts.storage, facts.spare_slots, facts.unit, units) ||
              (c.layout.is_in_place && repacked > 4 * max_elements)) {
-    c.steps.verdict = size_overflow;
+    c.scheduled.verdict = size_overflow;
   } else if (c.layout.is_in_place) {
     c.repacked_terms = static_cast<isize>(facts.repacked_weight_bytes);
     c.worker_bytes = static_cast<isize>(repacked);
@@ -126,31 +126,32 @@ CONVKIT_COLD constexpr option_fields reserve(const request& r, const format_fact
 CONVKIT_COLD constexpr status complete(const request& r, const format_facts& facts, candidate& c) {
   if (c.layout.bytes() > r.options.max_packed)
     return {status_code::over_budget, "the packed weights are larger than max_packed"};
-  const wide own = round_up(c.steps.workspace, alignment);
+  const wide own = round_up(c.scheduled.workspace, alignment);
   const wide worker = own + c.worker_bytes;
   if (worker > usable_workspace(r.options)) return over_workspace;
   const wide all = capped_product(worker, r.options.workers);
-  const wide parts =
-      capped_product(r.phases, c.layout.slices.count, c.steps.blocks, c.steps.parts_per_block());
+  const wide parts = capped_product(r.phases, c.layout.slices.count, c.scheduled.blocks,
+                                    c.scheduled.parts_per_block());
   if (greater(all, parts) > 4 * max_elements) return size_overflow;
   c.repacked_weights = static_cast<isize>(own);
   c.repacked_terms += c.repacked_weights;
   c.worker_bytes = static_cast<isize>(worker);
   c.workspace_bytes = all == 0 ? 0 : static_cast<isize>(all) + alignment - 1;
   c.sublayers = r.phases * c.layout.slices.count;
-  c.parts_each = c.steps.blocks * c.steps.parts_per_block();
+  c.parts_each = c.scheduled.blocks * c.scheduled.parts_per_block();
   if (c.layout.is_in_place) {
     // Each part packs its slice anew, so there are only enough to occupy the workers.
     c.parts_each =
         lesser(c.parts_each, divide_up(static_cast<isize>(r.options.workers), c.sublayers));
-    c.steps.cycles += times(facts.slice.weights, machine::copy_cycles, facts.can_copy ? 0.3F : 5);
+    c.scheduled.cycles +=
+        times(facts.slice.weights, machine::copy_cycles, facts.can_copy ? 0.3F : 5);
   }
-  c.steps.cycles *= times(c.sublayers);
+  c.scheduled.cycles *= times(c.sublayers);
   // In a network, weights that outgrow the cache come from memory, and push out the next layer's.
   if constexpr (has_caches) {
     const wide read =
         c.layout.bytes() - r.tap_sets * facts.unit.idle_weights * facts.storage.weight_bytes;
-    c.steps.cycles +=
+    c.scheduled.cycles +=
         times(greater(read - machine::l2_bytes, 0), machine::memory_cycles_per_byte, 0.1F);
   }
   return {};
@@ -159,9 +160,9 @@ CONVKIT_COLD constexpr status complete(const request& r, const format_facts& fac
 template <class Engine>
 CONVKIT_COLD constexpr void weigh(const Engine& engine, const request& r, candidate& c) {
   if (std::is_same_v<typename Engine::format::sum, half> && !r.options.fast_math) {
-    c.steps.verdict = unsupported("sums in half precision need fast_math");
+    c.scheduled.verdict = unsupported("sums in half precision need fast_math");
   } else if (!Engine::weight_format::repacks && r.options.weights_in_place) {
-    c.steps.verdict =
+    c.scheduled.verdict =
         unsupported("the algorithm transforms its weights, so it cannot keep weights_in_place");
   } else {
     c.layout.slices = slices_for(r, repacked_bytes<typename Engine::weight_format>);
@@ -169,8 +170,8 @@ CONVKIT_COLD constexpr void weigh(const Engine& engine, const request& r, candid
     const format_facts facts =
         facts_of<typename Engine::format>(engine.weights(r.options.fast_math), r, shapes);
     const option_fields rest = reserve(r, facts, c);
-    if (c.steps.verdict.ok()) c.steps = engine.make_schedule(shapes.slice, rest);
-    if (c.steps.verdict.ok()) c.steps.verdict = complete(r, facts, c);
+    if (c.scheduled.verdict.ok()) c.scheduled = engine.make_schedule(shapes.slice, rest);
+    if (c.scheduled.verdict.ok()) c.scheduled.verdict = complete(r, facts, c);
   }
 }
 
@@ -199,8 +200,8 @@ CONVKIT_COLD constexpr void choose(const contender* contenders, int count, const
                                    candidate& best) {
   for (int index = 0; index < count; ++index) {
     candidate next{{contenders[index].check(r.layer, r.options)}};
-    if (next.steps.verdict.ok()) contenders[index].weigh(r, next);
-    if (index > 0 && !is_better(next.steps, best.steps)) continue;
+    if (next.scheduled.verdict.ok()) contenders[index].weigh(r, next);
+    if (index > 0 && !is_better(next.scheduled, best.scheduled)) continue;
     best = next;
     best.index = index;
     best.fast_math = r.options.fast_math;

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <type_traits>
 #include <utility>
 
 #include "../core/bits.hpp"
-#include "target.hpp"
+#include "inlining.hpp"
 
 CONVKIT_BEGIN_DETAIL
 
@@ -27,29 +26,6 @@ CONVKIT_INLINE void repeat(Body body) {
     for (int i = 0; i < Count; ++i) body(i);
   }
 }
-
-// One copy of a function that is always inlined, with the same parameters.
-template <auto Function>
-struct shared_copy;
-template <class Result, class... Parameters, Result (*Function)(Parameters...)>
-struct shared_copy<Function> {
-  CONVKIT_NOINLINE static Result call(Parameters... arguments) { return Function(arguments...); }
-};
-
-// Calls such a function: inlined here, or else in the copy that all other callers share.
-template <bool Here, auto Function, class... Arguments>
-CONVKIT_INLINE auto call_inlined_if(const Arguments&... arguments) {
-  if constexpr (Here) {
-    return Function(arguments...);
-  } else {
-    return shared_copy<Function>::call(arguments...);
-  }
-}
-
-// An argument of a function that is not inlined. A caller whose sizes fold passes a copy, so that
-// its own stays out of memory, where it would not.
-template <class T, bool Folds>
-using passed = std::conditional_t<Folds, T, const T&>;
 
 // Returns the pointer, but hides where it came from. Otherwise the compiler would work out every
 // address of an unrolled tile before the loop, and spill them. GCC also moves no instruction

@@ -141,29 +141,4 @@ inline constexpr isize alignment = machine::alignment;
 static_assert(alignment >= 8 && alignment <= 128 && (alignment & (alignment - 1)) == 0,
               "convkit: a machine's alignment is a power of two from 8 to 128");
 
-// Whether a kernel should do without its shortcuts, on a machine with small code at -Os.
-#ifdef __OPTIMIZE_SIZE__
-constexpr bool wants_least_code = machine::small_code;
-#else
-constexpr bool wants_least_code = false;
-#endif
-
-// Marks what packs weights or cuts a layer into phases, which a Cortex-M compiles for size.
-#if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
-#define CONVKIT_PACKS CONVKIT_COLD
-#else
-#define CONVKIT_PACKS CONVKIT_NOINLINE
-#endif
-
-// Marks a kernel that clang, or GCC at -Og, would otherwise unroll to kilobytes of a Cortex-M's
-// flash.
-#if !defined(__ARM_ARCH_PROFILE) || __ARM_ARCH_PROFILE != 'M' || !defined(__OPTIMIZE__) || \
-    defined(__OPTIMIZE_SIZE__)
-#define CONVKIT_COMPACT CONVKIT_NOINLINE
-#elif defined(__clang__)
-#define CONVKIT_COMPACT CONVKIT_NOINLINE __attribute__((minsize))
-#else
-#define CONVKIT_COMPACT CONVKIT_NOINLINE __attribute__((optimize("O2")))
-#endif
-
 CONVKIT_END_DETAIL

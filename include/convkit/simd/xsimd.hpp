@@ -242,7 +242,7 @@ CONVKIT_INLINE floats shuffle(floats a, floats b) {
 // The even or the odd blocks of two vectors, taken in turn.
 template <int Block, int Odd>
 struct alternate_blocks {
-  CONVKIT_SHARED static constexpr int at(int i) {
+  CONVKIT_ALWAYS_INLINE static constexpr int at(int i) {
     return (i & ~Block) + Odd * Block + ((i & Block) != 0 ? floats::lanes : 0);
   }
 };
@@ -261,12 +261,14 @@ CONVKIT_INLINE void transpose(floats (&square)[floats::lanes]) {
 
 template <int Step, int First = 0>
 struct every_lane {
-  CONVKIT_SHARED static constexpr int at(int i) { return (First + i * Step) % (2 * floats::lanes); }
+  CONVKIT_ALWAYS_INLINE static constexpr int at(int i) {
+    return (First + i * Step) % (2 * floats::lanes);
+  }
 };
 
 // Keeps what every_lane<3> found in two vectors, and takes the rest from the third.
 struct last_third {
-  CONVKIT_SHARED static constexpr int at(int i) {
+  CONVKIT_ALWAYS_INLINE static constexpr int at(int i) {
     return 3 * i < 2 * floats::lanes ? i : 3 * i - floats::lanes;
   }
 };

@@ -116,7 +116,7 @@ class depthwise_tile {
   }
 
   CONVKIT_INLINE static mask inputs_inside(const job& line, isize coordinate) {
-    range inside = steps_inside(coordinate, line.inputs.spacing, span, line.inputs.size);
+    range inside = indices_inside(coordinate, line.inputs.spacing, span, line.inputs.size);
     return inside.size() == 0 ? 0
                               : ~mask{0} >> (bytes_of<mask> * 8 - inside.size()) << inside.first;
   }

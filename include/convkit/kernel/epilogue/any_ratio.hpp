@@ -24,11 +24,11 @@ CONVKIT_INLINE void rescale_mixed(std::int32_t* sums, isize rows, isize step,
   const rescaler<How> of_small(factors[0], factors[1]);
   const rescaler<rounding::once> of_large(factors[2], factors[3]);
   const vector limit{vector::broadcast(1 << 30).value >> left.value};
-  const vector widening{one.value << left.value};
+  const vector power_of_two{one.value << left.value};
   for (; rows > 0; --rows, sums += step) {
     const vector x = vector::load(sums);
     const vector limited = at_most(at_least(x, vector::broadcast(0) - limit), limit);
-    (of_small.apply(x) + of_large.apply(limited * widening)).store(sums);
+    (of_small.apply(x) + of_large.apply(limited * power_of_two)).store(sums);
   }
 }
 

@@ -51,7 +51,7 @@ struct stack_block {
     stack_block block{
         store::raw(sums, step, shape.columns), sums, nullptr, 0, step, false, out.activate};
     isize room = capacity;
-    if (shape.passes > 1 || out.is_wide()) {
+    if (shape.passes > 1 || out.needs_wide_totals()) {
       if constexpr (Format::has_wide_totals) {
         block.totals = wide_totals;
       } else {
@@ -99,11 +99,11 @@ struct stack_block {
     if constexpr (Format::requantizes) {
       if (!block.holds_outputs) {
         rescale(out, block.totals, values, to.slot);
-        if (store_steps(out, values.merged())) return;
+        if (store_levels(out, values.merged())) return;
       }
       deliver(out, values.template holding<output_type>().merged());
     } else if constexpr (Format::is_integer) {
-      finish_shifted(values, out.stage.range, *out.rare, out.function);
+      finish_shifted(values, out.recipe.range, *out.rare, out.function);
     } else {
       finish_reals(values.merged(), block.activate, out.function.a, out.function.b);
     }
@@ -132,39 +132,39 @@ struct stack_block {
     }
   }
 
-  // From sums to steps from the zero point.
+  // From sums to levels from the zero point.
   template <class Values>
   CONVKIT_INLINE static void rescale(const run_output<Format>& out,
                                      [[maybe_unused]] const total* totals, const Values& values,
                                      isize slot) {
     filter_parameters mine{out.filters.multipliers + slot, out.filters.shifts + slot, nullptr};
     if constexpr (Format::has_wide_totals) {
-      if (out.is_wide()) {
+      if (out.needs_wide_totals()) {
         mine.wide_start = out.filters.wide_start + slot;
-        rescale_totals(totals, values.sums, values.rows, out.stage, mine);
+        rescale_totals(totals, values.sums, values.rows, out.recipe, mine);
         return;
       }
       for (isize i = 0; totals != nullptr && i < values.rows * values.sums.row_step; ++i)
         values.sums.data[i] = static_cast<raw>(totals[i]);
     }
-    const integer_stage copy = out.stage;  // So that the address of `out` stays private.
+    const integer_recipe copy = out.recipe;  // So that the address of `out` stays private.
     rescale_block<output_type>(values.sums, values.rows, copy, mine);
   }
 
-  // Stores steps in the output and returns true, or else narrows them in place for `deliver`.
+  // Stores levels in the output and returns true, or else narrows them in place for `deliver`.
   template <class Values>
-  CONVKIT_INLINE static bool store_steps(const run_output<Format>& out, const Values& values) {
+  CONVKIT_INLINE static bool store_levels(const run_output<Format>& out, const Values& values) {
     const isize count = values.rows * values.sums.row_step;
     if (out.has_residual() && !out.rare->has_residual) add_plain(values);
     if constexpr (!Format::has_table) {
       if (!out.function.is_clamp())
-        activate_steps(values.sums.data, count, *out.rare, out.activate, out.function);
+        activate_levels(values.sums.data, count, *out.rare, out.activate, out.function);
     }
     const bool stores = values.output.column_step == 1 && !out.adds_quantized();
     if (stores) {
-      store_block(values, out.stage.range);
+      store_block(values, out.recipe.range);
     } else {
-      narrow_block<output_type>(values.sums.data, count, out.stage.range);
+      narrow_block<output_type>(values.sums.data, count, out.recipe.range);
     }
     return stores;
   }

@@ -90,7 +90,7 @@ struct epilogue : run_output<Format> {
   CONVKIT_INLINE void look_up([[maybe_unused]] place to, [[maybe_unused]] isize rows,
                               [[maybe_unused]] isize columns) const {
     if constexpr (Format::has_table) {
-      if (__builtin_expect(long{this->stage.has_table}, 0) == 0) return;
+      if (__builtin_expect(long{this->recipe.has_table}, 0) == 0) return;
       auto* const first = reinterpret_cast<std::uint8_t*>(this->output + to.offset);
       look_up_block({first, to.row_step, to.column_step}, rows, columns, this->table);
     }

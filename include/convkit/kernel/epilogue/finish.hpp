@@ -8,7 +8,7 @@
 
 #include "../copy.hpp"
 #include "activate.hpp"
-#include "stage.hpp"
+#include "recipe.hpp"
 
 CONVKIT_BEGIN_DETAIL
 
@@ -113,7 +113,7 @@ constexpr std::int32_t activate_fixed(const activation_fields& function, std::in
 // For raw sums, and 16-bit fixed point.
 template <class Sum, class Output>
 CONVKIT_COMPACT void finish_shifted(const unfinished<Sum, Output>& job, integer_range bounds,
-                                    [[maybe_unused]] const rare_stage& rare,
+                                    [[maybe_unused]] const rare_recipe& rare,
                                     [[maybe_unused]] const activation_fields& function) {
   const unfinished<Sum, Output> block = job;
   for (isize r = 0; r < block.rows; ++r) {

@@ -27,12 +27,12 @@ struct run_output {
   const typename Format::output* residual;  // Null, or laid out like the output.
   activation_fields function;
   activator activate;  // Of real and 16-bit values. Null for none.
-  integer_stage stage;
-  const rare_stage* rare;
+  integer_recipe recipe;
+  const rare_recipe* rare;
   filter_parameters filters;
   const std::uint8_t* table;
 
-  [[nodiscard]] CONVKIT_INLINE bool is_wide() const {
+  [[nodiscard]] CONVKIT_INLINE bool needs_wide_totals() const {
     return Format::has_wide_totals && filters.wide_start != nullptr;
   }
   [[nodiscard]] CONVKIT_INLINE bool has_residual() const {
@@ -51,7 +51,7 @@ struct run_output {
   [[nodiscard]] CONVKIT_INLINE bool is_direct(isize column_step, bool adds = false) const {
     return Format::scales != scaling::shift && column_step == 1 &&
            (!has_residual() || (adds && keeps_floats)) &&
-           (Format::has_table || keeps_floats || function.is_clamp()) && !is_wide();
+           (Format::has_table || keeps_floats || function.is_clamp()) && !needs_wide_totals();
   }
 
   // Whether whole sums need nothing before they are requantised.
@@ -76,9 +76,9 @@ struct run_output {
               columns,
               filters.multipliers + to.slot,
               filters.shifts + to.slot,
-              stage.range,
-              stage.ties_away,
-              stage.vectorised || all_shift_right(filters.shifts + to.slot, columns)};
+              recipe.range,
+              recipe.ties_away,
+              recipe.vectorised || all_shift_right(filters.shifts + to.slot, columns)};
     } else {
       return {output + to.offset,
               nullptr,

@@ -1,5 +1,5 @@
-// The steps that finish a block of int32 sums into quantised values. Each works in place, on whole
-// vectors. After the first, the block holds steps from a zero point, not yet clamped.
+// The functions that finish a block of int32 sums into quantised values. Each works in place, on
+// whole vectors. After the first, the block holds levels from a zero point, not yet clamped.
 #pragma once
 
 #include <cstdint>
@@ -33,12 +33,12 @@ CONVKIT_INLINE void rescale_columns(matrix<std::int32_t> sums, isize rows,
 
 template <class Output>
 CONVKIT_COMPACT void rescale_block(matrix<std::int32_t> sums, isize rows,
-                                   const integer_stage& stage, const filter_parameters& filters) {
-  if (!stage.vectorised) {
+                                   const integer_recipe& recipe, const filter_parameters& filters) {
+  if (!recipe.vectorised) {
     rescale_each<sizeof(Output) == 2>(
         sums.data, rows, sums.row_step, filters.multipliers, filters.shifts,
-        stage.ties_away ? rounding::ties_away : quick_rounding<Output>);
-  } else if (stage.ties_away) {
+        recipe.ties_away ? rounding::ties_away : quick_rounding<Output>);
+  } else if (recipe.ties_away) {
     rescale_columns<rounding::ties_away>(sums, rows, filters);
   } else {
     rescale_columns<quick_rounding<Output>>(sums, rows, filters);
@@ -47,10 +47,10 @@ CONVKIT_COMPACT void rescale_block(matrix<std::int32_t> sums, isize rows,
 
 // The same from 64-bit totals, which lack their start and are laid out like `sums`.
 CONVKIT_NOINLINE inline void rescale_totals(const wide* totals, matrix<std::int32_t> sums,
-                                            isize rows, integer_stage stage,
+                                            isize rows, integer_recipe recipe,
                                             filter_parameters filters) {
   constexpr isize lanes = vec<std::int32_t>::lanes;
-  if (!machine::small_code && stage.vectorised && !stage.ties_away) {
+  if (!machine::small_code && recipe.vectorised && !recipe.ties_away) {
     for (isize c = 0; c < sums.row_step; c += lanes) {
       for (isize at = c; at < rows * sums.row_step; at += sums.row_step) {
         std::int32_t values[lanes];  // A loop that compilers vectorise.
@@ -66,7 +66,7 @@ CONVKIT_NOINLINE inline void rescale_totals(const wide* totals, matrix<std::int3
     const scale_factor scale{filters.multipliers[c], filters.shifts[c]};
     for (isize i = c; i < rows * sums.row_step; i += sums.row_step) {
       const wide total = totals[i] + filters.wide_start[c];
-      sums.data[i] = stage.ties_away
+      sums.data[i] = recipe.ties_away
                          ? rescale(saturate_to_int32(total), scale.multiplier, scale.shift, true)
                          : rescale_once(total, scale.multiplier, scale.shift);
     }
@@ -87,19 +87,19 @@ CONVKIT_NOINLINE void add_plain(const integer_block<Output>& block) {
 }
 
 // The activation of 16-bit values, through float.
-CONVKIT_NOINLINE inline void activate_steps(std::int32_t* steps, isize count,
-                                            const rare_stage& rare, activator activate,
-                                            const activation_fields& function) {
+CONVKIT_NOINLINE inline void activate_levels(std::int32_t* levels, isize count,
+                                             const rare_recipe& rare, activator activate,
+                                             const activation_fields& function) {
   constexpr isize batch = 16 * vec<float>::lanes;
   // The root of a negative number is zero, because integers have no NaN.
   const std::int32_t lowest = function.kind == activation_kind::sqrt ? 0 : INT16_MIN;
   const float from = rare.from_scale;
   const float to = 1 / rare.to_scale;
-  for (; count > 0; count -= batch, steps += batch) {
+  for (; count > 0; count -= batch, levels += batch) {
     std::int32_t whole[batch]{};
     float values[batch];
-    const auto bytes = static_cast<std::size_t>(lesser(count, batch)) * sizeof *steps;
-    __builtin_memcpy(whole, steps, bytes);
+    const auto bytes = static_cast<std::size_t>(lesser(count, batch)) * sizeof *levels;
+    __builtin_memcpy(whole, levels, bytes);
     for (isize i = 0; i < batch; ++i)
       values[i] = static_cast<float>(clamped(whole[i], lowest, INT16_MAX)) * from;
     activate(values, 1, 0, lesser(count, batch), function.a, function.b);
@@ -110,7 +110,7 @@ CONVKIT_NOINLINE inline void activate_steps(std::int32_t* steps, isize count,
       if_less(x, all(0), all(0) - limited, limited).store(values + i);
     }
     for (isize i = 0; i < batch; ++i) whole[i] = static_cast<std::int32_t>(values[i]);
-    __builtin_memcpy(steps, whole, bytes);
+    __builtin_memcpy(levels, whole, bytes);
   }
 }
 

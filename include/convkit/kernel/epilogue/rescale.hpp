@@ -65,10 +65,10 @@ struct integer_range {
     return {zero_point - offset, low - offset, high - offset};
   }
 
-  // clamp(steps + zero_point), in an order that cannot overflow.
+  // clamp(levels + zero_point), in an order that cannot overflow.
   template <class Vector>
-  [[nodiscard]] CONVKIT_INLINE Vector place(Vector steps) const {
-    return at_most(at_least(steps, Vector::broadcast(low - zero_point)),
+  [[nodiscard]] CONVKIT_INLINE Vector place(Vector levels) const {
+    return at_most(at_least(levels, Vector::broadcast(low - zero_point)),
                    Vector::broadcast(high - zero_point)) +
            Vector::broadcast(zero_point);
   }

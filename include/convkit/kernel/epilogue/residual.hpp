@@ -52,17 +52,17 @@ struct residual_terms {
 
   matrix<const Stored> larger, smaller;
 
-  CONVKIT_INLINE residual_terms(const unfinished<Stored, Stored>& block, const residual_stage& add)
+  CONVKIT_INLINE residual_terms(const unfinished<Stored, Stored>& block, const residual_recipe& add)
       : larger(add.is_residual_larger ? block.residuals() : own(block)),
         smaller(add.is_residual_larger ? own(block) : block.residuals()),
-        of_larger_{add.larger_zero_point, add.larger.widening},
-        of_smaller_{add.smaller_zero_point, add.smaller.widening},
+        of_larger_{add.larger_zero_point, add.larger.left_shift},
+        of_smaller_{add.smaller_zero_point, add.smaller.left_shift},
         ratio_(uniform_scale(add.smaller.factor).vectorised()) {}
 
   [[nodiscard]] CONVKIT_INLINE vector total(vector of_larger, vector of_smaller) const {
-    return ((of_larger - vector::broadcast(of_larger_.zero_point)) << (of_larger_.widening - 2)) +
+    return ((of_larger - vector::broadcast(of_larger_.zero_point)) << (of_larger_.left_shift - 2)) +
            ratio_.apply((of_smaller - vector::broadcast(of_smaller_.zero_point))
-                        << of_smaller_.widening);
+                        << of_smaller_.left_shift);
   }
 
  private:
@@ -71,7 +71,7 @@ struct residual_terms {
   }
 
   struct {
-    std::int32_t zero_point, widening;
+    std::int32_t zero_point, left_shift;
   } of_larger_, of_smaller_;
   rescaler<rounding::ties_away> ratio_;
 };
@@ -79,8 +79,8 @@ struct residual_terms {
 // The first columns, in whole panels, of a block whose output has them adjacent. The total's factor
 // must shift right.
 template <class Stored>
-CONVKIT_NOINLINE void add_panels(const unfinished<Stored, Stored>& block, const residual_stage& add,
-                                 isize columns) {
+CONVKIT_NOINLINE void add_panels(const unfinished<Stored, Stored>& block,
+                                 const residual_recipe& add, isize columns) {
   using vector = vec<std::int32_t>;
   residual_terms<Stored> terms(block, add);
   const auto of_total = uniform_scale(add.of_total).vectorised();
@@ -103,7 +103,7 @@ CONVKIT_NOINLINE void add_panels(const unfinished<Stored, Stored>& block, const 
 // The columns from `first` on, of any block.
 template <class Stored>
 CONVKIT_NOINLINE void add_columns(const unfinished<Stored, Stored>& block,
-                                  const residual_stage& add, isize first) {
+                                  const residual_recipe& add, isize first) {
   const residual_terms<Stored> terms(block, add);
   const vector_factor of_total(add.of_total);
   const integer_range bounds = add.range;
@@ -121,7 +121,7 @@ CONVKIT_NOINLINE void add_columns(const unfinished<Stored, Stored>& block,
 // Writes to the output if its columns are adjacent, and otherwise over the block's own values.
 template <class Stored>
 CONVKIT_INLINE void add_quantized(const unfinished<Stored, Stored>& block,
-                                  const residual_stage& add) {
+                                  const residual_recipe& add) {
   const bool has_panels =
       block.output.column_step == 1 && add.of_total.shift > 0 && !wants_least_code;
   const isize whole = has_panels ? block.columns & -panel_columns : 0;

@@ -220,13 +220,13 @@ inline constexpr int panel_vectors = machine::small_code             ? 1
                                                                      : 2;
 inline constexpr isize panel_columns = panel_vectors * isize{vec<std::int32_t>::lanes};
 
-// Adds the zero point to the vectors steps_at(column), clamps them and stores them.
-template <class Output, class Steps>
-CONVKIT_INLINE void store_panel(Output* to, integer_range bounds, Steps steps_at) {
+// Adds the zero point to the vectors levels_at(column), clamps them and stores them.
+template <class Output, class Levels>
+CONVKIT_INLINE void store_panel(Output* to, integer_range bounds, Levels levels_at) {
   using vector = vec<std::int32_t>;
   vector tile[1][panel_vectors];
   repeat<panel_vectors>(
-      [&](int v) CONVKIT_INLINE_LAMBDA { tile[0][v] = steps_at(isize{v} * vector::lanes); });
+      [&](int v) CONVKIT_INLINE_LAMBDA { tile[0][v] = levels_at(isize{v} * vector::lanes); });
   narrower<vector, sizeof(Output)>::store(tile, bounds,
                                           output_rows<Output>{to, 0, 1, panel_columns});
 }

@@ -216,12 +216,12 @@ struct gathered_loop : identity<inner_loop<Input, Weight, Sum>> {
 };
 
 // Widens by whole vectors, in order.
-template <class Wide, class Sum, class Loop = inner_loop<Wide, Wide, Sum>>
+template <class Widened, class Sum, class Loop = inner_loop<Widened, Widened, Sum>>
 struct widening : identity<Loop> {
   static constexpr int spare_rows = 0;
 
   template <class Input>
-  CONVKIT_INLINE static void widen(const Input* from, Wide* to, isize rows, isize length) {
+  CONVKIT_INLINE static void widen(const Input* from, Widened* to, isize rows, isize length) {
     for (isize i = 0; i < rows * length; i += vec<Sum>::lanes)
       vec<Sum>::load(from + i).store(to + i);
   }

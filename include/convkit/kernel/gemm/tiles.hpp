@@ -14,10 +14,10 @@ CONVKIT_BEGIN_DETAIL
 
 // What a fixed layer knows of its tiles, so that it compiles no others: how many vectors wide they
 // may be, and the length of a line that is short enough to inline. Zero means unknown.
-template <int Narrowest = 0, int Widest = 0, int Line = 0>
+template <int LeastVectors = 0, int MostVectors = 0, int Line = 0>
 struct known_tiles {
-  static constexpr int narrowest = Narrowest, widest = Widest, line = Line;
-  using of_any_line = known_tiles<Narrowest, Widest>;
+  static constexpr int least_vectors = LeastVectors, most_vectors = MostVectors, line = Line;
+  using of_any_line = known_tiles<LeastVectors, MostVectors>;
 };
 
 // A tile of one row has too few sums to hide the latency of its multiplies. So a matrix-vector
@@ -290,9 +290,9 @@ CONVKIT_INLINE void multiply_inline(const gemm_job<Loop>& job, const Store& stor
 
 // Multiplies `rows` rows, at least one, by a panel as wide as the store.
 template <class Known = known_tiles<>, class Loop, class Store, bool Folds = false,
-          int Vectors = Known::widest == 0 ? Loop::max_vectors : Known::widest>
+          int Vectors = Known::most_vectors == 0 ? Loop::max_vectors : Known::most_vectors>
 CONVKIT_INLINE void multiply_line(const gemm_job<Loop>& job, const Store& store, isize rows) {
-  if constexpr (Vectors > greater(Known::narrowest, 1)) {
+  if constexpr (Vectors > greater(Known::least_vectors, 1)) {
     if (store.width <= (Vectors - 1) * vec<typename Loop::sum>::lanes) {
       multiply_line<Known, Loop, Store, Folds, Vectors - 1>(job, store, rows);
       return;

@@ -29,7 +29,7 @@ class rescaler<How, ints> {
   int32x4_t multipliers_, left_shifts_;
 };
 
-// Each stage goes over all the rows, so that an in-order core always has independent work.
+// Each operation goes over all the rows, so that an in-order core always has independent work.
 template <>
 struct narrower<ints, 1> {
   template <int Rows, int Vectors, class Byte>
@@ -73,10 +73,10 @@ struct narrower<ints, 1> {
       rows.each<Rows>([&](int r, std::int8_t* to)
                           CONVKIT_INLINE_LAMBDA { vst1_s8(to, vget_low_s8(bytes[r])); });
     } else {
-      std::int8_t staged[Rows * 16];
+      std::int8_t buffer[Rows * 16];
       CONVKIT_UNROLL
-      for (int r = 0; r < Rows; ++r) vst1q_s8(staged + r * 16, bytes[r]);
-      store_partial(staged, rows, lesser(rows.count, Rows));
+      for (int r = 0; r < Rows; ++r) vst1q_s8(buffer + r * 16, bytes[r]);
+      store_partial(buffer, rows, lesser(rows.count, Rows));
     }
   }
 
@@ -93,9 +93,9 @@ struct narrower<ints, 1> {
 #endif
   }
 
-  CONVKIT_NOINLINE static void store_partial(const std::int8_t* staged,
+  CONVKIT_NOINLINE static void store_partial(const std::int8_t* buffer,
                                              output_rows<std::int8_t> rows, isize count) {
-    copy_in_chunks<8>(matrix<const std::int8_t>{staged, 16, 1},
+    copy_in_chunks<8>(matrix<const std::int8_t>{buffer, 16, 1},
                       matrix<std::int8_t>{rows.first, rows.step, 1}, count, rows.width);
   }
 };

@@ -65,7 +65,7 @@ class planar_row {
     for (isize tap = 0; tap < line.taps; ++tap) {
       const isize coordinate = line.first + at * line.stride + tap * line.dilation;
       const range inside =
-          Stride == 0 ? steps_inside(coordinate, line.stride, width, line.size) : range{0, lanes};
+          Stride == 0 ? indices_inside(coordinate, line.stride, width, line.size) : range{0, lanes};
       if (inside.size() == 0) continue;
       const input* const first =
           line.inputs + (coordinate + inside.first * line.stride) * line.pixel_step;

@@ -18,8 +18,8 @@ class rescaler<How, ints> {
       : even_multipliers_(ints::load(multipliers).bits()),
         odd_multipliers_(odd_lanes(even_multipliers_)),
         shifts_(ints::load(shifts) - ints::broadcast(1)),
-        even_rounding_(half_step(shifts_.bits() & 31)),
-        odd_rounding_(half_step(odd_lanes(shifts_.bits()))) {}
+        even_rounding_(half_level(shifts_.bits() & 31)),
+        odd_rounding_(half_level(odd_lanes(shifts_.bits()))) {}
 
   [[nodiscard]] CONVKIT_INLINE ints apply(ints sums) const {
     const integer_register even = product(sums.bits(), even_multipliers_, even_rounding_);
@@ -39,7 +39,7 @@ class rescaler<How, ints> {
     return bit_cast<integer_register>(bit_cast<unsigned_register>(bits) >> 32);
   }
 
-  CONVKIT_INLINE static integer_register half_step(integer_register shifts) {
+  CONVKIT_INLINE static integer_register half_level(integer_register shifts) {
     return ((integer_register{} + (1LL << 31)) << shifts) + (How == rounding::once ? 0 : 1LL << 30);
   }
 
@@ -149,10 +149,10 @@ struct narrower<ints, 1> {
         }
       });
     } else {
-      Byte staged[sizeof bytes];
-      __builtin_memcpy(staged, bytes, sizeof bytes);
+      Byte buffer[sizeof bytes];
+      __builtin_memcpy(buffer, bytes, sizeof bytes);
       for (isize r = 0; r < lesser(rows.count, Rows); ++r)
-        copy_few<8 * Vectors>(staged + r * 8 * Vectors, rows.first + r * rows.step, rows.width);
+        copy_few<8 * Vectors>(buffer + r * 8 * Vectors, rows.first + r * rows.step, rows.width);
     }
   }
 

@@ -8,7 +8,7 @@
 CONVKIT_BEGIN_DETAIL
 
 // A sum is rescaled, gains the zero point and is clamped to the range. Then it meets any table.
-struct integer_stage {
+struct integer_recipe {
   integer_range range;
   std::uint8_t padding;  // The bits of the input's zero point.
   bool ties_away;
@@ -21,14 +21,14 @@ struct scale_factor {
   std::int32_t multiplier, shift;
 };
 
-// A term is shifted left by `widening` bits, and then rescaled.
+// A term is shifted left by `left_shift` bits, and then rescaled.
 struct residual_term {
-  std::int32_t widening;
+  std::int32_t left_shift;
   scale_factor factor;
 };
 
 // TensorFlow Lite's ADD: both terms are brought to one scale, and their total to the output's.
-struct residual_stage {
+struct residual_recipe {
   residual_term larger, smaller;  // By their scales.
   std::int32_t larger_zero_point, smaller_zero_point;
   bool is_residual_larger;
@@ -37,17 +37,17 @@ struct residual_stage {
 };
 
 // What few layers have, so that the rest need not load it.
-struct rare_stage {
+struct rare_recipe {
   bool has_residual;
   bool has_weight_zero_points;  // Whether the kernels' sums still lack their terms.
   bool has_offset_weights;      // Whether the kernels' weights differ from the caller's.
   bool has_unsigned_weights;
-  bool is_wide;             // Whether a 16x8 sum could overflow 32 bits.
+  bool needs_wide_totals;   // Whether a 16x8 sum could overflow 32 bits.
   std::int8_t right_shift;  // Of fixed point,
   std::int8_t fraction;     // and its outputs' fractional bits.
   float from_scale;         // Of the 16-bit values that enter an activation,
   float to_scale;           // and of those that leave it.
-  residual_stage residual;
+  residual_recipe residual;
 };
 
 // The arrays of parameters. A filter's slot is its index in them.

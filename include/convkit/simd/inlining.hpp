@@ -1,0 +1,52 @@
+// The choices about inlining that depend on the target or on the plan. core/inlining.hpp has the
+// rest.
+#pragma once
+
+#include <type_traits>
+
+#include "target.hpp"
+
+// NOINLINE, for a function that clang, or GCC at -Og, would otherwise unroll to kilobytes of a
+// Cortex-M's flash.
+#if !defined(__ARM_ARCH_PROFILE) || __ARM_ARCH_PROFILE != 'M' || !defined(__OPTIMIZE__) || \
+    defined(__OPTIMIZE_SIZE__)
+#define CONVKIT_COMPACT CONVKIT_NOINLINE
+#elif defined(__clang__)
+#define CONVKIT_COMPACT CONVKIT_NOINLINE __attribute__((minsize))
+#else
+#define CONVKIT_COMPACT CONVKIT_NOINLINE __attribute__((optimize("O2")))
+#endif
+
+CONVKIT_BEGIN_DETAIL
+
+// Whether a kernel should do without its shortcuts, on a machine with small code at -Os.
+#ifdef __OPTIMIZE_SIZE__
+constexpr bool wants_least_code = machine::small_code;
+#else
+constexpr bool wants_least_code = false;
+#endif
+
+// One copy of a function that is always inlined, with the same parameters.
+template <auto Function>
+struct shared_copy;
+template <class Result, class... Parameters, Result (*Function)(Parameters...)>
+struct shared_copy<Function> {
+  CONVKIT_NOINLINE static Result call(Parameters... arguments) { return Function(arguments...); }
+};
+
+// Calls such a function: inlined here, or else in the copy that all other callers share.
+template <bool Here, auto Function, class... Arguments>
+CONVKIT_INLINE auto call_inlined_if(const Arguments&... arguments) {
+  if constexpr (Here) {
+    return Function(arguments...);
+  } else {
+    return shared_copy<Function>::call(arguments...);
+  }
+}
+
+// An argument of a function that is not inlined. A caller whose sizes fold passes a copy, so that
+// its own stays out of memory, where it would not.
+template <class T, bool Folds>
+using passed = std::conditional_t<Folds, T, const T&>;
+
+CONVKIT_END_DETAIL

@@ -133,7 +133,8 @@ class Calls:
         if isinstance(f, Sigmoid):
             return f"ops::interpolated_sigmoid<{str(f.is_tanh).lower()}>{braced([self.constant('curve', sigmoid_curve()), *f[1:]])}"
         if f is not None:
-            return f"ops::byte_function<{type_of(output.dtype)}>{{{self.constant('table', f.astype(output.dtype))}}}"
+            entries = np.roll(f, source.limits[0]).astype(output.dtype)
+            return f"ops::byte_lookup<{type_of(output.dtype)}>{{{self.constant('table', entries)}}}"
         name, integers = ("quantize", output) if source.is_real else ("dequantize", source)
         return f"ops::{name}{braced([real(integers.scale), integers.zero_point])}"
 
@@ -252,12 +253,12 @@ class Calls:
                 self.bytes("workspace", chain[0], "workspace"),
             ]
             fields += [f"{self.source(tensor, 1)}, {row_size}" for tensor in step.inputs[1:]]
-            stage = f"ops::convolution_stage<decltype({self.name}), {kind}, {str(len(step.inputs) > 1).lower()}>{braced(fields)}"
+            stage = f"ops::convolution_link<decltype({self.name}), {kind}, {str(len(step.inputs) > 1).lower()}>{braced(fields)}"
         elif isinstance(step, Pool):
             fields = [self.pool_layer(step, True), self.target(step.output, (step, "state"))]
-            stage = f"ops::pool_stage<ops::pooling::{step.kind}, {kind}>{braced(fields)}"
+            stage = f"ops::pool_link<ops::pooling::{step.kind}, {kind}>{braced(fields)}"
         else:
             assert isinstance(step, Unary)
             function = self.function(step)
-            stage = f"ops::map_stage<{function.partition('{')[0]}>{{{function}}}"
+            stage = f"ops::map_link<{function.partition('{')[0]}>{{{function}}}"
         return f"ops::into({stage}, {self.target(step.output, None if step is chain[-1] else (step, 'rows'))}, {row_size})"

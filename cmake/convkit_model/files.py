@@ -228,9 +228,9 @@ int {name}_run(void* arena);
             for ends in (self.program.inputs, self.program.outputs)
         )
         stages = (
-            f"constexpr ops::stage_call stages[] = {cpp.braced(f'stage{n}' for n in range(count))};"
+            f"constexpr ops::call stages[] = {cpp.braced(f'stage{n}' for n in range(count))};"
             if count
-            else "constexpr convkit::span<const ops::stage_call> stages;"
+            else "constexpr convkit::span<const ops::call> stages;"
         )
         body = "\n".join(lines)
         return f"""// {self.origin} as convkit compiled it. Do not edit.
@@ -254,7 +254,7 @@ constexpr std::size_t outputs[] = {outputs};
 
 void* {name}_input(void* arena, int index) {{ return ops::tensor_at(arena, inputs, index); }}
 const void* {name}_output(void* arena, int index) {{ return ops::tensor_at(arena, outputs, index); }}
-int {name}_run(void* arena) {{ return ops::run_steps(arena, stages); }}
+int {name}_run(void* arena) {{ return ops::run_calls(arena, stages); }}
 """
 
     def plan_of(self, step: Step) -> Plan | None:

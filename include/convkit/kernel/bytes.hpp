@@ -23,25 +23,35 @@ struct plain_byte_sum {
 template <class Byte, class Vector = vec<std::int32_t>>
 struct byte_sum : plain_byte_sum<Byte> {};
 
-// Replaces each byte by the entry of 256 that its bits index.
-CONVKIT_INLINE void look_up_each(std::uint8_t* bytes, isize count, const std::uint8_t* table) {
+// Writes for each byte the entry of 256 that its bits index. `to` may be exactly `from`.
+CONVKIT_INLINE void look_up_each(const std::uint8_t* from, std::uint8_t* to, isize count,
+                                 const std::uint8_t* table) {
   // One load serves four look-ups, which then wait for no store.
-  for (; !machine::small_code && count >= 4; count -= 4, bytes += 4) {
+  for (; !machine::small_code && count >= 4; count -= 4, from += 4, to += 4) {
     std::uint8_t four[4];
-    __builtin_memcpy(four, bytes, 4);
-    repeat<4>([&](int i) CONVKIT_INLINE_LAMBDA { bytes[i] = table[four[i]]; });
+    __builtin_memcpy(four, from, 4);
+    repeat<4>([&](int i) CONVKIT_INLINE_LAMBDA { to[i] = table[four[i]]; });
   }
   CONVKIT_NO_UNROLL
-  for (isize i = 0; i < count; ++i) bytes[i] = table[bytes[i]];
+  for (isize i = 0; i < count; ++i) to[i] = table[from[i]];
 }
 
 template <class Vector>
-struct byte_table {
+struct byte_map {
   const std::uint8_t* table;
 
-  CONVKIT_INLINE explicit byte_table(const std::uint8_t* entries) : table(entries) {}
+  CONVKIT_INLINE explicit byte_map(const std::uint8_t* entries) : table(entries) {}
+  CONVKIT_INLINE void look_up(const std::uint8_t* from, std::uint8_t* to, isize count) const {
+    look_up_each(from, to, count, table);
+  }
+};
+
+// The same in place.
+template <class Vector>
+struct byte_table : byte_map<Vector> {
+  CONVKIT_INLINE explicit byte_table(const std::uint8_t* entries) : byte_map<Vector>(entries) {}
   CONVKIT_INLINE void look_up(std::uint8_t* bytes, isize count) const {
-    look_up_each(bytes, count, table);
+    byte_map<Vector>::look_up(bytes, bytes, count);
   }
 };
 

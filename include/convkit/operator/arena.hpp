@@ -1,4 +1,4 @@
-// A model's one piece of memory, and the loop over its steps.
+// A model's one piece of memory, and the loop over its calls.
 #pragma once
 
 #include <cstddef>
@@ -33,14 +33,15 @@ class arena {
   unsigned char* first_;
 };
 
-using stage_call = status (*)(arena);
+// Runs one operator, or one chain of links.
+using call = status (*)(arena);
 
 // Returns a status code.
-inline int run_steps(void* memory, span<const stage_call> steps) {
+inline int run_calls(void* memory, span<const call> calls) {
   if (memory == nullptr) return static_cast<int>(status_code::null_buffer);
   if (const status fit = check_vector_length(); !fit.ok()) return static_cast<int>(fit.code());
-  for (const stage_call next : steps) {
-    // Steps use the same bytes as different types, so no access may move from one to another.
+  for (const call next : calls) {
+    // Calls use the same bytes as different types, so no access may move from one to another.
     asm volatile("" : : : "memory");
     const status result = next(arena(memory));
     if (!result.ok()) return static_cast<int>(result.code());

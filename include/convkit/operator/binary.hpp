@@ -7,9 +7,9 @@ CONVKIT_BEGIN_OPERATORS
 
 enum class binary { add, subtract, multiply, prelu };
 
-// One loop over the output, which is dense. The last loop's steps are zero or one.
+// One loop over the output, which is dense. The last loop's pitches are zero or one.
 struct broadcast_axis {
-  isize count, a_step, b_step;
+  isize count, a_pitch, b_pitch;
 };
 
 // Floats use only the range.
@@ -38,8 +38,8 @@ class combiner {
     const vector first_b = vector::broadcast(*b);
     for (isize i = 0; i < along.count; i += vector::lanes) {
       const isize left = along.count - i;
-      const vector x = along.a_step == 0 ? first_a : load_up_to(as<working<T>>{}, a + i, left);
-      const vector y = along.b_step == 0 ? first_b : load_up_to(as<working<T>>{}, b + i, left);
+      const vector x = along.a_pitch == 0 ? first_a : load_up_to(as<working<T>>{}, a + i, left);
+      const vector y = along.b_pitch == 0 ? first_b : load_up_to(as<working<T>>{}, b + i, left);
       numbers_.output.store(combined(x, y), to + i, left);
     }
   }
@@ -72,14 +72,14 @@ CONVKIT_NOINLINE T* combine_along(const T* a, const T* b, T* to, const broadcast
   const broadcast_axis outer = axes[0];
   if (rank > 2) {
     for (isize i = 0; i < outer.count; ++i)
-      to = combine_along<Kind>(a + i * outer.a_step, b + i * outer.b_step, to, axes + 1, rank - 1,
+      to = combine_along<Kind>(a + i * outer.a_pitch, b + i * outer.b_pitch, to, axes + 1, rank - 1,
                                numbers);
     return to;
   }
   const broadcast_axis inner = axes[1];
   const combiner<Kind, T> kernel(numbers);
   for (isize i = 0; i < outer.count; ++i, to += inner.count)
-    kernel.line(a + i * outer.a_step, b + i * outer.b_step, to, inner);
+    kernel.line(a + i * outer.a_pitch, b + i * outer.b_pitch, to, inner);
   return to;
 }
 
@@ -91,8 +91,9 @@ CONVKIT_NOINLINE status combine(span<const T> a, span<const T> b, span<T> to,
   isize count = 1;
   for (const broadcast_axis& along : axes) count *= along.count;
   const status result = first_refusal(
-      check_tensors(a, reach_of(axes, &broadcast_axis::a_step).last, to, count, in_place::allowed),
-      check_tensors(b, reach_of(axes, &broadcast_axis::b_step).last, to, count, in_place::allowed));
+      check_tensors(a, reach_of(axes, &broadcast_axis::a_pitch).last, to, count, in_place::allowed),
+      check_tensors(b, reach_of(axes, &broadcast_axis::b_pitch).last, to, count,
+                    in_place::allowed));
   if (result.ok())
     combine_along<Kind>(a.data(), b.data(), to.data(), axes.data(), static_cast<isize>(axes.size()),
                         numbers);

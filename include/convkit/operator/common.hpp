@@ -1,4 +1,4 @@
-// What the operators share: checks on their tensors, and the last step to an output.
+// What the operators share: checks on their tensors, and the range of an output.
 #pragma once
 
 #include <cstdint>
@@ -19,16 +19,19 @@ CONVKIT_BEGIN_OPERATORS
 template <class T>
 using working = std::conditional_t<std::is_integral_v<T>, std::int32_t, float>;
 
+template <class T>
+inline constexpr bool is_byte = std::is_same_v<T, std::int8_t> || std::is_same_v<T, std::uint8_t>;
+
 enum class in_place : bool { never, allowed };
 
 template <class From, class To>
-CONVKIT_INLINE status check_tensors(span<const From> from, wide read, span<To> to, wide written,
+CONVKIT_INLINE status check_tensors(span<const From> from, isize read, span<To> to, isize written,
                                     in_place sharing = in_place::never) {
   const status sizes =
       first_refusal(check_buffer(from, read, about_input), check_buffer(to, written, about_output));
   if (!sizes.ok()) return sizes;
   const bool is_same = static_cast<const void*>(from.data()) == to.data() && read == written &&
-                       sizeof(From) == sizeof(To);
+                       bytes_of<From> == bytes_of<To>;
   if ((sharing == in_place::allowed && is_same) ||
       !region_of(from, read).overlaps(region_of(to, written)))
     return {};

@@ -1,7 +1,7 @@
 // Runs a chain of layers a row at a time, so that the tensors between them never exist.
 //
-// A stage has reset(), and push(row, output) and finish(output), which say how many rows they
-// wrote.
+// A link of the chain has reset(), and push(row, output) and finish(output), which say how many
+// rows they wrote.
 #pragma once
 
 #include <cstddef>
@@ -12,17 +12,17 @@
 
 CONVKIT_BEGIN_OPERATORS
 
-// A stage and its output, which holds one call's rows, or all of them at the end of the chain.
-template <class Stage, class Out>
-struct link {
-  Stage stage;
+// A link and its output, which holds one call's rows, or all of them at the end of the chain.
+template <class Link, class Out>
+struct placed_link {
+  Link link;
   span<Out> output;
   std::size_t row_size;
 };
 
-template <class Stage, class Out>
-link<Stage, Out> into(Stage stage, span<Out> output, std::size_t row_size) {
-  return {stage, output, row_size};
+template <class Link, class Out>
+placed_link<Link, Out> into(Link link, span<Out> output, std::size_t row_size) {
+  return {link, output, row_size};
 }
 
 template <class T>
@@ -32,7 +32,7 @@ CONVKIT_INLINE span<T> without_first(span<T> all, std::size_t count) {
 
 // Its residual, if it takes one, is a whole tensor.
 template <class Stream, class T, bool Residual>
-struct convolution_stage {
+struct convolution_link {
   const_packed_weights packed;
   stream_state state;
   workspace scratch;
@@ -64,7 +64,7 @@ struct convolution_stage {
 
 // It keeps a window's rows in a ring.
 template <pooling Kind, class T>
-struct pool_stage {
+struct pool_link {
   const pool_layer<T>& layer;
   span<T> ring;
   isize seen = 0, written = 0;
@@ -90,7 +90,7 @@ struct pool_stage {
 };
 
 template <class Function>
-struct map_stage {
+struct map_link {
   Function function;
 
   [[nodiscard]] status reset() const { return {}; }
@@ -106,10 +106,10 @@ struct map_stage {
 };
 
 // Gives the first link a row, or ends its signal if that is empty, and hands its outputs on.
-template <class T, class Stage, class Out, class... Rest>
-CONVKIT_NOINLINE status feed(span<const T> row, link<Stage, Out>& first, Rest&... rest) {
+template <class T, class Link, class Out, class... Rest>
+CONVKIT_NOINLINE status feed(span<const T> row, placed_link<Link, Out>& first, Rest&... rest) {
   const progress done =
-      row.empty() ? first.stage.finish(first.output) : first.stage.push(row, first.output);
+      row.empty() ? first.link.finish(first.output) : first.link.push(row, first.output);
   status result = done;
   if constexpr (sizeof...(Rest) == 0) {
     if (result.ok()) first.output = without_first(first.output, done.steps() * first.row_size);
@@ -123,7 +123,7 @@ CONVKIT_NOINLINE status feed(span<const T> row, link<Stage, Out>& first, Rest&..
 
 template <class T, class... Links>
 status run_rows(span<const T> input, std::size_t row_size, Links... links) {
-  status result = first_refusal(links.stage.reset()...);
+  status result = first_refusal(links.link.reset()...);
   for (; result.ok() && input.size() >= row_size; input = without_first(input, row_size))
     result = feed<T>({input.data(), row_size}, links...);
   return result.ok() ? feed<T>({}, links...) : result;

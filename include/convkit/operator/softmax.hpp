@@ -88,21 +88,21 @@ struct normalised {
         mantissa(static_cast<std::int32_t>(value << (63 - exponent) >> 33)) {}
 };
 
-// 2^61 / mantissa, saturated, by three of Newton's steps from the line 48/17 - 32/17 x.
+// 2^61 / mantissa, saturated, by three rounds of Newton's method from the line 48/17 - 32/17 x.
 CONVKIT_INLINE std::int32_t reciprocal_of(std::int32_t mantissa) {
-  constexpr wide one = 1 << 29;
+  constexpr std::int64_t one = 1 << 29;
   constexpr auto intercept = static_cast<std::int32_t>((48 * one + 8) / 17);
   constexpr auto slope = static_cast<std::int32_t>(-(32 * one + 8) / 17);
   const auto product = [](std::int32_t a, std::int32_t b) { return rescale(a, b, 0, false); };
   std::int32_t guess = intercept + product(mantissa, slope);
-  for (int step = 0; step < 3; ++step)
+  for (int turn = 0; turn < 3; ++turn)
     guess += 4 * product(guess, static_cast<std::int32_t>(one) - product(mantissa, guess));
   return guess >= 2 * one ? INT32_MAX : 2 * guess;
 }
 
 // The output's whole range stands for 0 to 1.
 struct byte_softmax {
-  // 2^31 times the exponential of an input that is 0, 1, 2... steps below the largest. The last
+  // 2^31 times the exponential of an input that is 0, 1, 2... below the largest. The last
   // serves for all that are lower still.
   const std::int32_t* powers;
   std::int32_t last;
@@ -114,8 +114,8 @@ struct byte_softmax {
     std::uint64_t sum = 0;
     for (isize i = 0; i < length; ++i) sum += (static_cast<std::uint32_t>(power(i)) + 2048) >> 12;
     const normalised total(sum);
-    const int shift = total.exponent + 12 - 8 * int{sizeof(To)};
-    // Past a shift of 31, every share is below half a step.
+    const int shift = total.exponent + 12 - (is_byte<To> ? 8 : 16);
+    // Past a shift of 31, every share is below a half.
     const auto share = lane_scale::of<rounding::ties_up>(
         shift > 31 ? 0 : reciprocal_of(total.mantissa), lesser(shift, 31));
     for (isize i = 0; i < length; ++i)
@@ -128,16 +128,17 @@ struct byte_softmax {
 struct interpolated_softmax {
   const std::int16_t* exponential;  // From -10 to 0.
   const std::int16_t* reciprocal;   // From 1 to 2.
-  scale_factor factor;              // Takes a step of the input to 65535ths of the first curve.
+  scale_factor factor;              // Takes a unit of the input to 65535ths of the first curve.
 
   CONVKIT_INLINE void apply(const std::int16_t* from, std::int16_t* to, isize length) const {
     const std::int32_t largest = largest_of(from, length);
     // For a value that is not positive, both roundings of `rescale` are one addition.
     const int bits = 31 + factor.shift;
-    const wide nudge = (wide{1} << (bits - 1)) - (factor.shift > 0 ? 1 << 30 : 0);
+    const std::int64_t nudge = (std::int64_t{1} << (bits - 1)) - (factor.shift > 0 ? 1 << 30 : 0);
     std::uint64_t sum = 0;
     for (isize i = 0; i < length; ++i) {
-      const wide below = (wide{from[i] - largest} * factor.multiplier + nudge) >> bits;
+      const std::int64_t below =
+          (std::int64_t{from[i] - largest} * factor.multiplier + nudge) >> bits;
       const std::int32_t power =
           height(exponential, static_cast<std::int32_t>(greater(below + 65535, 0)));
       to[i] = static_cast<std::int16_t>(power);

@@ -26,15 +26,21 @@ struct real_function {
   }
 };
 
-// Any function of a byte. The entries are the outputs for the inputs in order, lowest first.
+// Any function of a byte. An input's bits index the 256 entries, so -1 has the last.
 template <class To>
-struct byte_function {
+struct byte_lookup {
   const To* entries;
 
   template <class From>
   CONVKIT_INLINE void apply(const From* from, To* to, isize count) const {
-    const To* const at_zero = entries - lowest_of<From>;
-    for (isize i = 0; i < count; ++i) to[i] = at_zero[from[i]];
+    static_assert(is_byte<From>);
+    const auto* const indices = reinterpret_cast<const std::uint8_t*>(from);
+    if constexpr (is_byte<To>) {
+      byte_map<vec<std::int32_t>>(reinterpret_cast<const std::uint8_t*>(entries))
+          .look_up(indices, reinterpret_cast<std::uint8_t*>(to), count);
+    } else {
+      for (isize i = 0; i < count; ++i) to[i] = entries[indices[i]];
+    }
   }
 };
 

@@ -30,21 +30,22 @@ struct byte_sum<Byte, ints> : plain_byte_sum<Byte> {
 };
 
 template <>
-struct byte_table<ints> {
+struct byte_map<ints> {
   const std::uint8_t* table;
 
-  CONVKIT_INLINE explicit byte_table(const std::uint8_t* entries) : table(entries) {}
+  CONVKIT_INLINE explicit byte_map(const std::uint8_t* entries) : table(entries) {}
   // NOLINTNEXTLINE(readability-non-const-parameter)
-  CONVKIT_INLINE void look_up(std::uint8_t* bytes, isize count) const {
+  CONVKIT_INLINE void look_up(const std::uint8_t* from, std::uint8_t* to, isize count) const {
     uint8x16_t indices;
     uint8x16_t values;
     asm volatile(
-        "dlstp.8 lr, %[count]\n"
-        "1: vldrb.8 %q[indices], [%[bytes]]\n"
+        "wlstp.8 lr, %[count], 2f\n"
+        "1: vldrb.8 %q[indices], [%[from]], #16\n"
         "vldrb.u8 %q[values], [%[table], %q[indices]]\n"
-        "vstrb.8 %q[values], [%[bytes]], #16\n"
-        "letp lr, 1b"
-        : [bytes] "+&r"(bytes), [indices] "=&w"(indices), [values] "=&w"(values)
+        "vstrb.8 %q[values], [%[to]], #16\n"
+        "letp lr, 1b\n"
+        "2:"
+        : [from] "+&r"(from), [to] "+&r"(to), [indices] "=&w"(indices), [values] "=&w"(values)
         : [count] "r"(count), [table] "r"(table)
         : "lr", "memory");
   }

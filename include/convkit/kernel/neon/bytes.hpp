@@ -97,25 +97,25 @@ struct input_sums<Byte, ints> {
 
 // One instruction looks in 64 entries, and leaves the lanes whose index lies beyond them.
 template <>
-struct byte_table<ints> {
+struct byte_map<ints> {
   const std::uint8_t* table;
   uint8x16x4_t quarters[4];  // NOLINT(modernize-use-default-member-init)
 
-  CONVKIT_INLINE explicit byte_table(const std::uint8_t* entries)
+  CONVKIT_INLINE explicit byte_map(const std::uint8_t* entries)
       : table(entries),
         quarters{vld1q_u8_x4(entries), vld1q_u8_x4(entries + 64), vld1q_u8_x4(entries + 128),
                  vld1q_u8_x4(entries + 192)} {}
 
-  CONVKIT_INLINE void look_up(std::uint8_t* bytes, isize count) const {
-    for (; count >= 16; count -= 16, bytes += 16) {
-      const uint8x16_t indices = vld1q_u8(bytes);
+  CONVKIT_INLINE void look_up(const std::uint8_t* from, std::uint8_t* to, isize count) const {
+    for (; count >= 16; count -= 16, from += 16, to += 16) {
+      const uint8x16_t indices = vld1q_u8(from);
       const uint8x16_t low =
           vqtbx4q_u8(vqtbl4q_u8(quarters[0], indices), quarters[1], indices - 64);
       const uint8x16_t high =
           vqtbx4q_u8(vqtbl4q_u8(quarters[2], indices - 128), quarters[3], indices - 192);
-      vst1q_u8(bytes, low | high);
+      vst1q_u8(to, low | high);
     }
-    look_up_each(bytes, count, table);
+    look_up_each(from, to, count, table);
   }
 };
 

@@ -40,21 +40,21 @@ struct byte_sum<std::uint8_t> {
 
 // The entries are looked up in pairs, 64 pairs to an instruction.
 template <>
-struct byte_table<ints> {
+struct byte_map<ints> {
   __m512i quarters[4];
 
-  CONVKIT_INLINE explicit byte_table(const std::uint8_t* entries) {
+  CONVKIT_INLINE explicit byte_map(const std::uint8_t* entries) {
     __builtin_memcpy(quarters, entries, sizeof quarters);
   }
 
-  CONVKIT_INLINE void look_up(std::uint8_t* bytes, isize count) const {
-    for (; count > 0; count -= 64, bytes += 64) {
+  CONVKIT_INLINE void look_up(const std::uint8_t* from, std::uint8_t* to, isize count) const {
+    for (; count > 0; count -= 64, from = displaced(from, 64), to = displaced(to, 64)) {
       const __mmask64 mask = ~0ULL >> (64 - lesser(count, 64));
-      const __m512i indices = _mm512_maskz_loadu_epi8(mask, bytes);
+      const __m512i indices = _mm512_maskz_loadu_epi8(mask, from);
       const __m512i even = pair_at(indices);
       const __m512i odd = pair_at(_mm512_srli_epi16(indices, 8));
       _mm512_mask_storeu_epi8(
-          bytes, mask, _mm512_mask_blend_epi8(0xaaaaaaaaaaaaaaaa, even, _mm512_slli_epi16(odd, 8)));
+          to, mask, _mm512_mask_blend_epi8(0xaaaaaaaaaaaaaaaa, even, _mm512_slli_epi16(odd, 8)));
     }
   }
 

@@ -21,7 +21,7 @@ endfunction()
 if(CMAKE_SYSTEM_NAME STREQUAL Generic)
   add_subdirectory(docs/examples/firmware)
   add_subdirectory(test/firmware)
-  add_subdirectory(bench/firmware)
+  add_subdirectory(bench)
   return()
 endif()
 

@@ -1,4 +1,4 @@
-// A quick sample of bench/accuracy.cpp: the float error bound, where it is hardest to keep.
+// A quick sample of bench/accuracy/: the float error bound, where it is hardest to keep.
 #include "support/accuracy.hpp"
 
 #include "support/catch.hpp"

@@ -6,8 +6,8 @@
 #include <memory>
 #include <string>
 
-#include "../race/contender.hpp"
-#include "../race/timing.hpp"
+#include "../shared/tensor.hpp"
+#include "../shared/timing.hpp"
 
 namespace bench {
 

@@ -2,8 +2,8 @@
 #include <convkit/convkit.hpp>
 #include <stdexcept>
 
+#include "../shared/scales.hpp"
 #include "features.hpp"
-#include "scales.hpp"
 
 #ifndef CONVKIT_NUMBER
 #define CONVKIT_NUMBER float

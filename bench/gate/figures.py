@@ -1,4 +1,4 @@
-"""Compare the speed gate's measurements with figures.csv, or record them there."""
+"""Compare the speed gate's measurements with data/gate.csv, or record them there."""
 
 import argparse
 import csv
@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-RECORD = Path(__file__).with_name("figures.csv")
+RECORD = Path(__file__).parents[1] / "data/gate.csv"
 UNITS = {"m4": "instructions", "m55": "instructions", "n1": "cycles"}
 TOLERANCE_PERCENT = 2
 
@@ -107,11 +107,13 @@ def main() -> int:
     verdicts = [verdict(old.get(key), new.get(key)) for key in keys]
     failures = sum(text.isupper() for text in verdicts)
     if failures:
-        print(f"Failed: {failures} of {len(keys)} figures. `bench/gate.sh record` accepts them.")
+        print(
+            f"Failed: {failures} of {len(keys)} figures. `bench/run.sh gate record` accepts them."
+        )
         return 1
     print(f"Passed: none of {len(keys)} figures is more than {TOLERANCE_PERCENT}% worse.")
     if "better" in verdicts:
-        print("Run `bench/gate.sh record` to hold the gains.")
+        print("Run `bench/run.sh gate record` to hold the gains.")
     return 0
 
 

@@ -7,12 +7,9 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "layers.hpp"
+#include "../shared/gate_layers.hpp"
 
 namespace gate {
-
-alignas(64) inline convkit::static_packed_weights<(1 << 20)> packed;
-alignas(64) inline convkit::static_workspace<(512 << 10)> scratch;
 
 template <class T>
 class workload {

@@ -1,7 +1,7 @@
 // The sweep on this machine, in nanoseconds.
 #include <iostream>
 
-#include "../race/timing.hpp"
+#include "../shared/timing.hpp"
 #include "sweep.hpp"
 
 namespace {

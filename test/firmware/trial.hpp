@@ -10,7 +10,7 @@
 
 namespace firmware {
 
-// A layer in the columns of bench/layers.csv.
+// A layer in the columns of bench/data/layers.csv.
 struct shape {
   int h, w, cin, cout, kh, kw, stride, top, left, bottom, right, dilation, groups;
 };

@@ -13,7 +13,7 @@ constexpr bool is_accurate(const tile_shape& shape) {
 }
 
 // The square of the worst error of 10^8 outputs, in millionths of the manual's scale, when `depth`
-// terms are summed in `runs` runs. It is fitted from above to bench/accuracy.cpp. The transforms
+// terms are summed in `runs` runs. It is fitted from above to bench/accuracy/. The transforms
 // round as much as eight terms do, and the error of a lone run has the longest tail.
 constexpr float squared_error(const tile_shape& shape, isize depth, isize runs) {
   const auto terms = static_cast<float>(8 + divide_up(depth, runs) + runs);

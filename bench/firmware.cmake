@@ -1,0 +1,33 @@
+# The images for boards and WebAssembly, and the command that runs one.
+list(JOIN CMAKE_CROSSCOMPILING_EMULATOR "\n" emulator)
+file(GENERATE OUTPUT emulator.txt CONTENT "${emulator}\n")
+
+bench_program(gate gate/firmware.cpp)
+if(NOT CONVKIT_CORE MATCHES "m4|m55")
+  return()
+endif()
+
+bench_program(sweep sweep/firmware.cpp)
+
+file(STRINGS data/layers.csv layers REGEX "^tiny,")
+list(TRANSFORM layers REPLACE "^tiny,([^,]*),(.*)" "CONVKIT_LAYER(\"\\1\", \\2)")
+list(JOIN layers "\n" layers)
+file(GENERATE OUTPUT tiny_layers.inc CONTENT "${layers}\n")
+bench_program(tiny tiny/firmware.cpp)
+target_include_directories(bench_tiny PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+# The flash has no room for all the types at once.
+add_custom_target(bench_variants)
+foreach(type float int8_t uint8_t int16_t)
+  bench_program(variants_${type} variants/firmware.cpp)
+  target_compile_definitions(bench_variants_${type} PRIVATE CONVKIT_NUMBER=${type})
+  add_dependencies(bench_variants bench_variants_${type})
+endforeach()
+
+set(CONVKIT_NETWORK "" CACHE STRING "A .tflite file to count, and any further arguments of convkit_add_model")
+if(CONVKIT_NETWORK)
+  convkit_add_model(network ${CONVKIT_NETWORK})
+  set_target_properties(network PROPERTIES EXCLUDE_FROM_ALL ON)
+  bench_program(count count/firmware.cpp)
+  target_link_libraries(bench_count PRIVATE network)
+endif()

@@ -1,0 +1,22 @@
+"""Prints convkit's lead on each network, and the means."""
+
+import sys
+from pathlib import Path
+
+from network_results import read_leads
+from tables import cell, mean_cell, print_table
+
+# ResNet-18 is published apart, and LiteRT stumbles on int8 MobileNet v3.
+LEFT_OUT = {"float32": "resnet18", "int8": "mobilenet_v3"}
+
+if __name__ == "__main__":
+    leads = read_leads(Path(sys.argv[1]))
+    rows = [[*key, cell(lead)] for key, lead in leads.items()]
+    print_table(["Network", "Type", "Peer", "Lead"], rows)
+    for kind, left_out in LEFT_OUT.items():
+        mean = mean_cell(
+            lead
+            for (network, own, peer), lead in leads.items()
+            if (own, peer) == (kind, "LiteRT") and not network.startswith(left_out)
+        )
+        print(f"{kind} over LiteRT, without {left_out}: {mean}")

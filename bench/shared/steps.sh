@@ -1,0 +1,63 @@
+# The targets, and the steps of which recipes are made. All run at the root of the repository.
+TIMED='native native-clang avx2'
+MODELLED='n1 v2 a55 a53'
+CORTEX='m4 m55 m4-clang m55-clang'
+
+# is_among WORD LIST...
+is_among() { [[ $1 != *" "* && " ${*:2} " = *" $1 "* ]]; }
+
+# The absolute path of a file that the user named.
+from_caller() { (cd "$caller" && realpath -e -- "$1"); }
+
+layer_list() { from_caller "${LAYERS:-$PWD/bench/data/layers.csv}"; }
+
+python() { PYTHONPATH=bench/shared:cmake build/python/bin/python -B "$@"; }
+
+preset_of() { is_among "$1" "$MODELLED" && echo "model-$1" || echo "$1"; }
+core_of() { [[ $1 = a* ]] && echo "cortex-$1" || echo "neoverse-$1"; }
+
+# path_of TARGET PROGRAM
+path_of() { echo "build/$(preset_of "$1")/bench/bench_$2"; }
+
+install_tools() { test/toolchains/install.sh "$(preset_of "$1")" >&2; }
+
+# Sets $onednn to its prefix.
+install_onednn() {
+  onednn=$PWD/build/onednn
+  [ -z "${ONEDNN-}" ] || onednn=$(from_caller "$ONEDNN")
+  [ -d "$onednn" ] ||
+    micromamba create --yes --quiet --prefix "$onednn" --channel conda-forge 'onednn>=3' >&2
+}
+
+# compile TARGET PROGRAM [CMAKE_OPTION...]
+compile() {
+  cmake --preset "$(preset_of "$1")" --log-level=warning "${@:3}" >/dev/null
+  cmake --build "build/$(preset_of "$1")" --target "bench_$2" --parallel "${JOBS:-$(nproc)}" >&2
+}
+
+# build TARGET PROGRAM [CMAKE_OPTION...]
+build() {
+  install_tools "$1"
+  compile "$@"
+}
+
+# run_timed TARGET PROGRAM [ARGUMENT...]
+run_timed() { OMP_NUM_THREADS=1 "$(path_of "$1" "$2")" "${@:3}"; }
+
+# run_modelled TARGET PROGRAM CSV [ARGUMENT...] writes each marked region's cycles to CSV.
+run_modelled() {
+  python bench/shared/armcost/armcost.py --core "$(core_of "$1")" --csv "$3" \
+    "$(path_of "$1" "$2")" "${@:4}"
+}
+
+# run_firmware TARGET PROGRAM [SECONDS_ALLOWED]
+run_firmware() {
+  local emulator console=()
+  mapfile -t emulator <"build/$1/bench/emulator.txt"
+  # QEMU would otherwise print the image's output among its own warnings.
+  [[ ${emulator[0]} != qemu* ]] || console=(-chardev stdio,id=out -semihosting-config chardev=out)
+  timeout --foreground "${3:-0}" "${emulator[@]}" "$(path_of "$1" "$2")" "${console[@]}" </dev/null
+}
+
+# save FILE COMMAND... keeps the command's output. One that fails ends that with the cause.
+save() { "${@:2}" >"$1" || { tail -n 2 "$1" >&2; return 1; }; }

@@ -1,0 +1,5 @@
+# streams
+# Streams, threads and packing, timed.
+[ $# -eq 0 ] || usage
+build native streams
+run_timed native streams

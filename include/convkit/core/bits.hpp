@@ -21,15 +21,16 @@ CONVKIT_ALWAYS_INLINE To bit_cast(From from) {
 
 template <class Real>
 struct ieee754 {
-  using bits = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
+  static constexpr bool is_single = std::is_same_v<Real, float>;
+  using bits = std::conditional_t<is_single, std::uint32_t, std::uint64_t>;
 
 #if __has_builtin(__builtin_bit_cast)
   CONVKIT_ALWAYS_INLINE static constexpr bits encode(Real x) { return __builtin_bit_cast(bits, x); }
   CONVKIT_ALWAYS_INLINE static constexpr Real decode(bits x) { return __builtin_bit_cast(Real, x); }
 #else
   // GCC 10 cannot reinterpret bits in a constant expression, but it folds these functions there.
-  static constexpr int fraction_bits = sizeof(Real) == 4 ? 23 : 52;
-  static constexpr int least_exponent = sizeof(Real) == 4 ? -126 : -1022;
+  static constexpr int fraction_bits = is_single ? 23 : 52;
+  static constexpr int least_exponent = is_single ? -126 : -1022;
   static constexpr bits one = bits{1} << fraction_bits;
   static constexpr bits sign = ~(~bits{0} >> 1);
   static constexpr bits infinity = sign - one;

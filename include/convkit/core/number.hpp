@@ -18,6 +18,10 @@ enum class meaning {
   raw_sum,      // A sum of quantised products. It is an output only.
 };
 
+// For kernels whose instructions take either 8-bit integer.
+template <class T>
+inline constexpr bool is_byte = std::is_same_v<T, std::int8_t> || std::is_same_v<T, std::uint8_t>;
+
 // The defaults, which each type's traits override. They add a `name`, for packed weights' tags.
 template <class T, meaning Meaning>
 struct number_traits {
@@ -30,6 +34,15 @@ struct number_traits {
   using other_weight = T;
   using bias = T;
   using other_bias = T;
+
+  // Whether inputs and weights may have zero points.
+  static constexpr bool has_zero_point = false;
+  // Whether it has so few values that an activation is a table.
+  static constexpr bool has_table = false;
+  // Whether a whole sum may be too large for `sum`, so that passes add up in 64 bits.
+  static constexpr bool has_wide_totals = false;
+  // Whether requantising to it may round once, rather than twice.
+  static constexpr bool may_round_once = false;
 
   // Whether a layer can turn this type into Out.
   template <class Out>
@@ -64,6 +77,8 @@ struct quantized_byte : number_traits<T, meaning::quantized> {
   using other_weight = std::int8_t;
   using bias = std::int32_t;
   using other_bias = std::int32_t;
+  static constexpr bool has_zero_point = true;
+  static constexpr bool has_table = true;
 
   template <class Out>
   static constexpr bool gives = std::is_same_v<Out, T> || std::is_same_v<Out, std::int32_t>;
@@ -81,11 +96,13 @@ struct number<std::uint8_t> : quantized_byte<std::uint8_t> {
 template <>
 struct number<std::int16_t> : number_traits<std::int16_t, meaning::quantized> {
   static constexpr const char* name = "int16";
-  using sum = std::int32_t;  // Of one pass. The epilogue adds passes up in 64 bits.
+  using sum = std::int32_t;  // Of one pass.
   using weight = std::int8_t;
   using other_weight = std::int8_t;
   using bias = std::int64_t;
   using other_bias = std::int32_t;
+  static constexpr bool has_wide_totals = true;
+  static constexpr bool may_round_once = true;
 
   template <class Out>
   static constexpr bool gives = std::is_same_v<Out, std::int16_t>;
@@ -105,11 +122,11 @@ struct number<fixed_point<Raw, Fraction>>
   static constexpr const char* name = "fixed point";
   static constexpr int fraction = Fraction;
   using stored = Raw;
-  using sum = std::conditional_t<sizeof(Raw) == 1, std::int32_t, std::int64_t>;
+  using sum = std::conditional_t<is_byte<Raw>, std::int32_t, std::int64_t>;
 
   template <class Out>
-  static constexpr bool gives =
-      number<Out>::kind == meaning::fixed_point && sizeof(Out) >= sizeof(Raw);
+  static constexpr bool gives = number<Out>::kind == meaning::fixed_point &&
+                                (is_byte<Raw> || !is_byte<typename number<Out>::stored>);
 };
 
 template <class T, class Out>

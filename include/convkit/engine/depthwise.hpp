@@ -33,7 +33,7 @@ struct depthwise_engine {
     if (slides() && (g.x.kernel != taps || g.x.stride != stride ||
                      (stride > 1 && g.x.dilation > 1) || g.kernel_varies))
       return refusal(unsupported("the window does not match the layer"));
-    if (Format::has_wide_totals && g.slice_taps() > 496)
+    if (Format::has_wide_totals && g.slice_taps() > most_16x8_products)
       return refusal({status_code::accumulator_overflow,
                       "depthwise 16x8 sums could overflow with this many taps"});
     cut_blocks(g, !has_caches ? g.y.output : copies_input(g) ? 32 : 4, 1024, s);

@@ -109,8 +109,7 @@ CONVKIT_COLD constexpr void share_out(schedule& s, isize most_shares, isize most
 
 // Whether packed weights of this type may still have their zero points.
 template <class Format, class Weight>
-inline constexpr bool may_lack_zero_points =
-    Format::takes_weight_zero_points && sizeof(Weight) == 1;
+inline constexpr bool may_lack_zero_points = Format::takes_weight_zero_points && is_byte<Weight>;
 
 // The arrays are those of one sublayer.
 template <class Format>

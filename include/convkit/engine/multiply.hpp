@@ -29,9 +29,9 @@ struct tiles_of {
 // Longer float sums would break the error bound, which grows only with the channels.
 constexpr wide longest_real_sum(const geometry& g) { return 9 * wide{greater(g.channels, 512)}; }
 
-// So many 16x8 products fit 32 bits. An input offset leaves half for the terms of skipped taps.
+// An input offset leaves half of the sum for the terms of skipped taps.
 template <class Loop>
-inline constexpr isize longest_wide_pass = Loop::input_offset == 0 ? 496 : 256;
+inline constexpr isize longest_wide_pass = Loop::input_offset == 0 ? most_16x8_products : 256;
 
 // How a job's three loops are cut into passes.
 struct pass_cut {

@@ -80,8 +80,8 @@ void copy_transposing(matrix<const From> from, matrix<To> to, isize rows, isize 
 }
 
 template <class T>
-inline constexpr bool transposes_squares =
-    std::is_integral_v<T> && sizeof(T) <= 2 && vec<std::int32_t>::lanes > 1 && !machine::small_code;
+inline constexpr bool transposes_squares = (is_byte<T> || std::is_same_v<T, std::int16_t>) &&
+                                           vec<std::int32_t>::lanes > 1 && !machine::small_code;
 
 // The same for narrow integers, at least eight each way. The last squares overlap those before
 // them.
@@ -156,7 +156,7 @@ CONVKIT_COMPACT void copy_block(matrix<const From> from, matrix<To> to, isize ro
 template <class T>
 CONVKIT_INLINE void fill_padding(T* to, isize count, [[maybe_unused]] T padding) {
   int byte = 0;
-  if constexpr (std::is_integral_v<T> && sizeof(T) == 1) byte = static_cast<unsigned char>(padding);
+  if constexpr (number<T>::has_zero_point) byte = static_cast<unsigned char>(padding);
   __builtin_memset(static_cast<void*>(to), byte, static_cast<std::size_t>(count) * sizeof(T));
 }
 

@@ -20,6 +20,9 @@ enum class scaling {
 template <class Sum>
 using raw_sum = std::conditional_t<std::is_same_v<Sum, half>, float, Sum>;
 
+// So many products of 16 bits by 8 fit a 32-bit sum.
+inline constexpr isize most_16x8_products = 496;
+
 // Fixed-point numbers arrive here as the integers that store them. Unsigned weights arrive less
 // their zero point, or less 128.
 template <class Input, class Weight, class Sum, class Output, scaling Scaling>
@@ -34,10 +37,9 @@ struct number_format {
   static constexpr bool is_integer = Scaling != scaling::real;
   static constexpr bool requantizes = Scaling == scaling::per_filter;
   static constexpr bool sums_floats = std::is_same_v<Sum, float>;
-  static constexpr bool has_zero_point = is_integer && sizeof(Input) == 1;
-  static constexpr bool has_table = requantizes && sizeof(Output) == 1;
-  // Whether a whole sum may be too large for `sum`, so that passes add up in 64 bits.
-  static constexpr bool has_wide_totals = requantizes && sizeof(Input) == 2;
+  static constexpr bool has_zero_point = number<Input>::has_zero_point;
+  static constexpr bool has_table = requantizes && number<Output>::has_table;
+  static constexpr bool has_wide_totals = requantizes && number<Input>::has_wide_totals;
 
   static constexpr bool takes_residual = true;
   static constexpr bool takes_weight_zero_points = has_zero_point;

@@ -70,7 +70,7 @@ class rolling_lines {
   // Rows in the padding go into the start. Then they read some other row, with no weights.
   template <class Job>
   CONVKIT_INLINE static void load(state& s, const Job& job, isize c) {
-    constexpr bool has_padding = std::is_integral_v<Sum> && sizeof(Input) == 1;
+    constexpr bool has_padding = number<Input>::has_zero_point;
     const vector padding = lanes::broadcast(job.padding);
     const vector none = lanes::broadcast({});
     const range rows = job.across_inside;

@@ -20,7 +20,7 @@ struct widened_word {
     const auto first = load_word<std::int32_t>(from);
     std::int32_t evens;
     std::int32_t odds;
-    if constexpr (sizeof(Integer) == 2) {
+    if constexpr (!is_byte<Integer>) {
       const auto second = load_word<std::int32_t>(from + 2);
       asm("pkhbt %0, %1, %2, lsl #16" : "=r"(evens) : "r"(first), "r"(second));
       asm("pkhtb %0, %2, %1, asr #16" : "=r"(odds) : "r"(first), "r"(second));

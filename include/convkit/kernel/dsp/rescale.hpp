@@ -11,7 +11,7 @@
 CONVKIT_BEGIN_DETAIL
 
 template <>
-struct narrower<vec<std::int32_t>, 1> {
+struct narrower<vec<std::int32_t>, true> {
   template <int Rows, int Vectors, class Byte>
   CONVKIT_INLINE static void store(const vec<std::int32_t> (&tile)[Rows][Vectors],
                                    integer_range bounds, output_rows<Byte> rows) {

@@ -115,15 +115,16 @@ template <class Sum, class Output>
 CONVKIT_COMPACT void finish_shifted(const unfinished<Sum, Output>& job, integer_range bounds,
                                     [[maybe_unused]] const rare_recipe& rare,
                                     [[maybe_unused]] const activation_fields& function) {
+  constexpr bool is_raw = number<Output>::kind == meaning::raw_sum;
   const unfinished<Sum, Output> block = job;
   for (isize r = 0; r < block.rows; ++r) {
     for (isize c = 0; c < block.columns; ++c) {
       Output* const target = block.output.at(r, c);
       wide total = *block.sums.at(r, c);
-      if constexpr (sizeof(Output) == 2) total = shift_rounding(total, rare.right_shift);
+      if constexpr (!is_raw) total = shift_rounding(total, rare.right_shift);
       if (block.residual != nullptr) total += block.residual[target - block.output.data];
       auto value = static_cast<std::int32_t>(clamped(total, bounds.low, bounds.high));
-      if constexpr (sizeof(Output) == 2) {
+      if constexpr (!is_raw) {
         if (!function.is_clamp()) value = activate_fixed(function, value, rare.fraction, 32767);
       }
       *target = static_cast<Output>(value);

@@ -35,7 +35,7 @@ template <class Output>
 CONVKIT_COMPACT void rescale_block(matrix<std::int32_t> sums, isize rows,
                                    const integer_recipe& recipe, const filter_parameters& filters) {
   if (!recipe.vectorised) {
-    rescale_each<sizeof(Output) == 2>(
+    rescale_each<number<Output>::may_round_once>(
         sums.data, rows, sums.row_step, filters.multipliers, filters.shifts,
         recipe.ties_away ? rounding::ties_away : quick_rounding<Output>);
   } else if (recipe.ties_away) {

@@ -92,8 +92,8 @@ struct output_rows {
   }
 };
 
-// Stores clamp(tile + zero_point, low, high) in integers of `Bytes` bytes. Targets specialise it.
-template <class Vector, int Bytes>
+// Stores clamp(tile + zero_point, low, high) in narrower integers. Targets specialise it for bytes.
+template <class Vector, bool ToBytes>
 struct narrower {
   template <int Rows, int Vectors, class Output>
   CONVKIT_INLINE static void store(const Vector (&tile)[Rows][Vectors], integer_range bounds,

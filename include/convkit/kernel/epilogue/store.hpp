@@ -145,9 +145,10 @@ struct clamp_store {
   }
 };
 
-// Besides ties away from zero, each size of output has one quicker rounding.
+// Besides ties away from zero, each type of output has one quicker rounding.
 template <class Output>
-inline constexpr rounding quick_rounding = sizeof(Output) == 1 ? rounding::ties_up : rounding::once;
+inline constexpr rounding quick_rounding =
+    number<Output>::may_round_once ? rounding::once : rounding::ties_up;
 
 // Writes to `output`, or raw sums to `sums` if that is not null.
 template <class Output>
@@ -185,7 +186,7 @@ struct requantize_store {
       rescale_tile<quick_rounding<Output>>(tile, column);
     }
 
-    narrower<vector, sizeof(Output)>::store(
+    narrower<vector, is_byte<Output>>::store(
         tile, limits, output_rows<Output>{output + row * step + column, step, rows, width});
   }
 
@@ -205,9 +206,9 @@ struct requantize_store {
     repeat<Rows * Vectors>([&](int i) CONVKIT_INLINE_LAMBDA {
       tile[i / Vectors][i % Vectors].store(values + i * vector::lanes);
     });
-    rescale_each<sizeof(Output) == 2>(values, Rows, Vectors * vector::lanes, multipliers + column,
-                                      shifts + column,
-                                      ties_away ? rounding::ties_away : quick_rounding<Output>);
+    rescale_each<number<Output>::may_round_once>(
+        values, Rows, Vectors * vector::lanes, multipliers + column, shifts + column,
+        ties_away ? rounding::ties_away : quick_rounding<Output>);
     repeat<Rows * Vectors>([&](int i) CONVKIT_INLINE_LAMBDA {
       tile[i / Vectors][i % Vectors] = vector::load(values + i * vector::lanes);
     });
@@ -227,8 +228,8 @@ CONVKIT_INLINE void store_panel(Output* to, integer_range bounds, Levels levels_
   vector tile[1][panel_vectors];
   repeat<panel_vectors>(
       [&](int v) CONVKIT_INLINE_LAMBDA { tile[0][v] = levels_at(isize{v} * vector::lanes); });
-  narrower<vector, sizeof(Output)>::store(tile, bounds,
-                                          output_rows<Output>{to, 0, 1, panel_columns});
+  narrower<vector, is_byte<Output>>::store(tile, bounds,
+                                           output_rows<Output>{to, 0, 1, panel_columns});
 }
 
 template <class Format>

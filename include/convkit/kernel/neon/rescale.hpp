@@ -31,7 +31,7 @@ class rescaler<How, ints> {
 
 // Each operation goes over all the rows, so that an in-order core always has independent work.
 template <>
-struct narrower<ints, 1> {
+struct narrower<ints, true> {
   template <int Rows, int Vectors, class Byte>
   CONVKIT_INLINE static void store(const ints (&tile)[Rows][Vectors], integer_range range,
                                    output_rows<Byte> target) {

@@ -43,7 +43,7 @@ struct float_step : neon_format<Input, float, float> {
   }
   CONVKIT_INLINE static float32x4_t load_one(const Input* from) {
 #ifdef __aarch64__
-    if constexpr (sizeof(Input) == 4) return load_lane_zero<float32x4_t>(from);
+    if constexpr (std::is_same_v<Input, float>) return load_lane_zero<float32x4_t>(from);
 #endif
     return floats::broadcast(*from).value;
   }

@@ -16,7 +16,7 @@ struct pair_step : loop_format<Input, std::int16_t, std::int32_t, 2> {
 #ifdef __AVX512VNNI__
   static constexpr float cycles = 0.5F;
 #else
-  static constexpr float cycles = sizeof(Input) == 1 ? 1.3F : 1;
+  static constexpr float cycles = is_byte<Input> ? 1.3F : 1;
 #endif
   static constexpr int max_rows(int vectors) {
     return vectors == 1 ? 8 : ints::lanes == 16 ? 6 : 5;
@@ -141,7 +141,7 @@ struct inner_loop<Byte, std::int8_t, std::int32_t> : broadcast_loop<vnni_step<By
 #if CONVKIT_X86_INTEGER_BYTES == 64
 template <class Byte>
 struct narrow_loop<Byte, std::int8_t, std::int32_t>
-    : std::conditional<sizeof(Byte) == 1, two_way_loop<vnni_step<Byte>>, void> {};
+    : std::conditional<is_byte<Byte>, two_way_loop<vnni_step<Byte>>, void> {};
 #endif
 #else
 template <class Byte>

@@ -58,7 +58,7 @@ class rescaler<How, ints> {
 #if CONVKIT_X86_INTEGER_BYTES == 64
 // Four vectors are narrowed at once, so a narrow tile's rows share the work.
 template <>
-struct narrower<ints, 1> {
+struct narrower<ints, true> {
   template <int Rows, int Vectors, class Byte>
   CONVKIT_INLINE static void store(const ints (&tile)[Rows][Vectors], integer_range bounds,
                                    output_rows<Byte> rows) {
@@ -124,7 +124,7 @@ struct narrower<ints, 1> {
 #else
 // Four vectors are narrowed at once here too.
 template <>
-struct narrower<ints, 1> {
+struct narrower<ints, true> {
   template <int Rows, int Vectors, class Byte>
   CONVKIT_INLINE static void store(const ints (&tile)[Rows][Vectors], integer_range bounds,
                                    output_rows<Byte> rows) {

@@ -70,15 +70,20 @@ struct slice_index {
   isize image, z;
 };
 
+// How the geometries that run may differ from the one that their schedule was made for.
+struct variation {
+  bool outputs;  // They may have fewer, and so lack some of the schedule's blocks.
+  bool rows;     // Their rows may follow each other where its own do not, or the reverse.
+  bool taps;     // They may have fewer.
+};
+
 struct geometry {
   isize batch, groups;
   isize channels, filters;  // Both per group.
   axis z, y, x;
   tensor_view in, out;
   padding_mode pad_mode;
-  bool is_envelope;    // Whether its schedule also serves geometries with fewer outputs,
-  bool lines_vary;     // with rows that follow each other where its own do not, or the reverse,
-  bool kernel_varies;  // and with fewer taps.
+  variation varies;
 
   [[nodiscard]] CONVKIT_ALWAYS_INLINE constexpr isize slice_taps() const {
     return y.kernel * x.kernel;
@@ -131,10 +136,10 @@ struct geometry {
   }
 };
 
-// A valid layer. If it is transposed, its strides and pads are those of the output, and engines
-// see only its phases.
+// A valid layer, which engines never see. If it is transposed, its strides and pads are those of
+// the output.
 struct resolved_layer : geometry {
-  bool is_transposed;
+  bool is_transposed, is_stream;
   weight_order weight_layout;
   activation_fields activation;
   isize input_extent, output_extent;  // From the first element through the last.

@@ -21,9 +21,10 @@ CONVKIT_COLD constexpr void cut_blocks(const geometry& g, isize height, isize wi
   s.blocks = count_blocks(g, s);
 }
 
-// Drops the parts that only the schedule's envelope has.
+// Drops the parts that only a geometry with more outputs has.
 CONVKIT_INLINE constexpr isize end_of_parts(const geometry& g, const schedule& s, range parts) {
-  return g.is_envelope ? lesser(parts.last, count_blocks(g, s) * s.parts_per_block()) : parts.last;
+  return g.varies.outputs ? lesser(parts.last, count_blocks(g, s) * s.parts_per_block())
+                          : parts.last;
 }
 
 CONVKIT_INLINE constexpr block block_at(const geometry& g, const schedule& s, isize index) {

@@ -31,7 +31,7 @@ struct depthwise_engine {
     schedule s{{}, may_swap && runs_down(layer) ? reshaping::swapped : reshaping::none};
     const geometry g = reshaped(layer, s.view);
     if (slides() && (g.x.kernel != taps || g.x.stride != stride ||
-                     (stride > 1 && g.x.dilation > 1) || g.kernel_varies))
+                     (stride > 1 && g.x.dilation > 1) || g.varies.taps))
       return refusal(unsupported("the window does not match the layer"));
     if (Format::has_wide_totals && g.slice_taps() > most_16x8_products)
       return refusal({status_code::accumulator_overflow,

@@ -8,9 +8,9 @@
 // A maker has `engine`, for_planning() and for_running(). Makers that differ only in numbers and
 // kernels share one type of engine, and only for_running() names a kernel.
 //
-// `run` gets the geometry as the schedule reshapes it. The schedule of an envelope also serves
-// smaller geometries, whose missing parts `run` skips. The number of workers may change only
-// `shares` and `cuts`, so that it never changes a result.
+// `run` gets the geometry as the schedule reshapes it. It may differ from the one that was
+// scheduled as far as `varies` says, and `run` skips the parts that it lacks. The number of workers
+// may change only `shares` and `cuts`, so that it never changes a result.
 //
 // Local structs in `run` are not const: GCC would keep those in memory, and so fail to fold a fixed
 // layer's sizes.
@@ -39,7 +39,7 @@ struct schedule {
   isize rows = 1;
   // For Winograd: the panels and channels that a block holds at a time, and the longest sum.
   isize panels = 1, slab = 0, run = 0;
-  bool screens = false;  // Whether it looks for wild tiles.
+  bool fast_math = false;  // The option, which `weights` takes. The plan sets it.
 
   [[nodiscard]] constexpr isize parts_per_block() const { return shares * cuts; }
 };

@@ -24,7 +24,7 @@ struct grouped_engine {
     const bool is_narrow =
         g.groups > 1 && g.channels <= 16 && g.filters <= 16 && g.channels * g.filters > 1;
     if (!is_narrow || g.in.channel != 1 || !g.z.is_pointwise() || g.repeats_input() ||
-        g.kernel_varies || (g.channels > 1 && g.y.dilation > 1))
+        g.varies.taps || (g.channels > 1 && g.y.dilation > 1))
       return refusal(unsupported("spreading takes narrow groups in NHWC, padded with zeros"));
     const wide pixel = wide{g.channels} * g.all_filters();
     if (capped_product(pixel, wide{g.y.output} * g.y.stride + g.y.kernel + g.y.input,
@@ -99,9 +99,7 @@ struct grouped_engine {
             {0, 0, 0, x.input * g.all_filters(), g.all_filters(), 1},
             out,
             zeros,
-            false,
-            false,
-            false};
+            {}};
   }
 };
 

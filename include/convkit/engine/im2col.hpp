@@ -40,7 +40,7 @@ struct im2col_engine
     const isize line = line_length(g);
     const isize per_line = divide_up(line, s.rows);
     const auto length = static_cast<isize>(weight_format::filter_length(g));
-    if (g.is_envelope) parts.last = lesser(parts.last, count_blocks(g, s) * s.parts_per_block());
+    if (g.varies.outputs) parts.last = lesser(parts.last, count_blocks(g, s) * s.parts_per_block());
     for (isize part = parts.first; part < parts.last; ++part) {
       part_index at = split(s, part);
       range whole = piece(at.block % per_line, s.rows, line);
@@ -85,7 +85,7 @@ struct im2col_engine
 
   // How many outputs follow each other at one pitch: a row, an image or the batch.
   static constexpr isize line_length(const geometry& g) {
-    if (g.lines_vary || g.out.row != g.x.output * g.out.pixel) return g.x.output;
+    if (g.varies.rows || g.out.row != g.x.output * g.out.pixel) return g.x.output;
     const isize per_image = g.z.output * g.y.output;
     const bool slices_follow = g.z.output == 1 || g.out.slice == g.y.output * g.out.row;
     if (!slices_follow) return g.y.output * g.x.output;

@@ -29,7 +29,7 @@ CONVKIT_INLINE constexpr void flatten(geometry& g) {
   const auto follows = [&](isize in, isize out) {
     return in == length * g.in.pixel && out == length * g.out.pixel;
   };
-  if (g.lines_vary || !g.y.is_pointwise() || !g.x.is_pointwise() || !follows(g.in.row, g.out.row))
+  if (g.varies.rows || !g.y.is_pointwise() || !g.x.is_pointwise() || !follows(g.in.row, g.out.row))
     return;
   length *= g.y.input;
   g.y = single;

@@ -27,7 +27,7 @@ CONVKIT_BEGIN_DETAIL
 inline constexpr isize slab_channels = 128;
 
 constexpr status check_tiling(const geometry& g, const tile_shape& shape) {
-  if (g.y.kernel != shape.y.kernel || g.x.kernel != shape.x.kernel || g.kernel_varies) {
+  if (g.y.kernel != shape.y.kernel || g.x.kernel != shape.x.kernel || g.varies.taps) {
     return unsupported("the kernel size differs from the Winograd policy's");
   }
   if (g.y.stride != shape.y.stride || g.x.stride != shape.x.stride) {
@@ -131,7 +131,7 @@ struct winograd_engine {
         task.rows = rest;
         task.transformed = -1;
         if constexpr (!Format::is_integer) {
-          if (s.screens) screen(task, all[mine.first].group, suspects);
+          if (weights(s.fast_math).has_plain_copy) screen(task, all[mine.first].group, suspects);
         }
         run_rows<Known>(task, all, mine);
       }
@@ -205,7 +205,6 @@ struct winograd_engine {
     schedule s{};
     s.panels = panel_count;
     s.slab = slab;
-    s.screens = weights(options.fast_math).has_plain_copy;
     s.run = Format::is_integer ? g.channels
                                : greater(run_length(shape, g, options.fast_math) / g.z.kernel, 1);
     schedule best{};

@@ -105,8 +105,8 @@ CONVKIT_COLD status pack_into(const WeightFormat& order, const Packer& source, c
 
 template <class Maker, class Packer>
 status pack_for(const Packer& source, const plan& p, packed_weights packed) {
-  return pack_into<typename Maker::engine::format::sum>(planner<Maker>.weights(p.chosen.fast_math),
-                                                        source, p, packed);
+  return pack_into<typename Maker::engine::format::sum>(
+      planner<Maker>.weights(p.chosen.scheduled.fast_math), source, p, packed);
 }
 
 CONVKIT_END_DETAIL

@@ -108,8 +108,7 @@ CONVKIT_COLD constexpr void fill_plan(plan& p, const option_fields& options,
   if (verdict.ok()) verdict = check_options(p.layer, options, types.output);
   if (verdict.ok()) {
     // Slices and streams cut a layer in ways of their own.
-    const bool may_merge =
-        !machine::small_code && !options.weights_in_place && !p.layer.is_envelope;
+    const bool may_merge = !machine::small_code && !options.weights_in_place && !p.layer.is_stream;
     p.layer.merged_phases = may_merge ? mergeable_phases(p.layer) : 1;
     request r{p.layer, options, format_id, phase_with_set(p.layer, 0), 1, 1};
     if (p.layer.is_transposed) {

@@ -194,8 +194,9 @@ constexpr void make_envelope(resolved_layer& g, const timeline& t) {
   a.input = t.is_transposed ? t.history + t.most_in : (a.output - 1) * t.stride + t.window;
   a.pad = 0;
   a.stored = {0, a.input - (t.repeats ? 1 : 0)};
-  g.is_envelope = true;
-  g.lines_vary = t.is_transposed || (a.kernel == 1 && t.before + t.tail > 0);
+  g.is_stream = true;
+  g.varies.outputs = true;
+  g.varies.rows = t.is_transposed || (a.kernel == 1 && t.before + t.tail > 0);
   if (t.history > 0) g.in = {0, 0, 0, t.step_size(), t.channels, 1};
   g.input_extent = t.in.size_of(t.most_in);
   g.output_extent = t.out.size_of(t.most_out);

@@ -92,7 +92,7 @@ struct packed_layout {
     return s.tap_set * set_slots + s.first_filter;
   }
   static constexpr isize first_unit(const sublayer& s) {
-    return s.g.kernel_varies ? s.taps_before : s.tap_set;
+    return s.g.varies.taps ? s.taps_before : s.tap_set;
   }
   // Among the integers.
   template <class Format>

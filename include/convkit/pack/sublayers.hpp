@@ -168,9 +168,9 @@ class phases {
     s.g.out.slice *= layer_.z.stride;
     s.g.out.row *= layer_.y.stride;
     s.g.out.pixel *= layer_.x.stride;
-    if (tap_sets() > 1) s.g.is_envelope = s.g.lines_vary = true;
-    s.g.kernel_varies = !z_.is_even() || !y_.is_even() || !x_.is_even() ||
-                        (has_empty_phase() && layer_.taps() > sets.product());
+    if (tap_sets() > 1) s.g.varies.outputs = s.g.varies.rows = true;
+    s.g.varies.taps = !z_.is_even() || !y_.is_even() || !x_.is_even() ||
+                      (has_empty_phase() && layer_.taps() > sets.product());
     if (s.is_empty) return s;
 
     z_.select(set.z, s.weights.origin, s.weights.z);

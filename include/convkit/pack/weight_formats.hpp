@@ -80,7 +80,7 @@ struct matrix_format : format_defaults {
   }
   // A pointwise layer has the same format either way.
   static constexpr bool has_tap_terms(const geometry& g) {
-    return has_offset && (PerTap || (g.taps() == 1 && !g.kernel_varies));
+    return has_offset && (PerTap || (g.taps() == 1 && !g.varies.taps));
   }
 
   static constexpr std::uint32_t id(const geometry& g) {

@@ -23,7 +23,6 @@ struct candidate {
   packed_layout layout{};
   std::uint32_t format_id = 0;
   int index = 0;
-  bool fast_math = false;
   const char* name = "none";
   isize sublayers = 0, parts_each = 0;
   // A worker's slice of the workspace: the engine's, and then any repacked weights and tap terms.
@@ -72,7 +71,7 @@ struct layout_shapes {
 CONVKIT_COLD constexpr layout_shapes shapes_of(const request& r, const slicing& slices) {
   layout_shapes shapes{slice_of(r.envelope, slices, 0).g,
                        slice_of(r.envelope, slices, slices.per_row - 1).g, r.envelope.g};
-  if (shapes.unit.kernel_varies)
+  if (shapes.unit.varies.taps)
     shapes.unit.z.kernel = shapes.unit.y.kernel = shapes.unit.x.kernel = 1;
   return shapes;
 }
@@ -106,7 +105,7 @@ CONVKIT_COLD constexpr option_fields reserve(const request& r, const format_fact
   c.layout.tap_sets = r.tap_sets;
   c.layout.set_slots = r.envelope.g.all_filters();
   c.layout.is_in_place = r.options.weights_in_place;
-  const wide units = r.envelope.g.kernel_varies ? wide{r.layer.taps()} + 1 : r.tap_sets;
+  const wide units = r.envelope.g.varies.taps ? wide{r.layer.taps()} + 1 : r.tap_sets;
   const wide repacked =
       facts.repacked_weight_bytes + round_up(capped_product(facts.slice.tap_terms, 4), alignment);
   if (r.format_id != 0 && r.format_id != c.format_id) {
@@ -204,7 +203,7 @@ CONVKIT_COLD constexpr void choose(const contender* contenders, int count, const
     if (index > 0 && !is_better(next.scheduled, best.scheduled)) continue;
     best = next;
     best.index = index;
-    best.fast_math = r.options.fast_math;
+    best.scheduled.fast_math = r.options.fast_math;
     best.name = contenders[index].name;
   }
 }

@@ -59,11 +59,11 @@ CONVKIT_COLD constexpr wide patch_pixels(const geometry& g, const schedule& s) {
 // Shrinks the blocks until a copy of one's input fits the workspace.
 CONVKIT_COLD constexpr void fit_patch(const geometry& g, wide pixel_bytes,
                                       const option_fields& options, schedule& s) {
-  const wide budget = preferred_workspace(options, machine::l2_bytes * 3 / 10);
+  const wide budget = preferred_workspace(options, machine::patch_of_l2.of(machine::l2_bytes));
   for (;;) {
     s.workspace = capped_product(patch_pixels(g, s), pixel_bytes);
     if (s.workspace <= budget || s.height * s.width == 1) return;
-    const bool narrower = s.height == 1 || s.width > 8 * s.height;
+    const bool narrower = s.height == 1 || s.width > machine::patch_aspect * s.height;
     cut_blocks(g, narrower ? s.height : divide_up(s.height, 2),
                narrower ? divide_up(s.width, 2) : s.width, s);
   }

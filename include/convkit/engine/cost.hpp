@@ -10,8 +10,8 @@ CONVKIT_INLINE constexpr float times(Factors... factors) {
   return (... * static_cast<float>(factors));
 }
 
-// What small code spends on each line of a panel, beyond a call.
-inline constexpr float line_start_cycles = machine::small_code ? machine::rectangle_cycles / 4 : 0;
+inline constexpr float line_start_cycles =
+    machine::small_code ? machine::rectangle_cycles * machine::line_start_rectangles : 0;
 
 // A line of pixels by `filters` filters, over `runs` runs of `length` inputs.
 template <class Loop>
@@ -26,28 +26,35 @@ CONVKIT_COLD constexpr float line_cycles(isize pixels, isize filters, isize runs
   // A tile too small to hide its loads pays for them.
   const float step =
       greater(greater(rows, Loop::least_rows) * vectors * Loop::cycles, machine::step_latency) +
-      times(rows + 2 * vectors, bytes_of<vec<sum>>) / 640;
-  const float partial_step = length % Loop::depth != 0 && Loop::depth <= 8
-                                 ? lesser(8 * machine::multiply_cycles, 4) * rows
-                                 : 0;
+      times(rows + 2 * vectors, bytes_of<vec<sum>>) / machine::loaded_bytes_per_cycle;
+  const float partial_step =
+      length % Loop::depth != 0 && Loop::depth <= machine::deepest_gathered_step
+          ? lesser(machine::partial_step_multiplies * machine::multiply_cycles,
+                   machine::most_partial_step_cycles) *
+                rows
+          : 0;
   const float run = times(divide_up(length, Loop::depth), step) + partial_step +
-                    (machine::small_code && vec<sum>::lanes == 1 ? 14 : 5);
-  return times(panels, machine::call_cycles + times(tiles, times(runs, run) + 8 + rows * vectors));
+                    (machine::small_code && vec<sum>::lanes == 1 ? machine::scalar_run_cycles
+                                                                 : machine::run_cycles);
+  return times(panels, machine::call_cycles +
+                           times(tiles, times(runs, run) + machine::tile_cycles + rows * vectors));
 }
 
 // Turning `count` elements from planes to pixels, or back.
 template <class T>
 constexpr float interleave_cycles(float count) {
-  return count * (transposes_squares<T>   ? 0.4F
-                  : std::is_integral_v<T> ? 3 * machine::multiply_cycles
-                                          : 0.25F + 0.6F / vec<float>::lanes);
+  if (transposes_squares<T>) return count * machine::square_element_cycles;
+  if (std::is_integral_v<T>)
+    return count * (machine::integer_element_multiplies * machine::multiply_cycles);
+  return count * (machine::real_element_cycles + machine::real_vector_cycles / vec<float>::lanes);
 }
 
 // Copying `count` inputs, whether to interleave them or to repeat them in the padding.
 template <class T>
 constexpr float input_copy_cycles(const geometry& g, float count) {
   if (g.in.channel != 1) return interleave_cycles<T>(count);
-  return times(count, 2 * machine::copy_cycles, bytes_of<T>) / bytes_of<vec<float>>;
+  return times(count, machine::padded_input_copies * machine::copy_cycles, bytes_of<T>) /
+         bytes_of<vec<float>>;
 }
 
 template <class Format>
@@ -57,13 +64,14 @@ constexpr float planar_output_cycles(const geometry& g) {
              : interleave_cycles<typename Format::output>(times(g.pixels(), g.all_filters()));
 }
 
-// The last step from sums to stored values, for the whole output.
+// From sums to stored values, for the whole output.
 template <class Format>
 CONVKIT_COLD constexpr float output_cycles(const geometry& g) {
   const float vectors = times(g.pixels(), g.groups, divide_up(g.filters, Format::lanes));
-  const bool lacks_squares = transposes_squares<typename Format::output> && g.filters < 8;
-  return times(vectors, machine::vector_cycles, Format::requantizes ? 6 : 1) +
-         times(planar_output_cycles<Format>(g), lacks_squares ? 6 : 1);
+  const bool lacks_squares = transposes_squares<typename Format::output> && g.filters < square_side;
+  return times(vectors, machine::vector_cycles,
+               Format::requantizes ? machine::requantize_vectors : 1) +
+         times(planar_output_cycles<Format>(g), lacks_squares ? machine::no_squares_factor : 1);
 }
 
 // Adds the time to read `bytes` of weights `passes` times. Beyond the cache, it partly overlaps the
@@ -74,7 +82,8 @@ constexpr float with_weight_traffic(float compute, wide bytes, isize passes) {
       bytes, passes,
       bytes <= machine::l3_bytes ? machine::l3_cycles_per_byte : machine::memory_cycles_per_byte);
   const float hidden = lesser(compute, traffic);
-  return greater(compute, traffic) + 0.5F * hidden * (hidden / greater(compute, traffic));
+  return greater(compute, traffic) +
+         machine::unhidden_factor * hidden * (hidden / greater(compute, traffic));
 }
 
 CONVKIT_END_DETAIL

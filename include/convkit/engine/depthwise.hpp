@@ -36,7 +36,11 @@ struct depthwise_engine {
     if (Format::has_wide_totals && g.slice_taps() > most_16x8_products)
       return refusal({status_code::accumulator_overflow,
                       "depthwise 16x8 sums could overflow with this many taps"});
-    cut_blocks(g, !has_caches ? g.y.output : copies_input(g) ? 32 : 4, 1024, s);
+    cut_blocks(g,
+               !has_caches       ? g.y.output
+               : copies_input(g) ? machine::depthwise_copied_rows
+                                 : machine::depthwise_rows,
+               machine::line_outputs, s);
     if (copies_input(g)) {
       const isize channels =
           is_planar(g) || !has_caches ? lesser(g.groups, 2 * chunk - 1) : g.groups;
@@ -78,9 +82,9 @@ struct depthwise_engine {
   using input = typename Format::input;
   using weight = typename weight_format::weight;
   static constexpr isize width = Format::lanes * weight_format::lanes::vectors;
-  static constexpr isize chunk = machine::small_code ? width : 16;
+  static constexpr isize chunk = machine::small_code ? width : machine::depthwise_chunk;
   static_assert(chunk % width == 0);
-  static constexpr isize most_shifts = 9;  // Of rows. A taller kernel copies its input.
+  static constexpr isize most_shifts = machine::depthwise_shifted_rows;
 
   // What the lines of a block share.
   struct line_task {
@@ -118,7 +122,9 @@ struct depthwise_engine {
     const bool suits = !slides() || (g.y.kernel == taps && g.y.stride == stride);
     const bool must = slides() && g.x.kernel == 1 && g.x.output < outputs;
     if (machine::small_code) return suits && g.y.output > g.x.output;
-    return suits && (must || 6 * padded(g.y, g.x) < 5 * padded(g.x, g.y));
+    constexpr machines::fraction work = machine::depthwise_down_work;
+    return suits &&
+           (must || work.denominator * padded(g.y, g.x) < work.numerator * padded(g.x, g.y));
   }
 
   // A dilated window slides over every dilation-th output, so a row has that many lines.
@@ -137,13 +143,17 @@ struct depthwise_engine {
                                                       machine::rectangle_cycles);
     const float loads = times(
         g.y.kernel, slides() ? (outputs - 1) * stride + 2 * taps : (outputs + 1) * g.x.kernel);
-    // One filter of several is not stored by vectors.
-    const float scatter = g.filters > 1 ? times(outputs, Format::lanes + 3,
-                                                Format::is_integer ? 5 : 2, machine::vector_cycles)
-                                        : 0;
-    const float per_vector = times(g.slice_taps() + 2, outputs, machine::multiply_cycles) +
-                             scatter +
-                             times(loads, g.groups < width ? 2 : 1, machine::vector_cycles);
+    constexpr float per_lane =
+        Format::is_integer ? machine::scattered_integer_vectors : machine::scattered_real_vectors;
+    const float scatter = g.filters > 1
+                              ? times(outputs, Format::lanes + machine::scatter_setup_lanes,
+                                      per_lane, machine::vector_cycles)
+                              : 0;
+    const float per_vector =
+        times(g.slice_taps() + machine::depthwise_output_multiplies, outputs,
+              machine::multiply_cycles) +
+        scatter +
+        times(loads, g.groups < width ? machine::partial_load_factor : 1, machine::vector_cycles);
     const float copied = copies_input(g) ? times(s.blocks, patch_pixels(g, s), g.groups) : 0;
     return aiming +
            times(g.filters, tiles,

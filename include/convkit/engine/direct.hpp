@@ -44,7 +44,8 @@ struct direct_engine
     if (has_caches) {
       cut_for_caches(g, weight_bytes, s);
     } else if (copies_input(g)) {
-      cut_blocks(g, greater(960 / g.x.output, 12), 960, s);
+      constexpr isize pixels = machine::direct_most_pixels;
+      cut_blocks(g, greater(pixels / g.x.output, machine::direct_padded_rows), pixels, s);
     } else {
       cut_blocks(g, g.y.output, g.x.output, s);
     }
@@ -94,6 +95,9 @@ struct direct_engine
   using sum = typename Format::sum;
   using job_type = gemm_job<job_loop<Format, Loop>>;
 
+  // The terms of skipped taps, of up to 128 * 128 each, must fit half of a 32-bit sum.
+  static constexpr wide most_offset_terms = 65000;
+
   // Small code requantises quickly only in a line kernel.
   static constexpr bool stores_slowly =
       machine::small_code && Format::requantizes && !line_kernel<Loop, store_of<Format>>::exists;
@@ -124,26 +128,28 @@ struct direct_engine
     if (!PerTap && g.taps() > 1) return unsupported("the layer is not pointwise");
     if (Loop::ways > 1 && (g.filters > Format::lanes / Loop::ways || g.channels % Loop::depth != 0))
       return unsupported("the groups do not suit the narrow kernel");
-    if (Format::has_wide_totals && Loop::input_offset != 0 && wide{g.taps()} * g.channels > 65000)
+    if (Format::has_wide_totals && Loop::input_offset != 0 &&
+        wide{g.taps()} * g.channels > most_offset_terms)
       return {status_code::accumulator_overflow,
               "the direct policy's sums could overflow with this many terms"};
     return {};
   }
 
   static constexpr void cut_for_caches(const geometry& g, wide weight_bytes, schedule& s) {
-    // With few weights, a small block keeps its input in the nearest cache for all the panels.
-    const wide input_bytes =
-        weight_bytes <= machine::l1_bytes ? machine::l1_bytes / 2 : machine::l2_bytes / 3;
+    const bool has_few_weights = weight_bytes <= machine::l1_bytes;
+    const wide input_bytes = has_few_weights ? machine::direct_input_of_l1.of(machine::l1_bytes)
+                                             : machine::direct_input_of_l2.of(machine::l2_bytes);
     const wide pixel_bytes =
         capped_product(g.channels, bytes_of<input>, g.z.kernel, lesser(g.y.stride, g.y.kernel),
                        lesser(g.x.stride, g.x.kernel));
-    // Each panel writes a piece of every output pixel, so those must stay in cache too.
-    const wide outputs =
-        machine::l2_bytes / 4 / capped_product(g.all_filters(), bytes_of<typename Format::output>);
-    const auto pixels = static_cast<isize>(clamped(
-        lesser(input_bytes / pixel_bytes, weight_bytes <= machine::l1_bytes ? outputs : 960), 60,
-        960));
-    cut_blocks(g, greater(pixels / g.x.output, g.x.is_padded() ? 12 : 1), pixels, s);
+    const wide outputs = machine::direct_output_of_l2.of(machine::l2_bytes) /
+                         capped_product(g.all_filters(), bytes_of<typename Format::output>);
+    const wide cached =
+        lesser(input_bytes / pixel_bytes, has_few_weights ? outputs : machine::direct_most_pixels);
+    const auto pixels = static_cast<isize>(
+        clamped(cached, machine::direct_least_pixels, machine::direct_most_pixels));
+    cut_blocks(g, greater(pixels / g.x.output, g.x.is_padded() ? machine::direct_padded_rows : 1),
+               pixels, s);
     if (s.width == g.x.output) return;
     s.width = round_up(s.width, Loop::max_rows(Loop::max_vectors));  // Whole tiles.
     s.blocks = count_blocks(g, s);
@@ -151,13 +157,14 @@ struct direct_engine
 
   // The share of an axis's taps that lie in the image, from a few of them.
   CONVKIT_COLD static constexpr float share_inside(const axis& a) {
-    const isize samples = lesser(a.kernel, 16);
+    constexpr isize most_samples = 16;
+    const isize samples = lesser(a.kernel, most_samples);
     float inside = 0;
     for (isize i = 0; i < samples; ++i) {
       const isize tap = i * (a.kernel / samples) + a.kernel % samples / 2;
       inside += times(indices_inside(a.source(0, tap), a.stride, a.output, a.input).size());
     }
-    return greater(inside / times(samples, a.output), 0.01F);
+    return greater(inside / times(samples, a.output), machine::least_taps_factor);
   }
 
   // How many stretches lie beside an axis's interior.
@@ -175,22 +182,24 @@ struct direct_engine
     const isize edges = edges_of(g.x);
     const float corners = times(g.slices(), edges, g.y.output == 1 ? 1 : edges_of(g.y));
     const float inside = share_inside(g.y) * share_inside(g.x);
-    const float multiplies =
-        times(g.pixels(), per_pixel, inside) +
-        times(corners, lesser(inside, 0.4F), line_cycles<Loop>(1, g.filters, runs, length));
+    const float multiplies = times(g.pixels(), per_pixel, inside) +
+                             times(corners, lesser(inside, machine::corner_taps_factor),
+                                   line_cycles<Loop>(1, g.filters, runs, length));
     const float borders = times(s.blocks, edges) + corners + times(g.slices(), edges_of(g.y));
     // Small code inlines the first, at no cost.
     const float rectangles = borders + times(s.blocks - (machine::small_code ? 1 : 0));
     const float lines = times(g.pixels()) / times(line) - 1;
     const float restoring =
-        weight_format::has_offset ? times(borders, g.taps(), 3, machine::vector_cycles) : 0;
+        weight_format::has_offset
+            ? times(borders, g.taps(), machine::restored_tap_vectors, machine::vector_cycles)
+            : 0;
     const float copied = copies_input(g) ? times(s.blocks, patch_pixels(g, s), g.channels) : 0;
     return times(g.groups, times(multiplies, g.z.kernel, share_inside(g.z)) +
                                input_copy_cycles<input>(g, copied)) +
            times(panels<Loop>(g).count(),
                  rectangles * machine::rectangle_cycles + lines * line_start_cycles + restoring) +
-           times(output_cycles<Format>(g) +
-                     times(g.pixels(), g.all_filters(), stores_slowly ? 16 : 0),
+           times(output_cycles<Format>(g) + times(g.pixels(), g.all_filters(),
+                                                  stores_slowly ? machine::slow_store_cycles : 0),
                  g.z.kernel);
   }
 

@@ -103,8 +103,8 @@ CONVKIT_COLD constexpr void share_out(schedule& s, isize most_shares, isize most
     return parts < rounds * workers && parts % workers != 0 &&
            s.cycles > machine::least_part_cycles * static_cast<float>(parts);
   };
-  while (s.shares < most_shares && is_uneven(8)) ++s.shares;
-  while (s.cuts < most_cuts && is_uneven(3)) ++s.cuts;
+  while (s.shares < most_shares && is_uneven(machine::parts_by_filters)) ++s.shares;
+  while (s.cuts < most_cuts && is_uneven(machine::parts_by_pixels)) ++s.cuts;
 }
 
 // Whether packed weights of this type may still have their zero points.

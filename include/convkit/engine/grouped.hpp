@@ -21,8 +21,8 @@ struct grouped_engine {
 
   [[nodiscard]] CONVKIT_COLD constexpr schedule make_schedule(const geometry& g,
                                                               const option_fields& options) const {
-    const bool is_narrow =
-        g.groups > 1 && g.channels <= 16 && g.filters <= 16 && g.channels * g.filters > 1;
+    const bool is_narrow = g.groups > 1 && g.channels <= machine::most_spread &&
+                           g.filters <= machine::most_spread && g.channels * g.filters > 1;
     if (!is_narrow || g.in.channel != 1 || !g.z.is_pointwise() || g.repeats_input() ||
         g.varies.taps || (g.channels > 1 && g.y.dilation > 1))
       return refusal(unsupported("spreading takes narrow groups in NHWC, padded with zeros"));
@@ -35,16 +35,11 @@ struct grouped_engine {
         inner.make_schedule(spread(g, {{}, {0, g.y.output}, {0, g.x.output}}), options, false);
     if (!s.verdict.ok()) return s;
     s.shares = s.cuts = 1;
-    cut_blocks(g, 16, 1024, s);
+    cut_blocks(g, machine::spread_rows, machine::line_outputs, s);
     fit_patch(g, pixel * bytes_of<input>, options, s);
-    // A long row is written a piece at a time, and so leaves the nearest cache in between.
-    const wide row_bytes = greater(g.all_filters() * bytes_of<input>, 16);
-    const float per_element =
-        g.filters >= g.channels && format::lanes > 1
-            ? times(row_bytes, row_bytes > 256 ? 0.18F : 0.1F) / times(g.all_filters())
-            : 1.5F;
     s.cycles = times(s.cycles, g.slices()) +
-               times(s.blocks, pixel, times(patch_pixels(g, s), per_element) + 4);
+               times(s.blocks, pixel,
+                     times(patch_pixels(g, s), element_cycles(g)) + machine::spread_setup_cycles);
     share_out(s, 1, s.height, options);
     return s;
   }
@@ -73,6 +68,16 @@ struct grouped_engine {
 
  private:
   using input = typename format::input;
+
+  // Of spreading one element.
+  CONVKIT_INLINE static constexpr float element_cycles(const geometry& g) {
+    if (g.filters < g.channels || format::lanes == 1) return machine::spread_element_cycles;
+    const wide row_bytes = greater(g.all_filters() * bytes_of<input>, spread_piece_bytes);
+    const float per_byte = row_bytes > machine::long_spread_row_bytes
+                               ? machine::long_spread_byte_cycles
+                               : machine::spread_byte_cycles;
+    return times(row_bytes, per_byte) / times(g.all_filters());
+  }
 
   // The depthwise layer that gives a block from its spread input.
   CONVKIT_INLINE static constexpr geometry spread(const geometry& g, const block& b) {

@@ -118,12 +118,12 @@ struct im2col_engine
     const wide row_bytes =
         capped_product(weight_format::filter_length(g), bytes_of<gathered_input>);
     const wide overhead = (widens ? bytes_of<vec<float>> : 0) + spare(g);
-    const wide plenty =
-        (weight_bytes <= machine::l1_bytes ? machine::l1_bytes : machine::l2_bytes) / 2;
+    const wide plenty = machine::windows_of_cache.of(
+        weight_bytes <= machine::l1_bytes ? machine::l1_bytes : machine::l2_bytes);
     const wide preferred = (preferred_workspace(options, plenty) - overhead) / row_bytes;
-    const wide least =
-        lesser((usable_workspace(options) - overhead) / row_bytes, has_caches ? 24 : tile);
-    return static_cast<isize>(clamped(greater(preferred, least), 1, 480));
+    const wide least = lesser((usable_workspace(options) - overhead) / row_bytes,
+                              has_caches ? machine::least_windows : tile);
+    return static_cast<isize>(clamped(greater(preferred, least), 1, machine::most_windows));
   }
 
   static constexpr float cycles(const geometry& g, const schedule& s) {
@@ -134,15 +134,19 @@ struct im2col_engine
     const float vectors = window * bytes_of<gathered_input> / bytes_of<vec<float>>;
     // Planes are interleaved by vectors only where a square of them is contiguous.
     const bool has_squares =
-        g.x.stride == 1 && (!Format::is_integer || (transposes_squares<input> && g.channels >= 8));
-    const float moving = g.in.channel == 1 ? times(copies, 3)
+        g.x.stride == 1 &&
+        (!Format::is_integer || (transposes_squares<input> && g.channels >= square_side));
+    constexpr float per_element = machine::small_code ? machine::small_code_gathered_element_cycles
+                                                      : machine::gathered_element_cycles;
+    const float moving = g.in.channel == 1 ? times(copies, machine::gathered_run_cycles)
                          : has_squares     ? interleave_cycles<input>(window)
-                                           : times(window, machine::small_code ? 7 : 1.3F);
-    const float calls = times(copies + 3, machine::call_cycles) / times(lesser(s.rows, g.x.output));
-    const float gathering =
-        widens && is_own_window(g)
-            ? times(vectors, 1.5F, machine::copy_cycles)
-            : moving + calls + times(vectors, widens ? 3 : 2, machine::copy_cycles);
+                                           : times(window, per_element);
+    const float calls = times(copies + machine::gathered_line_calls, machine::call_cycles) /
+                        times(lesser(s.rows, g.x.output));
+    constexpr float per_vector = widens ? machine::gather_and_widen_copies : machine::gather_copies;
+    const float gathering = widens && is_own_window(g)
+                                ? times(vectors, machine::widen_copies, machine::copy_cycles)
+                                : moving + calls + times(vectors, per_vector, machine::copy_cycles);
     return times(g.pixels(), g.groups, multiplying + gathering) + output_cycles<Format>(g) +
            times(s.blocks, panels<loop>(g).count(), line_start_cycles);
   }

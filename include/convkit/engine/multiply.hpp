@@ -73,7 +73,8 @@ struct pass_cut {
 template <class Loop>
 CONVKIT_INLINE isize next_panel_offset(const geometry& g, isize filter_length, panel filters) {
   const isize bytes = filter_length * filters.width * bytes_of<typename Loop::weight>;
-  return Loop::prefetches && bytes >= 8192 && filters.filter + filters.filters < g.all_filters()
+  return Loop::prefetches && bytes >= machine::least_prefetched_bytes &&
+                 filters.filter + filters.filters < g.all_filters()
              ? bytes
              : 0;
 }

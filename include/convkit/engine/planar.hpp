@@ -24,10 +24,10 @@ struct planar_engine
       return refusal(unsupported("the input is not planar"));
     if (g.z.kernel > 1 || g.repeats_input() || wide{g.taps()} * g.channels > longest_real_sum(g))
       return refusal(unsupported("the planar kernel takes one short sum, and padding of zeros"));
-    cut_blocks(g, 4, 4096, s);
+    cut_blocks(g, machine::planar_rows, machine::planar_line_outputs, s);
     s.cycles =
         times(g.slices(), g.y.output, g.groups, divide_up(g.filters, Filters), row_cycles(g));
-    share_out(s, 1, s.height * divide_up(s.width, 256), options);
+    share_out(s, 1, s.height * divide_up(s.width, machine::planar_cut_outputs), options);
     return s;
   }
 
@@ -53,15 +53,18 @@ struct planar_engine
     const bool in_reach = g.in.pixel == 1 && g.x.stride <= 3;
     const isize whole = in_reach ? greater(g.x.interior().size() - Format::lanes, 0) / tile : 0;
     const isize singles = divide_up(g.x.output - whole * tile, Format::lanes);
-    const float gather = times(Format::lanes, 1.2F);
+    const float gather = times(Format::lanes, machine::planar_gathered_lane_cycles);
     const float edge = g.x.is_padded() ? lesser(times(singles), 2) : 1;
     const float single =
-        g.x.stride * g.in.pixel == 1 ? times(singles, 5) + edge * 4 : times(singles, 5 + gather);
-    const float per_tap = times(whole, kernel::vectors, Filters + g.x.stride, 0.5F) + single;
+        g.x.stride * g.in.pixel == 1
+            ? times(singles, machine::planar_vector_cycles) + edge * machine::planar_edge_cycles
+            : times(singles, machine::planar_vector_cycles + gather);
+    const float per_tap =
+        times(whole, kernel::vectors, Filters + g.x.stride, machine::planar_tile_cycles) + single;
     const float stores =
         g.out.pixel == 1 ? 0 : interleave_cycles<float>(times(g.x.output, 2 * Filters));
-    // The counts above are of a core that starts several operations a cycle.
-    return times(g.taps(), g.channels, per_tap, machine::small_code ? 3 : 1) +
+    return times(g.taps(), g.channels, per_tap,
+                 machine::small_code ? machine::small_code_planar_factor : 1) +
            times(whole + singles + 2, machine::call_cycles) + stores;
   }
 

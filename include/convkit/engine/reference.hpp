@@ -12,9 +12,12 @@ struct reference_engine
   CONVKIT_COLD static constexpr schedule make_schedule(const geometry& g,
                                                        const option_fields& /*options*/) {
     schedule s{};
-    cut_blocks(g, 1, 1024, s);
-    s.cycles = times(g.pixels(), g.all_filters(), 40 + times(g.taps(), 6 + 4 * times(g.channels))) *
-               (machine::small_code ? 4 : 1);
+    cut_blocks(g, 1, machine::line_outputs, s);
+    const float per_tap =
+        machine::reference_tap_cycles + machine::reference_product_cycles * times(g.channels);
+    s.cycles = times(g.pixels(), g.all_filters(),
+                     machine::reference_output_cycles + times(g.taps(), per_tap)) *
+               (machine::small_code ? machine::small_code_reference_factor : 1);
     return s;
   }
 

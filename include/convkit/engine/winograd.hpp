@@ -23,9 +23,6 @@
 
 CONVKIT_BEGIN_DETAIL
 
-// The most channels that a slab holds.
-inline constexpr isize slab_channels = 128;
-
 constexpr status check_tiling(const geometry& g, const tile_shape& shape) {
   if (g.y.kernel != shape.y.kernel || g.x.kernel != shape.x.kernel || g.varies.taps) {
     return unsupported("the kernel size differs from the Winograd policy's");
@@ -87,13 +84,15 @@ struct winograd_engine {
     const isize count = panels<loop>(g).per_group();
     const bool has_slabs = (has_caches || best.workspace > usable_workspace(options)) &&
                            clamp_store<sum, sum>::can_add && shape.subkernels() == 1;
-    for (isize slab = slab_channels; has_slabs && slab * g.z.kernel >= slab_channels / 2;
-         slab /= 2) {
-      for (isize passes = 1; slab < g.channels && slab >= 32 && passes <= lesser(count, 4);
+    for (isize slab = machine::most_slab_channels;
+         has_slabs && slab * g.z.kernel >= machine::most_slab_channels / 2; slab /= 2) {
+      for (isize passes = 1; slab < g.channels && slab >= machine::least_slab_channels &&
+                             passes <= lesser(count, machine::most_panel_sets);
            passes *= 2) {
         const schedule s = best_block(g, options, slab, divide_up(count, passes));
         const bool fits = s.workspace <= usable_workspace(options);
-        if (fits && (best.workspace > usable_workspace(options) || s.cycles < 0.98F * best.cycles))
+        if (fits && (best.workspace > usable_workspace(options) ||
+                     s.cycles < machine::slabs_cycles * best.cycles))
           best = s;
       }
     }
@@ -201,7 +200,8 @@ struct winograd_engine {
     const auto tiles = static_cast<isize>(grid(g, shape).tiles());
     const isize tile =
         loop::max_rows(static_cast<int>(panels<loop>(g).max_width() / Format::lanes));
-    const isize largest = !has_caches && !options.workspace_given ? tile : 12 * tile;
+    const isize largest =
+        !has_caches && !options.workspace_given ? tile : machine::winograd_register_tiles * tile;
     schedule s{};
     s.panels = panel_count;
     s.slab = slab;
@@ -215,7 +215,7 @@ struct winograd_engine {
       s.workspace = lay_out(g, s).end;
       if (most > 1 && s.workspace > usable_workspace(options)) continue;
       s.cycles = cycles(g, s);
-      if (most == 1 || s.cycles < 0.995F * best.cycles) best = s;
+      if (most == 1 || s.cycles < machine::larger_block_cycles * best.cycles) best = s;
       if (s.blocks == 1) break;
     }
     return best;
@@ -367,18 +367,21 @@ struct winograd_engine {
     const auto pass = [](isize lines, const tile_side& side, isize stored) {
       return side.points == 1
                  ? 0
-                 : times(lines, times(side.points, 1 + 0.2F * times(side.points)) + times(stored));
+                 : times(lines,
+                         times(side.points, 1 + machine::point_pair_vectors * times(side.points)) +
+                             times(stored));
     };
     const tile_side& y = shape.y;
     const tile_side& x = shape.x;
     const float inward = pass(x.points, y, y.points) + pass(y.points, x, x.points);
     const float outward = pass(x.points, y, y.tile) + pass(y.tile, x, x.tile);
-    const float vectors =
-        times(divide_up(g.channels, Format::lanes), g.channels < Format::lanes ? 2 : 1);
+    const float vectors = times(divide_up(g.channels, Format::lanes),
+                                g.channels < Format::lanes ? machine::partial_load_factor : 1);
     const float copied = g.is_planar() ? times(y.points, x.tile + 1, g.channels) : 0;
     const float reading = vectors * inward * machine::vector_cycles +
                           interleave_cycles<typename Format::input>(copied) +
-                          times(10, y.points + x.points) + 2 * machine::call_cycles;
+                          times(machine::point_line_cycles, y.points + x.points) +
+                          2 * machine::call_cycles;
     return times(input_passes, g.z.kernel, shape.subkernels(), reading) +
            times(divide_up(g.filters, Format::lanes), outward, machine::vector_cycles) +
            times(panels<loop>(g).per_group(), machine::call_cycles);
@@ -404,9 +407,9 @@ struct winograd_engine {
     float compute = times(g.groups, blocks + times(tiles, transform_cycles(g, input_passes))) +
                     output_cycles<Format>(g);
     if constexpr (has_caches) {
-      // A block that crowds the second level of cache loses lines, which wide vectors feel most.
-      const float crowding = lesser(times(s.workspace) / times(machine::l2_bytes), 1e3F);
-      compute *= 1 + times(0.006F, Format::lanes, crowding, crowding);
+      constexpr float most_crowding = 1e3F;  // So that its square cannot overflow the cycles.
+      const float crowding = lesser(times(s.workspace) / times(machine::l2_bytes), most_crowding);
+      compute *= 1 + times(machine::crowding_factor, Format::lanes, crowding, crowding);
     }
     if (!is_accurate(shape)) compute *= machine::fast_tile_margin;
     // The weights that are read, which leaves out their format's spare steps.

@@ -77,7 +77,8 @@ class tile_grid : public tile_map {
   }
 
  private:
-  static constexpr isize chunk = greater(lanes, machine::small_code ? 4 : 16);
+  static constexpr isize chunk = greater(
+      lanes, machine::small_code ? machine::small_code_transform_chunk : machine::transform_chunk);
 
   // Some channels of the inputs of a run.
   struct run_inputs {
@@ -93,7 +94,8 @@ class tile_grid : public tile_map {
   [[nodiscard]] bool is_square() const { return x_.points > 1 && y_.points > 1; }
 
   [[nodiscard]] constexpr isize run_limit(isize tiles) const {
-    return g_.is_planar() ? lesser(lesser(tiles, x_.per_subgrid), 30 / (x_.tile * x_.stride))
+    return g_.is_planar() ? lesser(lesser(tiles, x_.per_subgrid),
+                                   machine::interleaved_inputs / (x_.tile * x_.stride))
                           : tiles;
   }
 
@@ -211,8 +213,10 @@ class tile_grid : public tile_map {
 
   CONVKIT_INLINE void emit_tiles(const kernels& use, const output_job& job, range tiles,
                                  const epilogue<Format>& output) const {
-    // As many as keep their products in the nearest cache from one pass to the next.
-    const isize near_tiles = !is_square() ? 64 : job.products.row_step > 32 ? 4 : 16;
+    const bool is_large = job.products.row_step > machine::large_panel_filters;
+    const isize near_tiles = !is_square() ? machine::near_flat_tiles
+                             : is_large   ? machine::near_large_tiles
+                                          : machine::near_square_tiles;
     for (isize tile = tiles.first; tile < tiles.last;) {
       const tile_run r = run_at(tile, lesser(tiles.last - tile, near_tiles));
       emit_run(use, job, r, reduce_run(use, job, tile - tiles.first, r.x.count), output);

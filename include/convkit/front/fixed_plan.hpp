@@ -88,10 +88,10 @@ struct fixed_plan {
   static constexpr run_needs needs = value.facts.needs;
 
   // Whether the layer is so little work that calling a kernel would be a good part of it.
-  static constexpr bool is_short_line = !machine::small_code && value.facts.parts == 1 &&
-                                        value.view.pixels() == value.view.x.output &&
-                                        !value.view.x.is_padded() &&
-                                        value.chosen.scheduled.cycles < 200 * machine::call_cycles;
+  static constexpr bool is_short_line =
+      !machine::small_code && value.facts.parts == 1 &&
+      value.view.pixels() == value.view.x.output && !value.view.x.is_padded() &&
+      value.chosen.scheduled.cycles < machine::short_line_calls * machine::call_cycles;
 
   // The extra algorithm keeps a bad policy to its one static_assert.
   template <template <class> class Adapt>

@@ -245,7 +245,7 @@ struct stream_planner {
         sizeof(vec<float>);
     t.reads_in_place = has_caches && !t.along_x && !t.is_transposed && !t.repeats && t.is_dense() &&
                        t.history > 0 && t.most_in > 2 * t.history &&
-                       copying > 0.05F * p.chosen.scheduled.cycles;
+                       copying > machine::costly_copy * p.chosen.scheduled.cycles;
     return t;
   }
 };

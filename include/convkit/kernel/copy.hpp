@@ -79,6 +79,9 @@ void copy_transposing(matrix<const From> from, matrix<To> to, isize rows, isize 
   }
 }
 
+// Narrow integers are transposed in squares of this side.
+inline constexpr isize square_side = 8;
+
 template <class T>
 inline constexpr bool transposes_squares = (is_byte<T> || std::is_same_v<T, std::int16_t>) &&
                                            vec<std::int32_t>::lanes > 1 && !machine::small_code;
@@ -87,10 +90,10 @@ inline constexpr bool transposes_squares = (is_byte<T> || std::is_same_v<T, std:
 // them.
 template <class T>
 void copy_squares(matrix<const T> from, matrix<T> to, isize rows, isize columns) {
-  for (isize r = 0; r < rows; r += 8) {
-    for (isize c = 0; c < columns; c += 8) {
-      const isize row = lesser(r, rows - 8);
-      const isize column = lesser(c, columns - 8);
+  for (isize r = 0; r < rows; r += square_side) {
+    for (isize c = 0; c < columns; c += square_side) {
+      const isize row = lesser(r, rows - square_side);
+      const isize column = lesser(c, columns - square_side);
       transpose_square(from.at(row, column), from.row_step, to.at(row, column), to.column_step);
     }
   }
@@ -143,7 +146,7 @@ CONVKIT_COMPACT void copy_block(matrix<const From> from, matrix<To> to, isize ro
       copy_transposing(from, to, rows, columns);
       return;
     } else if constexpr (transposes_squares<To>) {
-      if (rows >= 8 && columns >= 8) {
+      if (rows >= square_side && columns >= square_side) {
         copy_squares(from, to, rows, columns);
         return;
       }

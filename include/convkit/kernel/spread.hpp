@@ -10,9 +10,12 @@
 
 CONVKIT_BEGIN_DETAIL
 
+// What one shuffle writes.
+inline constexpr isize spread_piece_bytes = 16;
+
 template <class T>
 CONVKIT_NOINLINE void spread_groups(const geometry& g, image<T> from, range ys, range xs, T* to) {
-  constexpr isize piece = 16 / bytes_of<T>;
+  constexpr isize piece = spread_piece_bytes / bytes_of<T>;
   const isize all = g.all_filters();
   const isize row = xs.size() * all;
   // A load may run on into the next pixels, if no gap lies between.
@@ -26,8 +29,8 @@ CONVKIT_NOINLINE void spread_groups(const geometry& g, image<T> from, range ys, 
       isize sources[piece]{};
       for (isize i = 0; i < count; ++i)
         sources[i] = quotient(first + i, g.filters) * g.channels + c - base;
-      std::uint8_t indices[16];
-      for (isize i = 0; i < 16; ++i)
+      std::uint8_t indices[spread_piece_bytes];
+      for (isize i = 0; i < spread_piece_bytes; ++i)
         indices[i] =
             static_cast<std::uint8_t>(sources[i / bytes_of<T>] * bytes_of<T> + i % bytes_of<T>);
       const byte_picker<vec<std::int32_t>> picker(indices);

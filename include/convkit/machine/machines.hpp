@@ -2,13 +2,14 @@
 // one and restate what differs. The facts decide speed, sizes and the order of float sums.
 #pragma once
 
-#include "../core/config.hpp"
+#include "blocking.hpp"
+#include "costs.hpp"
 
 CONVKIT_BEGIN_CORE
 namespace machines {
 
 // An out-of-order core with caches, whose code may be large.
-struct application {
+struct application : default_blocking, default_costs {
   // Of packed weights and of each worker's workspace: a power of two from 8 to 128.
   static constexpr int alignment = 64;
 

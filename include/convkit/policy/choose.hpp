@@ -45,8 +45,10 @@ CONVKIT_COLD constexpr slicing slices_for(const request& r,
   geometry g = r.envelope.g;
   const isize groups = g.groups;
   const isize filters = g.filters;
-  const wide budget = lesser(usable_workspace(r.options) / 2,
-                             has_caches ? machine::l2_bytes / 4 : 5 * machine::preferred_workspace);
+  const wide budget =
+      lesser(usable_workspace(r.options) / 2,
+             has_caches ? machine::slice_of_l2.of(machine::l2_bytes)
+                        : machine::slice_preferred_workspaces * machine::preferred_workspace);
   const auto halved = [](isize count) {
     return count > 128  ? round_up(divide_up(count, 2), 64)
            : count > 32 ? round_up(divide_up(count, 2), 16)
@@ -143,15 +145,15 @@ CONVKIT_COLD constexpr status complete(const request& r, const format_facts& fac
     c.parts_each =
         lesser(c.parts_each, divide_up(static_cast<isize>(r.options.workers), c.sublayers));
     c.scheduled.cycles +=
-        times(facts.slice.weights, machine::copy_cycles, facts.can_copy ? 0.3F : 5);
+        times(facts.slice.weights, machine::copy_cycles,
+              facts.can_copy ? machine::copied_weight_copies : machine::lone_weight_copies);
   }
   c.scheduled.cycles *= times(c.sublayers);
-  // In a network, weights that outgrow the cache come from memory, and push out the next layer's.
   if constexpr (has_caches) {
     const wide read =
         c.layout.bytes() - r.tap_sets * facts.unit.idle_weights * facts.storage.weight_bytes;
-    c.scheduled.cycles +=
-        times(greater(read - machine::l2_bytes, 0), machine::memory_cycles_per_byte, 0.1F);
+    c.scheduled.cycles += times(greater(read - machine::l2_bytes, 0),
+                                machine::memory_cycles_per_byte, machine::eviction_factor);
   }
   return {};
 }

@@ -39,7 +39,7 @@ struct widened_word {
 template <class Input>
 struct smlad_step : loop_format<Input, std::int8_t, std::int32_t, 4> {
   using sum = std::int32_t;
-  static constexpr float cycles = 5.5F;
+  static constexpr float cycles = machine::dsp_cycles;
   static constexpr int max_vectors = 2;
   static constexpr int max_rows(int /*vectors*/) { return 2; }
 
@@ -63,7 +63,7 @@ struct inner_loop<Input, std::int8_t, std::int32_t> : broadcast_loop<smlad_step<
 // pair of rows is interleaved, so that one pointer reads both: a step is the even inputs of the
 // first and the second row, and then their odd ones. A last row without a partner is on its own.
 struct widened_smlad_loop : smlad_step<std::int16_t> {
-  static constexpr float cycles = 4;
+  static constexpr float cycles = machine::dsp_widened_cycles;
 
   template <int Rows, int Vectors>
   CONVKIT_INLINE static void accumulate(vec<sum> (&tile)[Rows][Vectors], const input* a,

@@ -46,7 +46,7 @@ template <class Input>
 struct inner_loop<Input, std::int8_t, std::int32_t>
     : loop_format<Input, std::int8_t, std::int32_t, 16 / sizeof(Input)> {
   static constexpr int input_offset = std::is_signed_v<Input> ? 0 : -128;
-  static constexpr float cycles = 10;
+  static constexpr float cycles = machine::helium_cycles;
   static constexpr int max_vectors = 1;
   static constexpr int max_rows(int /*vectors*/) { return 1; }
 

@@ -32,7 +32,7 @@ struct in_order_loop : lane_loop<Step> {
   using typename Step::sum;
   using typename Step::weight;
 
-  static constexpr float least_rows = 3.6F;
+  static constexpr float least_rows = machine::in_order_least_rows;
   static constexpr int max_rows(int vectors) { return vectors > 2 ? 4 : 6; }
 
   template <int Rows, int Vectors>

@@ -57,7 +57,7 @@ template <class Input, class Weight, class Sum>
 struct matrix_loop : loop_format<Input, Weight, Sum, 8 / sizeof(Input)> {
   using base = loop_format<Input, Weight, Sum, 8 / sizeof(Input)>;
   using base::depth;
-  static constexpr float cycles = 1.15F * machine::multiply_cycles;
+  static constexpr float cycles = machine::neon_matrix_multiplies * machine::multiply_cycles;
   static constexpr bool loads_are_free = true;
   static constexpr int row_multiple = 2;
   static constexpr int max_rows(int /*vectors*/) { return 6; }
@@ -134,7 +134,7 @@ struct matrix_loop : loop_format<Input, Weight, Sum, 8 / sizeof(Input)> {
 // 16-bit inputs, split as in split_loop.hpp. A pixel's lower and upper bytes make a pair of rows.
 struct split_matrix_loop : loop_format<std::int16_t, std::int8_t, std::int32_t, 8> {
   static constexpr int input_offset = -128;
-  static constexpr float cycles = 2.4F * machine::multiply_cycles;
+  static constexpr float cycles = machine::neon_split_matrix_multiplies * machine::multiply_cycles;
   static constexpr int max_rows(int vectors) { return vectors > 2 ? 3 : 4; }
 
   template <int Rows, int Vectors>

@@ -15,7 +15,7 @@ CONVKIT_BEGIN_DETAIL
 
 struct split_loop : neon_format<std::int16_t, std::int8_t, std::int32_t, 4> {
   static constexpr int input_offset = -128;
-  static constexpr float cycles = 1.1F;
+  static constexpr float cycles = machine::neon_split_cycles;
   static constexpr int max_rows(int vectors) { return vectors > 3 ? 2 : vectors > 1 ? 3 : 4; }
 
   template <int Rows, int Vectors>

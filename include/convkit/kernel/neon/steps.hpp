@@ -66,7 +66,7 @@ struct float_step : neon_format<Input, float, float> {
 // 16-bit multiplies into 32-bit sums, for cores without a dot product and for Winograd.
 template <class Input>
 struct widening_step : neon_format<Input, std::int16_t, std::int32_t> {
-  static constexpr float cycles = 2 * machine::multiply_cycles;
+  static constexpr float cycles = machine::neon_widening_multiplies * machine::multiply_cycles;
 
   CONVKIT_INLINE static int16x4_t load_four(const std::int16_t* from) { return vld1_s16(from); }
   template <class Byte>

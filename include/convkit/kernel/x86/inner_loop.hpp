@@ -14,9 +14,10 @@ CONVKIT_BEGIN_X86
 template <class Input>
 struct pair_step : loop_format<Input, std::int16_t, std::int32_t, 2> {
 #ifdef __AVX512VNNI__
-  static constexpr float cycles = 0.5F;
+  static constexpr float cycles = machine::x86_vnni_pair_cycles;
 #else
-  static constexpr float cycles = is_byte<Input> ? 1.3F : 1;
+  static constexpr float cycles =
+      is_byte<Input> ? machine::x86_byte_pair_cycles : machine::x86_pair_cycles;
 #endif
   static constexpr int max_rows(int vectors) {
     return vectors == 1 ? 8 : ints::lanes == 16 ? 6 : 5;

@@ -51,7 +51,8 @@ struct pair_step : loop_format<Input, std::int16_t, std::int32_t, 2> {
 
 template <class Input>
 struct inner_loop<Input, std::int8_t, std::int32_t> : broadcast_loop<pair_step<Input>> {
-  static constexpr float cycles = is_byte<Input> ? 2 : 1;
+  static constexpr float cycles =
+      is_byte<Input> ? machine::wasm_byte_pair_cycles : machine::wasm_pair_cycles;
 };
 template <>
 struct inner_loop<std::int16_t, std::int16_t, std::int32_t>

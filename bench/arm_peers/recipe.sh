@@ -1,10 +1,12 @@
 # arm_peers MODELLED [REGEX]
 # Arm Compute Library and XNNPACK on the listed layers, in modelled cycles.
 #
-# REGEX picks among SUITE/LAYER/PEER/TYPE. LAYERS names another list of layers.
+# REGEX picks among SUITE/LAYER/PEER/TYPE, and by default leaves out `acl-gemm`, as the record does.
+# LAYERS names another list of layers.
 # It prints rows for bench/data/arm_peers.csv, and leaves that file alone.
 [ $# -le 2 ] && is_among "${1-}" "$MODELLED" || usage
 layers=$(layer_list)
+wanted=${2:-'/(xnnpack|acl-(winograd|indirect|depthwise))/'}
 folder=$PWD/build/arm_peers
 sysroot=$folder/sysroot
 
@@ -36,5 +38,5 @@ aarch64-linux-gnu-g++ -std=c++17 -O2 -Wall -Wextra bench/arm_peers/main.cpp -o "
   "$sysroot"/usr/lib/aarch64-linux-gnu/lib{arm_compute,XNNPACK,cpuinfo}.so \
   -Wl,--allow-shlib-undefined -pthread
 python bench/shared/armcost/armcost.py --core "$(core_of "$1")" --sysroot "$sysroot" \
-  --csv "$results/$1-cycles.csv" "$folder/arm_peers" "$layers" "${2-}" | grep , >"$results/$1.csv"
+  --csv "$results/$1-cycles.csv" "$folder/arm_peers" "$layers" "$wanted" | grep , >"$results/$1.csv"
 python bench/arm_peers/report_arm_peers.py "$results/$1.csv" "$results/$1-cycles.csv"

@@ -1,5 +1,4 @@
 // Counts the instructions of one run of a compiled model.
-#include "../../docs/examples/firmware/board.hpp"
 #include "../shared/counter.hpp"
 #include "network.h"
 
@@ -12,7 +11,7 @@ bool run() { return network_run(arena) == 0; }
 }  // namespace
 
 int firmware_main() {
-  if (!bench::counter_is_exact() || !run()) return 1;
+  if (!bench::check_counter() || !run()) return 1;
   board::print(bench::cost_of(run), " instructions, in an arena of ", long{NETWORK_ARENA_BYTES},
                " bytes\n");
   return 0;

@@ -1,7 +1,7 @@
 // convkit's side of the feature benchmark. It is compiled once for each CONVKIT_NUMBER.
 #include <convkit/convkit.hpp>
-#include <stdexcept>
 
+#include "../shared/check.hpp"
 #include "../shared/scales.hpp"
 #include "features.hpp"
 
@@ -11,9 +11,7 @@
 
 namespace {
 
-void check(convkit::status result) {
-  if (!result.ok()) throw std::runtime_error(result.message());
-}
+using bench::check;
 
 template <class T, class Policy>
 bench::prepared prepare(const convkit::layer& layer, const bench::variation& how) {

@@ -1,11 +1,10 @@
-// The speed gate on Cortex-M: each layer as a fixed plan. Prints CSV whose regions are named
+// The speed gate on a board: each layer as a fixed plan. Prints CSV whose regions are named
 // LAYER/TYPE/ALGORITHM.
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
 #include <utility>
 
-#include "../../docs/examples/firmware/board.hpp"
 #include "../shared/counter.hpp"
 #include "workload.hpp"
 
@@ -39,10 +38,7 @@ bool measure_all(std::index_sequence<Index...> /*entries*/) {
 }  // namespace
 
 int firmware_main() {
-  if (!bench::counter_is_exact()) {
-    board::print("the instruction counter is not exact under this QEMU\n");
-    return 1;
-  }
+  if (!bench::check_counter()) return 1;
   board::print("region,instructions\n");
   return measure_all(std::make_index_sequence<std::size(gate::entries)>{}) ? 0 : 1;
 }

@@ -5,24 +5,15 @@
 #include <random>
 #include <utility>
 
+#include "../shared/plain_output.hpp"
+
 namespace bench {
 namespace {
 
 template <class T, class Bias>
 double sum_at(const layer& l, const operands<T, Bias>& in, int index) {
-  const int filter = index % l.cout;
-  double sum = in.bias[size(filter)];
-  for (int tap = 0; tap < l.kh * l.kw; ++tap) {
-    const int y = index / l.cout / l.out_w() * l.stride + tap / l.kw * l.dilation - l.pad_top;
-    const int x = index / l.cout % l.out_w() * l.stride + tap % l.kw * l.dilation - l.pad_left;
-    if (y < 0 || y >= l.h || x < 0 || x >= l.w) continue;
-    const T* pixel =
-        &in.input[size((y * l.w + x) * l.cin + filter / l.group_cout() * l.group_cin())];
-    const T* weights = &in.weights[size(filter * l.filter_size() + tap * l.group_cin())];
-    for (int c = 0; c < l.group_cin(); ++c)
-      sum += (1.0 * pixel[c] - (sizeof(T) == 1 ? zero_point : 0)) * weights[c];
-  }
-  return std::max(sum, 0.0);
+  return plain_output(l, in.input.data(), sizeof(T) == 1 ? zero_point : 0, in.weights.data(),
+                      in.bias.data(), index);
 }
 
 }  // namespace

@@ -3,9 +3,9 @@
 
 #include <convkit/convkit.hpp>
 #include <convkit/thread_pool.hpp>
-#include <stdexcept>
 #include <type_traits>
 
+#include "../shared/check.hpp"
 #include "contender.hpp"
 
 namespace bench {
@@ -80,10 +80,6 @@ class ours : public contender {
   }
 
  private:
-  static void check(convkit::status result) {
-    if (!result.ok()) throw std::runtime_error(result.message());
-  }
-
   Plan conv_;
   setting how_;
   tensor<T> input_, output_;

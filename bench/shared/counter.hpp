@@ -8,6 +8,8 @@
 #include <chrono>
 #endif
 
+#include "../../docs/examples/firmware/board.hpp"
+
 namespace bench {
 
 #if defined(__wasm__)
@@ -72,12 +74,18 @@ inline bool five_hundred_thousand_instructions() {
   return true;
 }
 
-// The counter's rate is QEMU's choice, so every program checks it.
 inline bool counter_is_exact() {
   const long calibration = cost_of(five_hundred_thousand_instructions);
   return calibration >= 500000 && calibration < 500020;
 }
 
 #endif
+
+// The counter's rate is QEMU's choice, so every program starts with this.
+inline bool check_counter() {
+  const bool is_exact = counter_is_exact();
+  if (!is_exact) board::print("the instruction counter is not exact under this QEMU\n");
+  return is_exact;
+}
 
 }  // namespace bench

@@ -1,5 +1,4 @@
 // The sweep on Cortex-M, in instructions.
-#include "../../docs/examples/firmware/board.hpp"
 #include "../shared/counter.hpp"
 #include "sweep.hpp"
 
@@ -21,7 +20,7 @@ struct counter {
 }  // namespace
 
 int firmware_main() {
-  if (!bench::counter_is_exact()) return 1;
+  if (!bench::check_counter()) return 1;
   sweep::run<counter>(2000);
   return 0;
 }

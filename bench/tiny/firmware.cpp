@@ -22,7 +22,7 @@ bool measure(const char* name, const char* type) {
 }  // namespace
 
 int firmware_main() {
-  bool is_right = bench::counter_is_exact();
+  bool is_right = bench::check_counter();
   board::print("layer,kernel,instructions,workspace_bytes,stack_bytes,check\n");
 #define CONVKIT_LAYER(name, ...)                                                     \
   {                                                                                  \

@@ -1,5 +1,4 @@
 // The variants of the type CONVKIT_NUMBER on Cortex-M. Prints LAYER/VARIANT/ALGORITHM,instructions.
-#include "../../docs/examples/firmware/board.hpp"
 #include "../shared/counter.hpp"
 #include "variants.hpp"
 
@@ -8,5 +7,5 @@ int firmware_main() {
     board::print("\"", layer, "/", variant, "/", name, "\",", bench::cost_of(call), "\n");
   };
 
-  return bench::counter_is_exact() && variants::run<CONVKIT_NUMBER>(count) ? 0 : 1;
+  return bench::check_counter() && variants::run<CONVKIT_NUMBER>(count) ? 0 : 1;
 }

@@ -66,7 +66,7 @@ struct pack_call : pack_arguments<T> {
   }
 
  private:
-  [[nodiscard]] CONVKIT_COMPACT constexpr status check_sources(const plan& p) const {
+  [[nodiscard]] CONVKIT_COLD_IN_FIRMWARE constexpr status check_sources(const plan& p) const {
     return first_refusal(p.verdict(), check_vector_length(),
                          check_buffer(weights, p.layer.weight_count(), about_weights),
                          check_buffer(bias, bias_count(p), about_bias));

@@ -31,10 +31,10 @@ struct weight_source {
 
 // Into zeros.
 template <class WeightFormat, class Weight>
-CONVKIT_COMPACT constexpr void pack_sublayer(const WeightFormat& order, const sublayer& s,
-                                             const weight_source<Weight>& from,
-                                             typename WeightFormat::weight* weights,
-                                             std::int32_t* tap_terms) {
+CONVKIT_COLD_IN_FIRMWARE constexpr void pack_sublayer(const WeightFormat& order, const sublayer& s,
+                                                      const weight_source<Weight>& from,
+                                                      typename WeightFormat::weight* weights,
+                                                      std::int32_t* tap_terms) {
   const auto reader_of = [&](isize f) {
     return filter_reader<Weight>(s.g, s.weights, from.weights, f,
                                  std::is_integral_v<Weight> ? from.offset(order.slot(s.g, f)) : 0);
@@ -85,7 +85,7 @@ class packer {
 
   // The sections must hold zeros.
   template <class WeightFormat, class Sum>
-  CONVKIT_COMPACT constexpr void fill(
+  CONVKIT_COLD_IN_FIRMWARE constexpr void fill(
       const WeightFormat& order, const packed_layout& layout, std::uint32_t tag,
       const sections<Sum, typename WeightFormat::weight>& to) const {
     fill_header<Sum>(layout, tag, sizeof(typename WeightFormat::weight) == 1, to);
@@ -190,10 +190,10 @@ class packer {
 
   // All but the weights of a sublayer's filter f.
   template <class Sum>
-  CONVKIT_COMPACT constexpr void fill_filter(const sublayer& s, isize f, isize slot,
-                                             [[maybe_unused]] const packed_layout& layout,
-                                             [[maybe_unused]] int input_offset,
-                                             const parameter_sections<Sum>& to) const {
+  CONVKIT_COLD_IN_FIRMWARE constexpr void fill_filter(const sublayer& s, isize f, isize slot,
+                                                      [[maybe_unused]] const packed_layout& layout,
+                                                      [[maybe_unused]] int input_offset,
+                                                      const parameter_sections<Sum>& to) const {
     const isize index = filter_of(s, f);
     if constexpr (format::is_integer) {
       fill_parameters(index, slot, layout.slots, to);

@@ -37,7 +37,7 @@ constexpr isize mergeable_phases(const resolved_layer& g) {
 // on.
 class phase_axis {
  public:
-  CONVKIT_COMPACT constexpr explicit phase_axis(const axis& a)
+  CONVKIT_COLD_IN_FIRMWARE constexpr explicit phase_axis(const axis& a)
       : a_(a), step_(a.stride), dilation_(a.dilation) {
     const isize common = common_divisor(a.stride, a.dilation);
     step_ /= common;
@@ -55,7 +55,7 @@ class phase_axis {
     return modulo(set * a_.dilation - a_.pad, a_.stride);
   }
   // Negative if no tap reaches that output.
-  [[nodiscard]] CONVKIT_COMPACT constexpr isize set_for(isize output) const {
+  [[nodiscard]] CONVKIT_COLD_IN_FIRMWARE constexpr isize set_for(isize output) const {
     isize set = tap_sets() - 1;
     while (set >= 0 && first_output(set) != output) --set;
     return set;
@@ -63,7 +63,7 @@ class phase_axis {
 
   // The ordinary axis that gives every stride-th output from `first` on. An empty phase reads
   // padding alone.
-  [[nodiscard]] CONVKIT_COMPACT constexpr axis phase(isize set, isize first) const {
+  [[nodiscard]] CONVKIT_COLD_IN_FIRMWARE constexpr axis phase(isize set, isize first) const {
     axis result{a_.input, divide_up(a_.output - first, a_.stride), 1, 1, 1, -a_.input, a_.stored};
     if (set < 0) return result;
     result.kernel = taps(set).size();
@@ -74,7 +74,7 @@ class phase_axis {
   }
 
   // Turns the origin and the pitch of the layer's taps into those of a set's.
-  CONVKIT_COMPACT constexpr void select(isize set, isize& origin, isize& pitch) const {
+  CONVKIT_COLD_IN_FIRMWARE constexpr void select(isize set, isize& origin, isize& pitch) const {
     const isize count = taps(set).size();
     origin += (set + (count - 1) * step_) * pitch;
     pitch *= count > 1 ? -step_ : 1;
@@ -149,7 +149,8 @@ class phases {
     return z_.has_empty_phase() || y_.has_empty_phase() || x_.has_empty_phase();
   }
 
-  [[nodiscard]] CONVKIT_COMPACT constexpr sublayer make(per_axis set, per_axis first) const {
+  [[nodiscard]] CONVKIT_COLD_IN_FIRMWARE constexpr sublayer make(per_axis set,
+                                                                 per_axis first) const {
     const per_axis sets = filled_sets();
     sublayer s{layer_, weights_of(layer_), lesser(set.z, lesser(set.y, set.x)) < 0,
                0,      tap_sets() - 1,     layer_.taps()};

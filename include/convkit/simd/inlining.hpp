@@ -6,7 +6,15 @@
 
 #include "target.hpp"
 
-// NOINLINE, for a function that clang, or GCC at -Og, would otherwise unroll to kilobytes of a
+// For what packs weights or cuts a layer into phases, whose speed matters less than a Cortex-M's
+// flash. Elsewhere it is not cold, since its callers would then be compiled for size too.
+#if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
+#define CONVKIT_COLD_IN_FIRMWARE CONVKIT_COLD
+#else
+#define CONVKIT_COLD_IN_FIRMWARE CONVKIT_NOINLINE
+#endif
+
+// NOINLINE, for a kernel that clang, or GCC at -Og, would otherwise unroll to kilobytes of a
 // Cortex-M's flash.
 #if !defined(__ARM_ARCH_PROFILE) || __ARM_ARCH_PROFILE != 'M' || !defined(__OPTIMIZE__) || \
     defined(__OPTIMIZE_SIZE__)

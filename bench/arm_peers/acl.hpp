@@ -88,7 +88,7 @@ workspace_bytes run_acl(problem<T>& p, const std::string& region) {
   acl::Allocator allocator;
 
   Function function(manager);
-  const auto configure = [&](auto... options) {
+  const auto configure = [&](const auto&... options) {
     if (!Function::validate(in.info(), w.info(), b.info(), out.info(), options...)) return false;
     function.configure(&in, &w, &b, &out, options...);
     return true;

@@ -49,8 +49,8 @@ int main(int argc, char** argv) try {
   check(xnn_initialize(nullptr));
   const acl::CPUInfo& cpu = acl::Scheduler::get().cpu_info();
   std::fprintf(stderr, "ACL sees model %d, dot product %d; XNNPACK sees MIDR %#x, dot product %d\n",
-               static_cast<int>(cpu.get_cpu_model()), cpu.has_dotprod(), cpuinfo_get_core(0)->midr,
-               cpuinfo_has_arm_neon_dot());
+               static_cast<int>(cpu.get_cpu_model()), static_cast<int>(cpu.has_dotprod()),
+               cpuinfo_get_core(0)->midr, static_cast<int>(cpuinfo_has_arm_neon_dot()));
 
   std::puts("region,workspace_bytes");
   for (const bench::layer& layer : layers) {

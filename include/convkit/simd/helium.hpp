@@ -133,7 +133,10 @@ CONVKIT_INLINE void transpose(floats (&square)[4]) {
   for (isize i = 0; i < 4; ++i) square[i].store(elements + 4 * i);
   const uint32x4_t column = vidupq_n_u32(0, 4);
   for (int i = 0; i < 4; ++i) {
-    square[i] = {vldrwq_gather_shifted_offset_f32(elements + i, column)};
+    // GCC 12 does not know that the intrinsic reads memory, and may move it above the stores.
+    asm("vldrw.u32 %q0, [%1, %q2, uxtw #2]"
+        : "=&w"(square[i].value)
+        : "r"(elements + i), "w"(column), "m"(elements));
   }
 }
 

@@ -1,12 +1,16 @@
 // What compiled models need beside convolution. Only generated code calls it, so it is no part of
-// the API. Tensors are dense. Like `run`, each call checks its buffers before it writes.
+// the API. Like `run`, each call checks its buffers before it writes.
+//
+// A tensor is dense or a view (operator/view.hpp), and a call is whole or a part
+// (operator/part.hpp).
 #pragma once
 
 #include "convkit.hpp"
 #include "operator/arena.hpp"
 #include "operator/binary.hpp"
+#include "operator/mean.hpp"
 #include "operator/move.hpp"
-#include "operator/reduce.hpp"
+#include "operator/pool.hpp"
 #include "operator/resize.hpp"
 #include "operator/rows.hpp"
 #include "operator/softmax.hpp"

@@ -100,4 +100,26 @@ CONVKIT_NOINLINE status combine(span<const T> a, span<const T> b, span<T> to,
   return result;
 }
 
+// For views or parts. An input is broadcast along the axes whose pitch is zero, and the output may
+// be exactly an input.
+template <binary Kind, class A, class B, class To, class T, class... Part>
+CONVKIT_NOINLINE status combine(A a, B b, To to, extent e, const binary_numbers<T>& numbers,
+                                Part... part) {
+  const status result = first_refusal(
+      check_tensors(a, e, to, e, in_place::allowed, broadcasting::allowed),
+      check_tensors(b, e, to, e, in_place::allowed, broadcasting::allowed), check_part(part)...);
+  if (!result.ok() || e.channels == 0) return result;
+  const view<const T> left = as_view(a, e);
+  const view<const T> right = as_view(b, e);
+  const view<T> target = as_view(to, e);
+  const combiner<Kind, T> kernel(numbers);
+  const auto line = [&](position at, range channels) CONVKIT_INLINE_LAMBDA {
+    kernel.line(left.at(at, channels.first), right.at(at, channels.first),
+                target.at(at, channels.first),
+                {channels.size(), left.pitch.channel, right.pitch.channel});
+  };
+  each_line(e, vec<working<T>>::lanes, line, part...);
+  return result;
+}
+
 CONVKIT_END_OPERATORS

@@ -19,10 +19,11 @@ CONVKIT_BEGIN_OPERATORS
 template <class T>
 using working = std::conditional_t<std::is_integral_v<T>, std::int32_t, float>;
 
-template <class T>
-inline constexpr bool is_byte = std::is_same_v<T, std::int8_t> || std::is_same_v<T, std::uint8_t>;
-
 enum class in_place : bool { never, allowed };
+
+CONVKIT_INLINE constexpr status tensors_overlap() {
+  return overlap("the input and the output overlap");
+}
 
 template <class From, class To>
 CONVKIT_INLINE status check_tensors(span<const From> from, isize read, span<To> to, isize written,
@@ -35,7 +36,7 @@ CONVKIT_INLINE status check_tensors(span<const From> from, isize read, span<To> 
   if ((sharing == in_place::allowed && is_same) ||
       !region_of(from, read).overlaps(region_of(to, written)))
     return {};
-  return overlap("the input and the output overlap");
+  return tensors_overlap();
 }
 
 // An output gains the zero point, and is clamped.

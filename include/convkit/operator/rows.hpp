@@ -7,7 +7,7 @@
 #include <cstddef>
 
 #include "../core/stream_state.hpp"
-#include "reduce.hpp"
+#include "pool.hpp"
 #include "unary.hpp"
 
 CONVKIT_BEGIN_OPERATORS
@@ -62,12 +62,24 @@ struct convolution_link {
   }
 };
 
+template <class T>
+using row_call = void (*)(const pool_layer<T>&, const T*, isize, isize, T*);
+
+template <pooling Kind, class T>
+CONVKIT_INLINE row_call<T> pool_row_for(const pool_layer<T>& layer) {
+  return with_lanes<Kind, T>(layer.channels, [](auto lane) CONVKIT_INLINE_LAMBDA {
+    return row_call<T>{pool_row<Kind, typename decltype(lane)::type>};
+  });
+}
+
 // It keeps a window's rows in a ring.
 template <pooling Kind, class T>
 struct pool_link {
   const pool_layer<T>& layer;
   span<T> ring;
   isize seen = 0, written = 0;
+  // Chosen here, where the layer is still a constant.
+  row_call<T> next_row = pool_row_for<Kind>(layer);
 
   [[nodiscard]] status reset() const {
     return check_buffer(ring, layer.y.window * layer.input_row(), about_workspace);
@@ -84,7 +96,7 @@ struct pool_link {
               matrix<T>{ring.data() + seen++ % layer.y.window * layer.input_row(), 0, 1}, 1,
               layer.input_row());
     for (T* to = output.data(); written < due; to += layer.output_row())
-      pool_row<Kind>(layer, ring.data(), layer.y.window, written++, to);
+      next_row(layer, ring.data(), layer.y.window, written++, to);
     return {{}, static_cast<std::size_t>(count)};
   }
 };

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "../kernel/epilogue/activate.hpp"
-#include "common.hpp"
+#include "part.hpp"
 
 CONVKIT_BEGIN_OPERATORS
 
@@ -19,6 +19,13 @@ CONVKIT_NOINLINE status softmax(const Function& function, span<const From> from,
   for (isize first = 0; result.ok() && length > 0 && first + length <= size; first += length)
     copy.apply(from.data() + first, to.data() + first, length);
   return result;
+}
+
+// Along each line, for views or parts.
+template <class Function, class From, class To, class... Part>
+CONVKIT_NOINLINE status softmax(const Function& function, From from, To to, extent e,
+                                Part... part) {
+  return apply_to_lines(function, from, to, e, e.channels, in_place::never, part...);
 }
 
 // Combines `start` and the first `count` values of term(at), a vector at a time and then by lane.

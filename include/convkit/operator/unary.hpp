@@ -2,7 +2,8 @@
 #pragma once
 
 #include "../kernel/epilogue/activate.hpp"
-#include "common.hpp"
+#include "../simd/convert.hpp"
+#include "part.hpp"
 
 CONVKIT_BEGIN_OPERATORS
 
@@ -13,6 +14,12 @@ CONVKIT_NOINLINE status map(const Function& function, span<const From> from, spa
   const status result = check_tensors(from, count, to, count, in_place::allowed);
   if (result.ok()) Function(function).apply(from.data(), to.data(), count);
   return result;
+}
+
+// For views or parts. Dense tensors are quickest as one line.
+template <class Function, class From, class To, class... Part>
+CONVKIT_NOINLINE status map(const Function& function, From from, To to, extent e, Part... part) {
+  return apply_to_lines(function, from, to, e, alignment, in_place::allowed, part...);
 }
 
 template <activation_kind Kind>
@@ -35,7 +42,7 @@ struct byte_lookup {
   CONVKIT_INLINE void apply(const From* from, To* to, isize count) const {
     static_assert(is_byte<From>);
     const auto* const indices = reinterpret_cast<const std::uint8_t*>(from);
-    if constexpr (is_byte<To>) {
+    if constexpr (is_byte<To> && vec<std::int32_t>::lanes > 1) {
       byte_map<vec<std::int32_t>>(reinterpret_cast<const std::uint8_t*>(entries))
           .look_up(indices, reinterpret_cast<std::uint8_t*>(to), count);
     } else {
@@ -100,9 +107,17 @@ struct quantize {
   // A NaN becomes the zero point.
   template <class To>
   CONVKIT_INLINE void apply(const float* from, To* to, isize count) const {
-    for (isize i = 0; i < count; ++i) {
-      const std::int32_t steps = is_nan(from[i]) ? 0 : nearest_integer(from[i] / scale);
-      to[i] = static_cast<To>(clamped(steps + zero_point, lowest_of<To>, highest_of<To>));
+    if constexpr (converts_vectors) {
+      const output_range<To> output{zero_point, lowest_of<To>, highest_of<To>};
+      for (isize i = 0; i < count; i += vec<float>::lanes) {
+        const vec<float> x = load_up_to(as<float>{}, from + i, count - i);
+        output.store(nearest_integers(divided(x, scale)), to + i, count - i);
+      }
+    } else {
+      for (isize i = 0; i < count; ++i) {
+        const std::int32_t level = is_nan(from[i]) ? 0 : nearest_integer(from[i] / scale);
+        to[i] = static_cast<To>(clamped(level + zero_point, lowest_of<To>, highest_of<To>));
+      }
     }
   }
 };
@@ -113,7 +128,17 @@ struct dequantize {
 
   template <class From>
   CONVKIT_INLINE void apply(const From* from, float* to, isize count) const {
-    for (isize i = 0; i < count; ++i) to[i] = scale * static_cast<float>(from[i] - zero_point);
+    using vector = vec<working<From>>;
+    isize i = 0;
+    if constexpr (converts_vectors) {
+      // Helium and ARMv7 would flush a subnormal scale to zero.
+      const isize whole = bits_of(scale) < 1U << 23 ? 0 : count & -vector::lanes;
+      for (; i < whole; i += vector::lanes) {
+        const vector levels = vector::load(from + i) - vector::broadcast(zero_point);
+        (all(scale) * to_floats(levels)).store(to + i);
+      }
+    }
+    for (; i < count; ++i) to[i] = scale * static_cast<float>(from[i] - zero_point);
   }
 };
 

@@ -39,6 +39,18 @@ using ints = vec<std::int32_t>;
 CONVKIT_INLINE ints at_least(ints x, ints low) { return {vmaxq_s32(x.value, low.value)}; }
 CONVKIT_INLINE ints at_most(ints x, ints high) { return {vminq_s32(x.value, high.value)}; }
 
+CONVKIT_INLINE ints load_first(as<std::int32_t> /*type*/, const std::int8_t* from, isize count) {
+  return {vldrbq_z_s32(from, vctp32q(static_cast<std::uint32_t>(count)))};
+}
+
+CONVKIT_INLINE ints load_first(as<std::int32_t> /*type*/, const std::uint8_t* from, isize count) {
+  return {vreinterpretq_s32_u32(vldrbq_z_u32(from, vctp32q(static_cast<std::uint32_t>(count))))};
+}
+
+CONVKIT_INLINE ints load_first(as<std::int32_t> /*type*/, const std::int16_t* from, isize count) {
+  return {vldrhq_z_s32(from, vctp32q(static_cast<std::uint32_t>(count)))};
+}
+
 CONVKIT_INLINE void store_first(ints values, std::int8_t* to, isize count) {
   vstrbq_p_s32(to, values.value, vctp32q(static_cast<std::uint32_t>(count)));
 }
@@ -138,6 +150,10 @@ CONVKIT_INLINE void transpose(floats (&square)[4]) {
         : "=&w"(square[i].value)
         : "r"(elements + i), "w"(column), "m"(elements));
   }
+}
+
+CONVKIT_INLINE floats load_first(as<float> /*type*/, const float* from, isize count) {
+  return {vldrwq_z_f32(from, vctp32q(static_cast<std::uint32_t>(count)))};
 }
 
 CONVKIT_INLINE void store_first(floats values, float* to, isize count) {

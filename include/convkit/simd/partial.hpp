@@ -35,6 +35,12 @@ CONVKIT_INLINE vec<T> load_every(as<T> type, const Stored* from, constant<Step> 
   return gather_lanes(type, from, Step, {0, vec<T>::lanes});
 }
 
+// Loads the first `count` lanes, which are fewer than all, and zeros after them.
+template <class T, class Stored>
+CONVKIT_INLINE vec<T> load_first(as<T> type, const Stored* from, isize count) {
+  return load_lanes(type, from, range{0, count});
+}
+
 // Stores the first `count` lanes, which are fewer than all.
 template <class T, class Stored>
 CONVKIT_INLINE void store_first(vec<T> values, Stored* to, isize count) {
@@ -67,7 +73,7 @@ inline constexpr bool has_masks = false;
 template <class T, class Stored>
 CONVKIT_INLINE vec<T> load_up_to(as<T> type, const Stored* from, isize count) {
   if (vec<T>::lanes == 1 || count >= vec<T>::lanes) return vec<T>::load(from);
-  return load_lanes(type, from, range{0, count});
+  return load_first(type, from, count);
 }
 
 template <class T, class Stored>

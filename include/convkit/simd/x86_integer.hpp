@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "xsimd.hpp"
 
@@ -125,6 +126,21 @@ CONVKIT_INLINE ints at_most(ints x, ints high) {
 }
 
 CONVKIT_INLINE ints operator<<(ints x, int count) { return {x.value << count}; }
+
+#if CONVKIT_X86_INTEGER_BYTES == 64
+template <class Byte>
+CONVKIT_INLINE std::enable_if_t<is_byte<Byte>, ints> load_first(as<std::int32_t> /*type*/,
+                                                                const Byte* from, isize count) {
+  Byte elements[ints::lanes];
+  store_word(elements, _mm_maskz_loadu_epi8(lane_mask({0, count}), from));
+  return ints::load(elements);
+}
+
+CONVKIT_INLINE ints load_first(as<std::int32_t> /*type*/, const std::int16_t* from, isize count) {
+  return ints::from_bits(
+      _mm512_cvtepi16_epi32(_mm256_maskz_loadu_epi16(lane_mask({0, count}), from)));
+}
+#endif
 
 // Adds to each sum the two products of the 16-bit halves of a's and b's lanes.
 CONVKIT_INLINE ints multiply_add_pairs(ints sum, ints a, ints b) {

@@ -71,6 +71,37 @@ struct byte_map<ints> {
   }
 };
 
+#elif CONVKIT_X86_INTEGER_BYTES == 32
+
+// One shuffle looks in 16 entries, and gives zero for an index whose top bit is set.
+template <>
+struct byte_map<ints> {
+  const std::uint8_t* table;
+
+  CONVKIT_INLINE explicit byte_map(const std::uint8_t* entries) : table(entries) {}
+
+  CONVKIT_INLINE void look_up(const std::uint8_t* from, std::uint8_t* to, isize count) const {
+    for (; count >= 32; count -= 32, from += 32, to += 32) {
+      const auto indices = load_word<__m256i>(from);
+      __m256i within = indices & _mm256_set1_epi8(127);
+      __m256i halves[2]{};
+      repeat<8>([&](int i) CONVKIT_INLINE_LAMBDA {
+        const __m256i chosen = _mm256_adds_epu8(within, _mm256_set1_epi8(128 - 16));
+        halves[0] |= _mm256_shuffle_epi8(sixteen_at(16 * i), chosen);
+        halves[1] |= _mm256_shuffle_epi8(sixteen_at(16 * i + 128), chosen);
+        within = _mm256_sub_epi8(within, _mm256_set1_epi8(16));
+      });
+      store_word(to, _mm256_blendv_epi8(halves[0], halves[1], indices));
+    }
+    look_up_each(from, to, count, table);
+  }
+
+ private:
+  [[nodiscard]] CONVKIT_INLINE __m256i sixteen_at(int first) const {
+    return _mm256_broadcastsi128_si256(load_word<__m128i>(table + first));
+  }
+};
+
 #endif
 
 CONVKIT_END_X86

@@ -1,0 +1,57 @@
+// The mean over one axis.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "divide.hpp"
+#include "part.hpp"
+
+CONVKIT_BEGIN_OPERATORS
+
+// A tensor as three axes. To a view, they are its images, pixels and channels.
+struct middle_axis {
+  isize before, count, after;
+};
+
+// Over the middle axis. For integers, `factor` includes the division by its length.
+template <class From, template <class> class To, class T, class... Part>
+CONVKIT_NOINLINE status mean(From from, To<T> to, middle_axis shape, output_range<T> output,
+                             [[maybe_unused]] std::int32_t input_zero_point = 0,
+                             [[maybe_unused]] scale_factor factor = {}, Part... part) {
+  using vector = vec<working<T>>;
+  const extent read{shape.before, 1, shape.count, shape.after};
+  const extent written{shape.before, 1, 1, shape.after};
+  const status result = first_refusal(check_tensors(from, read, to, written), check_part(part)...);
+  if (!result.ok()) return result;
+  const view<const T> source = as_view(from, read);
+  const view<T> target = as_view(to, written);
+  const portion mine = portion_of(shape.before, shape.after, vector::lanes, part...);
+  for (isize i = mine.lines.first; i < mine.lines.last; ++i) {
+    const position at{i, 0, 0};
+    const T* const first = source.at(at, 0);
+    for (isize c = mine.channels.first; c < mine.channels.last; c += vector::lanes) {
+      const auto term = [&](isize j) {
+        return load_up_to(as<working<T>>{}, first + j * source.pitch.pixel + c,
+                          mine.channels.last - c);
+      };
+      // Sums of a few terms keep a float's error small, and do not wait for each other.
+      vector total = vector::broadcast(0);
+      for (isize j = 0; j < shape.count;) {
+        vector few = term(j++);
+        for (const isize end = lesser(j + 15, shape.count); j < end; ++j) few = few + term(j);
+        total = total + few;
+      }
+      if constexpr (std::is_integral_v<T>) {
+        total = vector_factor(factor)(
+            total - vector::broadcast(input_zero_point * static_cast<std::int32_t>(shape.count)));
+      } else {
+        total = divisor<T>(shape.count).mean_of(total);
+      }
+      output.store(total, target.at(at, c), mine.channels.last - c);
+    }
+  }
+  return result;
+}
+
+CONVKIT_END_OPERATORS

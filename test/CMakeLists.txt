@@ -83,6 +83,7 @@ endforeach()
 
 # The rest use the library's templates directly, with the build's own flags.
 if("default" IN_LIST CONVKIT_VARIANTS OR "sanitized" IN_LIST CONVKIT_VARIANTS)
+  convkit_tests(operators operator_test.cpp)
   convkit_tests(api fixed_test.cpp number_test.cpp plan_test.cpp stages_test.cpp support/oracle.cpp
     support/problem.cpp support/random_problem.cpp standard_test.cpp)
   set_source_files_properties(fixed_test.cpp PROPERTIES

@@ -1,5 +1,5 @@
 // A small block on the stack, for results that a kernel's store cannot take all the way. A kernel
-// fills it a few rows at a time, and `flush` takes those to the output.
+// fills it a few rows at a time, and flush.hpp takes those to the output.
 #pragma once
 
 #include <cstdint>
@@ -23,11 +23,12 @@ struct stack_block {
   using total = std::conditional_t<Format::has_wide_totals, wide, raw>;
 
   // In totals. At least a Winograd tile of the widest panel, and two rows of it in each half.
-  static constexpr isize capacity =
-      greater(machine::stack_block_bytes * (machine::small_code && !Format::is_integer ? 2 : 1) /
-                  bytes_of<total>,
-              (Format::is_integer ? 4 : 10) * (registers<typename Format::sum> >= 32 ? 4 : 2) *
-                  Format::lanes);
+  static constexpr isize least_capacity = (Format::is_integer ? 4 : 10) *
+                                          (registers<typename Format::sum> >= 32 ? 4 : 2) *
+                                          Format::lanes;
+  static constexpr isize bytes =
+      machine::stack_block_bytes * (machine::small_code && !Format::is_integer ? 2 : 1);
+  static constexpr isize capacity = greater(bytes / bytes_of<total>, least_capacity);
 
   store target;  // What a kernel writes through.
   raw* sums;
@@ -36,7 +37,7 @@ struct stack_block {
   bool holds_outputs;  // Whether `target` requantises, so that `sums` holds no sums.
   activator activate;  // Null if `target` has clamped.
 
-  // Stands in for a block where the kernel stores straight into the output. It needs no `flush`.
+  // Stands in for a block where the kernel stores straight into the output. It is never flushed.
   CONVKIT_INLINE static stack_block none(const run_output<Format>& out, place to,
                                          block_shape shape) {
     return {out.direct_store(to, shape.columns), nullptr, nullptr, shape.rows, 0, false, nullptr};
@@ -44,35 +45,15 @@ struct stack_block {
 
   // `sums` has room for `capacity` values and a vector, and `wide_totals` for as many if the format
   // has them.
-  CONVKIT_INLINE static stack_block over(raw* sums, [[maybe_unused]] wide* wide_totals,
+  CONVKIT_INLINE static stack_block over(raw* sums, wide* wide_totals,
                                          const run_output<Format>& out, place to,
                                          block_shape shape) {
     const isize step = round_up(shape.columns, Format::lanes);
     stack_block block{
         store::raw(sums, step, shape.columns), sums, nullptr, 0, step, false, out.activate};
-    isize room = capacity;
-    if (shape.passes > 1 || out.needs_wide_totals()) {
-      if constexpr (Format::has_wide_totals) {
-        block.totals = wide_totals;
-      } else {
-        room /= 2;
-        block.totals = sums + room + Format::lanes;
-      }
-    } else if constexpr (Format::requantizes) {
-      if (out.may_requantize()) {
-        room *= bytes_of<raw> / bytes_of<output_type>;
-        block.holds_outputs = true;
-        block.target = out.direct_store(to, shape.columns);
-        block.target.output = reinterpret_cast<output_type*>(sums);
-        block.target.step = block.target.width = step;
-      }
-    } else if constexpr (std::is_same_v<store, clamp_store<float, float>>) {
-      // A clamp is cheaper in the registers, if nothing has to come before it.
-      if (!out.has_residual() && out.function.is_clamp()) {
-        block.target.limits = out.limits();
-        block.activate = nullptr;
-      }
-    }
+    const isize room = shape.passes > 1 || out.needs_wide_totals()
+                           ? block.keep_totals(wide_totals)
+                           : block.finish_in_store(out, to, shape.columns);
     block.rows = shape.rows <= room && shape.rows * step <= room
                      ? shape.rows
                      : call_inlined_if<Format::is_fixed, rows_within>(room, step, shape.granule);
@@ -83,34 +64,39 @@ struct stack_block {
     if (totals != nullptr) add_pass(totals, sums, count * step, is_first);
   }
 
-  // Takes the first rows to the output, short of any table.
-  CONVKIT_INLINE static void flush(const stack_block& block, const run_output<Format>& out,
-                                   place to, isize count, isize columns) {
-    matrix<raw> sums{block.sums, block.step, 1};
-    if constexpr (!Format::has_wide_totals) {
-      if (block.totals != nullptr) sums.data = block.totals;
-    }
-    const unfinished<raw, output_type> values{
-        sums,
-        {out.output + to.offset, to.row_step, to.column_step},
-        out.has_residual() ? out.residual + to.offset : nullptr,
-        count,
-        columns};
-    if constexpr (Format::requantizes) {
-      if (!block.holds_outputs) {
-        rescale(out, block.totals, values, to.slot);
-        if (store_levels(out, values.merged())) return;
-      }
-      deliver(out, values.template holding<output_type>().merged());
-    } else if constexpr (Format::is_integer) {
-      finish_shifted(values, out.recipe.range, *out.rare, out.function);
+ private:
+  // Finds a place for the totals. Returns how many values the block then holds.
+  CONVKIT_INLINE isize keep_totals([[maybe_unused]] wide* wide_totals) {
+    if constexpr (Format::has_wide_totals) {
+      totals = wide_totals;
+      return capacity;
     } else {
-      finish_reals(values.merged(), block.activate, out.function.a, out.function.b);
+      totals = sums + capacity / 2 + Format::lanes;
+      return capacity / 2;
     }
   }
 
- private:
-  using output_type = typename Format::output;
+  // Has the kernel requantise or clamp whole sums in its registers, if nothing must come before
+  // that. Returns how many values the block then holds.
+  CONVKIT_INLINE isize finish_in_store([[maybe_unused]] const run_output<Format>& out,
+                                       [[maybe_unused]] place to, [[maybe_unused]] isize columns) {
+    if constexpr (Format::requantizes) {
+      using output = typename Format::output;
+      if (out.may_requantize()) {
+        holds_outputs = true;
+        target = out.direct_store(to, columns);
+        target.output = reinterpret_cast<output*>(sums);
+        target.step = target.width = step;
+        return capacity * (bytes_of<raw> / bytes_of<output>);
+      }
+    } else if constexpr (std::is_same_v<store, clamp_store<float, float>>) {
+      if (!out.has_residual() && out.function.is_clamp()) {
+        target.limits = out.limits();
+        activate = nullptr;
+      }
+    }
+    return capacity;
+  }
 
   // Prefers a count that also transposes in whole vectors.
   CONVKIT_INLINE static isize rows_within(isize room, isize step, isize granule) {
@@ -130,54 +116,6 @@ struct stack_block {
         (vec<raw>::load(totals + at) + vec<raw>::load(sums + at)).store(totals + at);
       }
     }
-  }
-
-  // From sums to levels from the zero point.
-  template <class Values>
-  CONVKIT_INLINE static void rescale(const run_output<Format>& out,
-                                     [[maybe_unused]] const total* totals, const Values& values,
-                                     isize slot) {
-    filter_parameters mine{out.filters.multipliers + slot, out.filters.shifts + slot, nullptr};
-    if constexpr (Format::has_wide_totals) {
-      if (out.needs_wide_totals()) {
-        mine.wide_start = out.filters.wide_start + slot;
-        rescale_totals(totals, values.sums, values.rows, out.recipe, mine);
-        return;
-      }
-      for (isize i = 0; totals != nullptr && i < values.rows * values.sums.row_step; ++i)
-        values.sums.data[i] = static_cast<raw>(totals[i]);
-    }
-    const integer_recipe copy = out.recipe;  // So that the address of `out` stays private.
-    rescale_block<output_type>(values.sums, values.rows, copy, mine);
-  }
-
-  // Stores levels in the output and returns true, or else narrows them in place for `deliver`.
-  template <class Values>
-  CONVKIT_INLINE static bool store_levels(const run_output<Format>& out, const Values& values) {
-    const isize count = values.rows * values.sums.row_step;
-    if (out.has_residual() && !out.rare->has_residual) add_plain(values);
-    if constexpr (!Format::has_table) {
-      if (!out.function.is_clamp())
-        activate_levels(values.sums.data, count, *out.rare, out.activate, out.function);
-    }
-    const bool stores = values.output.column_step == 1 && !out.adds_quantized();
-    if (stores) {
-      store_block(values, out.recipe.range);
-    } else {
-      narrow_block<output_type>(values.sums.data, count, out.recipe.range);
-    }
-    return stores;
-  }
-
-  // Takes requantised values to the output.
-  CONVKIT_INLINE static void deliver(const run_output<Format>& out,
-                                     const unfinished<output_type, output_type>& values) {
-    if (out.adds_quantized()) {
-      add_quantized(values, out.rare->residual);
-      if (values.output.column_step == 1) return;
-    }
-    copy_block(matrix<const output_type>{values.sums.data, values.sums.row_step, 1}, values.output,
-               values.rows, values.columns);
   }
 };
 

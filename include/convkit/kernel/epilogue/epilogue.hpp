@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "block.hpp"
+#include "flush.hpp"
 
 CONVKIT_BEGIN_DETAIL
 
@@ -83,7 +83,7 @@ struct epilogue : run_output<Format> {
 
   CONVKIT_INLINE void flush(const block& held, place to, isize rows, isize columns) const {
     constexpr bool copies = Format::is_fixed && wants_least_code;
-    call_inlined_if<Format::is_fixed && !wants_least_code, block::flush>(
+    call_inlined_if<Format::is_fixed && !wants_least_code, flush_block<Format>>(
         passed<block, copies>(held), passed<run_output<Format>, copies>(out()), to, rows, columns);
   }
 

@@ -11,37 +11,12 @@
 // is multiplied by a plain copy of the weights.
 #pragma once
 
-#include <cstdint>
-#include <type_traits>
-
 #include "../kernel/winograd/plain_passes.hpp"
-#include "cost.hpp"
 #include "multiply.hpp"
-#include "winograd_error.hpp"
-#include "winograd_grid.hpp"
+#include "winograd_schedule.hpp"
 #include "winograd_screen.hpp"
 
 CONVKIT_BEGIN_DETAIL
-
-constexpr status check_tiling(const geometry& g, const tile_shape& shape) {
-  if (g.y.kernel != shape.y.kernel || g.x.kernel != shape.x.kernel || g.varies.taps) {
-    return unsupported("the kernel size differs from the Winograd policy's");
-  }
-  if (g.y.stride != shape.y.stride || g.x.stride != shape.x.stride) {
-    return unsupported("the Winograd policy needs a stride of 1");
-  }
-  if ((g.y.stride > 1 && g.y.dilation > 1) || (g.x.stride > 1 && g.x.dilation > 1)) {
-    return unsupported("Winograd does not take a layer that is both strided and dilated");
-  }
-  if (g.z.kernel > 8) return unsupported("Winograd takes a kernel depth of at most 8");
-  // Tiles overhang the windows that the layer itself was checked for.
-  const auto fits = [](const axis& a, isize in, isize out) {
-    const wide reach = wide{a.output} * a.stride + wide{2} * max_points * a.dilation;
-    return capped_product(reach, greater(in, out)) <= 2 * max_elements;
-  };
-  const bool all_fit = fits(g.y, g.in.row, g.out.row) && fits(g.x, g.in.pixel, g.out.pixel);
-  return all_fit ? status{} : size_overflow;
-}
 
 // Multiplies `tiles` rows by one panel at one point, into raw sums.
 template <class Known = known_tiles<>, class Loop>
@@ -56,49 +31,13 @@ CONVKIT_INLINE void multiply_point(gemm_job<Loop>& job, typename Loop::sum* to, 
 
 // All tile shapes share it.
 template <class Format>
-struct winograd_engine {
-  using format = Format;
-  using operand = typename transforms<Format>::operand;
-  using loop = inner_loop<operand, operand, typename Format::sum>;
-  using weight_format = winograd_format<loop>;
+struct winograd_engine : winograd_scheduler<Format> {
+  using base = winograd_scheduler<Format>;
+  using base::held, base::shape, base::weights;
+  using typename base::grid, typename base::loop, typename base::operand, typename base::sum;
+  using typename base::weight_format;
 
-  tile_shape shape;
-  bool may_screen;
   transforms<Format> kernels, plain_kernels;
-
-  [[nodiscard]] constexpr weight_format weights(bool fast_math) const {
-    return {{}, shape, may_screen && !fast_math};
-  }
-
-  [[nodiscard]] CONVKIT_COLD constexpr schedule make_schedule(const geometry& g,
-                                                              const option_fields& options) const {
-    const status fit = check(g, options);
-    if (!fit.ok()) return refusal(fit);
-    // Runs of tiles go along x, so a lone column is better seen as a row.
-    if (g.x.output == 1 && shape.x.points == 1 && shape.y.points > 1) {
-      schedule s = swapped().make_schedule(reshaped(g, reshaping::swapped), options);
-      s.view = reshaping::swapped;
-      return s;
-    }
-    schedule best = best_block(g, options, 0, 1);
-    const isize count = panels<loop>(g).per_group();
-    const bool has_slabs = (has_caches || best.workspace > usable_workspace(options)) &&
-                           clamp_store<sum, sum>::can_add && shape.subkernels() == 1;
-    for (isize slab = machine::most_slab_channels;
-         has_slabs && slab * g.z.kernel >= machine::most_slab_channels / 2; slab /= 2) {
-      for (isize passes = 1; slab < g.channels && slab >= machine::least_slab_channels &&
-                             passes <= lesser(count, machine::most_panel_sets);
-           passes *= 2) {
-        const schedule s = best_block(g, options, slab, divide_up(count, passes));
-        const bool fits = s.workspace <= usable_workspace(options);
-        if (fits && (best.workspace > usable_workspace(options) ||
-                     s.cycles < machine::slabs_cycles * best.cycles))
-          best = s;
-      }
-    }
-    share_out(best, panels<loop>(g).count(), best.rows, options);
-    return best;
-  }
 
   template <class Sizes = known_sizes<>>
   void run(const geometry& g, const schedule& s, const operands<Format>& with, range parts) const {
@@ -109,7 +48,7 @@ struct winograd_engine {
 
  private:
   [[nodiscard]] constexpr winograd_engine swapped() const {
-    return {{shape.x, shape.y}, may_screen, kernels, plain_kernels};
+    return {base::swapped(), kernels, plain_kernels};
   }
 
   template <class Known>
@@ -117,7 +56,7 @@ struct winograd_engine {
                   range parts) const {
     const grid tiles(g, shape);
     const panels<loop> all(g);
-    block_task task{g, s, with, tiles, lay_out(g, s), {}, false, false, -1};
+    block_task task{g, s, with, tiles, this->lay_out(g, s), {}, false, false, -1};
     for (isize part = parts.first; part < parts.last; ++part) {
       const part_index at = split(s, part);
       const range whole = piece(at.block, s.rows, static_cast<isize>(tiles.tiles()));
@@ -137,89 +76,18 @@ struct winograd_engine {
     }
   }
 
-  using sum = typename Format::sum;
-  using grid = tile_grid<Format>;
-
-  // The workspace: transformed inputs, then products, then the grid's scratch. Steps are in
-  // elements and offsets in bytes.
-  struct layout {
-    wide row_step, input_step, product_step, products, scratch, end;
-  };
-
   struct block_task {
     const geometry& g;
     const schedule& s;
     const operands<Format>& with;
     const grid& tiles;
-    layout at;
+    winograd_layout at;
     range rows;
     bool is_alone, is_wild;
     isize transformed;  // The first channel of the slab that the workspace holds.
 
     [[nodiscard]] bool sums_plainly() const { return !Format::is_integer && is_wild; }
   };
-
-  [[nodiscard]] constexpr status check(const geometry& g, const option_fields& options) const {
-    const status fit = check_tiling(g, shape);
-    if (!fit.ok()) return fit;
-    if (options.plain_sums) return unsupported("Winograd does not make plain_sums");
-    constexpr int largest = std::is_unsigned_v<typename Format::input> ? 255 : 128;
-    if (Format::is_integer && !winograd_sums_fit(g, largest, largest))
-      return {status_code::accumulator_overflow,
-              "integer Winograd's sums could overflow with this many channels"};
-    return grid(g, shape).tiles() > max_elements ? size_overflow : status{};
-  }
-
-  // An odd number of cache lines, so that the points of a tile fall into different sets.
-  template <class T>
-  static constexpr wide spread(wide count) {
-    const wide lines = divide_up(count * bytes_of<T>, alignment);
-    return (has_caches ? lines | 1 : lines) * alignment / bytes_of<T>;
-  }
-
-  static constexpr isize held(const geometry& g, const schedule& s) {
-    return s.slab > 0 ? s.slab : g.channels;
-  }
-
-  [[nodiscard]] constexpr layout lay_out(const geometry& g, const schedule& s) const {
-    const grid tiles(g, shape);
-    layout at{};
-    at.row_step = g.z.kernel * tiles.tap_length(held(g, s));
-    at.input_step = spread<operand>(s.rows * at.row_step);
-    at.product_step = spread<sum>(wide{s.rows} * panels<loop>(g).max_width());
-    at.products = shape.points() * at.input_step * bytes_of<operand>;
-    at.scratch = at.products + s.panels * at.product_step * shape.points() * bytes_of<sum>;
-    at.end = at.scratch + tiles.scratch_bytes(s.rows, held(g, s));
-    return at;
-  }
-
-  // The cheapest that fits, or else the smallest. A larger one must earn its memory.
-  [[nodiscard]] CONVKIT_COLD constexpr schedule best_block(const geometry& g,
-                                                           const option_fields& options, isize slab,
-                                                           isize panel_count) const {
-    const auto tiles = static_cast<isize>(grid(g, shape).tiles());
-    const isize tile =
-        loop::max_rows(static_cast<int>(panels<loop>(g).max_width() / Format::lanes));
-    const isize largest =
-        !has_caches && !options.workspace_given ? tile : machine::winograd_register_tiles * tile;
-    schedule s{};
-    s.panels = panel_count;
-    s.slab = slab;
-    s.run = Format::is_integer ? g.channels
-                               : greater(run_length(shape, g, options.fast_math) / g.z.kernel, 1);
-    schedule best{};
-    for (isize most = 1; most <= largest; most += most < 2 * tile ? 1 : tile) {
-      // Whole register tiles, unless fewer blocks do.
-      s.rows = tiles < most + tile && most >= 2 * tile ? tiles : lesser(tiles, most);
-      s.blocks = divide_up(tiles, s.rows);
-      s.workspace = lay_out(g, s).end;
-      if (most > 1 && s.workspace > usable_workspace(options)) continue;
-      s.cycles = cycles(g, s);
-      if (most == 1 || s.cycles < machine::larger_block_cycles * best.cycles) best = s;
-      if (s.blocks == 1) break;
-    }
-    return best;
-  }
 
   // Cuts the task's tiles down to those that can run together.
   CONVKIT_INLINE void screen(block_task& task, isize group, suspect_area& suspects) const {
@@ -361,71 +229,13 @@ struct winograd_engine {
       }
     }
   }
-
-  // Of one tile.
-  [[nodiscard]] constexpr float transform_cycles(const geometry& g, isize input_passes) const {
-    const auto pass = [](isize lines, const tile_side& side, isize stored) {
-      return side.points == 1
-                 ? 0
-                 : times(lines,
-                         times(side.points, 1 + machine::point_pair_vectors * times(side.points)) +
-                             times(stored));
-    };
-    const tile_side& y = shape.y;
-    const tile_side& x = shape.x;
-    const float inward = pass(x.points, y, y.points) + pass(y.points, x, x.points);
-    const float outward = pass(x.points, y, y.tile) + pass(y.tile, x, x.tile);
-    const float vectors = times(divide_up(g.channels, Format::lanes),
-                                g.channels < Format::lanes ? machine::partial_load_factor : 1);
-    const float copied = g.is_planar() ? times(y.points, x.tile + 1, g.channels) : 0;
-    const float reading = vectors * inward * machine::vector_cycles +
-                          interleave_cycles<typename Format::input>(copied) +
-                          times(machine::point_line_cycles, y.points + x.points) +
-                          2 * machine::call_cycles;
-    return times(input_passes, g.z.kernel, shape.subkernels(), reading) +
-           times(divide_up(g.filters, Format::lanes), outward, machine::vector_cycles) +
-           times(panels<loop>(g).per_group(), machine::call_cycles);
-  }
-
-  [[nodiscard]] constexpr float cycles(const geometry& g, const schedule& s) const {
-    const auto tiles = static_cast<isize>(grid(g, shape).tiles());
-    const isize slabs = divide_up(g.channels, held(g, s));
-    const isize input_passes = slabs == 1 ? 1 : divide_up(panels<loop>(g).per_group(), s.panels);
-    const auto multiplying = [&](isize rows) {
-      const isize depth = shape.subkernels() * divide_up(g.channels, slabs);
-      const isize runs = divide_up(depth, s.run);
-      // Each run after the first adds to the products in memory.
-      const float adding =
-          times(slabs * runs - 1, rows, divide_up(g.filters, Format::lanes), machine::copy_cycles);
-      return times(shape.points(),
-                   times(slabs, runs,
-                         line_cycles<loop>(rows, g.filters, g.z.kernel, divide_up(depth, runs))) +
-                       adding);
-    };
-    const float blocks =
-        times(s.blocks - 1, multiplying(s.rows)) + multiplying(tiles - (s.blocks - 1) * s.rows);
-    float compute = times(g.groups, blocks + times(tiles, transform_cycles(g, input_passes))) +
-                    output_cycles<Format>(g);
-    if constexpr (has_caches) {
-      constexpr float most_crowding = 1e3F;  // So that its square cannot overflow the cycles.
-      const float crowding = lesser(times(s.workspace) / times(machine::l2_bytes), most_crowding);
-      compute *= 1 + times(machine::crowding_factor, Format::lanes, crowding, crowding);
-    }
-    if (!is_accurate(shape)) compute *= machine::fast_tile_margin;
-    // The weights that are read, which leaves out their format's spare steps.
-    return with_weight_traffic(
-        compute,
-        capped_product(panels<loop>(g).all_lanes(), shape.points(), g.z.kernel, shape.subkernels(),
-                       g.channels, bytes_of<typename loop::weight>),
-        s.blocks);
-  }
 };
 
 template <class Format, class Y, class X, bool MayScreen = false>
 struct winograd_tile {
   using engine = winograd_engine<Format>;
 
-  static constexpr engine for_planning() { return {{Y::side, X::side}, MayScreen, {}, {}}; }
+  static constexpr engine for_planning() { return {{{Y::side, X::side}, MayScreen}, {}, {}}; }
   static constexpr engine for_running() {
     engine runnable = for_planning();
     runnable.kernels = transforms_for<Format, Y, X>();

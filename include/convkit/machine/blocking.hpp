@@ -31,6 +31,7 @@ struct default_blocking {
   // Weights in place are repacked a slice at a time, which must still be near when it is used.
   static constexpr fraction slice_of_l2{1, 4};
   static constexpr int slice_preferred_workspaces = 5;  // Without caches.
+  static constexpr fraction slice_of_workspace{1, 2};   // The engine needs the rest.
 
   // A smaller panel of weights is not worth prefetching.
   static constexpr int least_prefetched_bytes = 8192;

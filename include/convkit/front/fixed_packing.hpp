@@ -39,9 +39,8 @@ class fixed_packing {
           const status fit =
               check_zero_points<typename engine::weight_format>(source, Fixed::value);
           if (fit.ok())
-            source.fill(
-                planner<typename Fixed::maker>.weights(Fixed::value.chosen.scheduled.fast_math),
-                Fixed::value.chosen.layout, Fixed::needs.tag, to);
+            source.fill(weights_for<typename Fixed::maker>(Fixed::value),
+                        Fixed::value.chosen.layout, Fixed::needs.tag, to);
           return fit;
         });
     // GCC would skip a call whose result is not used.

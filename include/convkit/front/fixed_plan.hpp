@@ -73,11 +73,13 @@ struct plan_key {
   }
 };
 
+// Small code leaves out the rare terms of an int8 layer's weight zero points.
+template <class T>
+inline constexpr bool fixed_takes_zero_points = !machine::small_code || std::is_unsigned_v<T>;
+
 template <class Planner, class T, class Policy, class Out, wide... Key>
 struct fixed_plan {
-  // Small code leaves out the rare terms of an int8 layer's weight zero points.
-  static constexpr bool takes_zero_points = !machine::small_code || std::is_unsigned_v<T>;
-
+  static constexpr bool takes_zero_points = fixed_takes_zero_points<T>;
   static constexpr plan_request request = plan_key{{Key...}}.request();
   static constexpr plan value = [] {
     plan p = Planner::template make<T, Policy, Out>(request.layer, request.options);

@@ -84,7 +84,7 @@ constexpr status check_zero_points(const Packer& source, const plan& p) {
   if (!WeightFormat::takes_nine_bit_weights(p.layer))
     return {status_code::accumulator_overflow,
             "integer Winograd's sums could overflow with these weight zero points"};
-  return p.facts.needs.takes_zero_points || sizeof(typename WeightFormat::weight) > 1
+  return p.facts.needs.takes_zero_points || !is_byte<typename WeightFormat::weight>
              ? status{}
              : lacks_zero_points;
 }
@@ -103,10 +103,15 @@ CONVKIT_COLD status pack_into(const WeightFormat& order, const Packer& source, c
   return {};
 }
 
+// The weight format of a plan that chose this maker.
+template <class Maker>
+constexpr auto weights_for(const plan& p) {
+  return planner<Maker>.weights(p.chosen.scheduled.fast_math);
+}
+
 template <class Maker, class Packer>
 status pack_for(const Packer& source, const plan& p, packed_weights packed) {
-  return pack_into<typename Maker::engine::format::sum>(
-      planner<Maker>.weights(p.chosen.scheduled.fast_math), source, p, packed);
+  return pack_into<typename Maker::engine::format::sum>(weights_for<Maker>(p), source, p, packed);
 }
 
 CONVKIT_END_DETAIL

@@ -32,7 +32,8 @@ class fixed_scaling {
   constexpr void describe(packed_header& header) const {
     header.recipe.range = {0, function_.has_low() ? Out(function_.a).raw() : -limit - 1,
                            function_.has_high() ? Out(function_.b).raw() : limit};
-    header.recipe.has_table = sizeof(Out) == 1 && !function_.is_clamp();
+    header.recipe.has_table =
+        number<typename number<Out>::stored>::has_table && !function_.is_clamp();
     header.rare.right_shift = right_shift;
     header.rare.fraction = fraction;
   }

@@ -14,7 +14,8 @@ constexpr scaling scaling_of() {
     case meaning::real: return scaling::real;
     case meaning::raw_sum: return scaling::raw;
     case meaning::quantized: return scaling::per_filter;
-    case meaning::fixed_point: return sizeof(Out) == 1 ? scaling::per_filter : scaling::shift;
+    case meaning::fixed_point:
+      return is_byte<typename number<Out>::stored> ? scaling::per_filter : scaling::shift;
   }
   return scaling::real;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../core/geometry.hpp"
-#include "../simd/vec.hpp"
+#include "../simd/target.hpp"
 
 CONVKIT_BEGIN_DETAIL
 
@@ -16,7 +16,7 @@ struct panel {
 
 template <class Loop>
 class panels {
-  static constexpr isize lanes = vec<typename Loop::sum>::lanes;
+  static constexpr isize lanes = Loop::lanes;
 
  public:
   CONVKIT_INLINE constexpr explicit panels(const geometry& g) : panels(g.groups, g.filters) {}

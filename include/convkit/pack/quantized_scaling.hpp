@@ -23,7 +23,7 @@ constexpr bool is_scale(float scale) {
 template <class Input, class Weight, class Output>
 class quantized_scaling {
   static constexpr bool is_raw = number<Output>::kind == meaning::raw_sum;
-  static constexpr bool is_symmetric = sizeof(Input) == 2;
+  static constexpr bool is_symmetric = !number<Input>::has_zero_point;
 
  public:
   // The bias of a 16x8 layer decides its rounding.
@@ -36,7 +36,7 @@ class quantized_scaling {
                                                                        : q.output),
         low_(q.has_range ? q.low : lowest_of<Output>),
         high_(q.has_range ? q.high : highest_of<Output>),
-        rounds_once_(is_symmetric && !has_narrow_bias) {}
+        rounds_once_(number<Output>::may_round_once && !has_narrow_bias) {}
 
   [[nodiscard]] CONVKIT_COLD constexpr status check() const {
     status result = check_zero_points();
@@ -77,7 +77,7 @@ class quantized_scaling {
     header.recipe.range = range;
     // Ties matter only to negative sums, which a bound at the zero point hides.
     header.recipe.ties_away = is_symmetric ? !rounds_once_ : range.low < range.zero_point;
-    header.recipe.has_table = sizeof(Output) == 1 && !is_clamp();
+    header.recipe.has_table = number<Output>::has_table && !is_clamp();
     header.rare.from_scale = before_.scale;
     header.rare.to_scale = q_.output.scale;
     header.rare.has_residual = q_.has_residual && !is_raw;
@@ -168,7 +168,7 @@ class quantized_scaling {
 
   [[nodiscard]] constexpr status check_table() const {
     if (!q_.has_table) return {};
-    if (sizeof(Output) > 1) return bad_quantization("only 8-bit outputs take a table");
+    if (!number<Output>::has_table) return bad_quantization("only 8-bit outputs take a table");
     if (is_null(q_.table.data()) || q_.table.size() != table_size ||
         q_.table.is_second != std::is_unsigned_v<Output>)
       return bad_quantization("a table must have 256 values of the output's type");

@@ -19,8 +19,9 @@ struct packed_header {
   std::uint32_t zero;  // Holds that byte when the header comes first.
   std::uint32_t tag;   // Never zero.
   integer_recipe recipe;
-  const void* weights;  // The caller's, if they stay in place.
   rare_recipe rare;
+  // The caller's, if they stay in place. It is last, so that the rest is alike on every target.
+  const void* weights;
 };
 
 CONVKIT_INLINE const unsigned char* header_of(const void* storage) {

@@ -8,6 +8,9 @@
 //   zeros
 // and what `format_defaults` has. The formats here also give locate(geometry, filter), for engines
 // that pick out single weights.
+//
+// A format takes nothing from the target but its template arguments, and the machine's `small_code`
+// and caches, so that another machine can pack for it.
 #pragma once
 
 #include <cstdint>
@@ -68,9 +71,7 @@ struct matrix_format : format_defaults {
   using weight = typename Loop::weight;
   static constexpr int input_offset = Loop::input_offset;
   static constexpr int depth = Loop::depth;
-  static constexpr bool has_offset =
-      (std::is_integral_v<typename Loop::input> && sizeof(typename Loop::input) == 1) ||
-      input_offset != 0;
+  static constexpr bool has_offset = is_byte<typename Loop::input> || input_offset != 0;
 
   static constexpr isize tap_length(const geometry& g) {
     return PerTap ? round_up(g.channels, Loop::depth) : g.channels;
@@ -207,15 +208,13 @@ struct located_format : format_defaults {
   }
 };
 
-// [filter within its group][tap][group], for one channel per group.
-template <class Format>
-struct depthwise_format : located_format<depthwise_format<Format>> {
-  using lanes = lanewise_of<Format>;
+// [filter within its group][tap][group], for one channel per group. `Width` groups make a chunk.
+template <class Lanes, int Width>
+struct depthwise_order : located_format<depthwise_order<Lanes, Width>> {
+  using lanes = Lanes;
   using weight = typename lanes::weight;
 
-  static constexpr isize tap_length(const geometry& g) {
-    return round_up(g.groups, Format::lanes * lanes::vectors);
-  }
+  static constexpr isize tap_length(const geometry& g) { return round_up(g.groups, Width); }
   static constexpr std::uint32_t id(const geometry& g) {
     return fingerprint("depthwise", tap_length(g));
   }
@@ -257,14 +256,12 @@ struct depthwise_format : located_format<depthwise_format<Format>> {
 };
 
 // [row of taps][channel of a group][tap of the row][filter]
-template <class Format>
-struct grouped_format : format_defaults {
-  using weight = typename depthwise_format<Format>::weight;
+template <class Lanes, int Width>
+struct grouped_order : format_defaults {
+  using weight = typename Lanes::weight;
   static constexpr bool repacks = false;
 
-  static constexpr isize tap_length(const geometry& g) {
-    return round_up(g.all_filters(), Format::lanes * lanewise_of<Format>::vectors);
-  }
+  static constexpr isize tap_length(const geometry& g) { return round_up(g.all_filters(), Width); }
   static constexpr std::uint32_t id(const geometry& g) {
     return fingerprint("grouped", tap_length(g));
   }
@@ -283,12 +280,17 @@ struct grouped_format : format_defaults {
         for (isize c = 0; c < g.channels; ++c) {
           const isize row = tap / g.x.kernel * g.channels + c;
           weights[(row * g.x.kernel + tap % g.x.kernel) * tap_length(g) + f] =
-              lanewise_of<Format>::encode(values[c]);
+              Lanes::encode(values[c]);
         }
       }
     }
   }
 };
+
+template <class Format, class Lanes = lanewise_of<Format>>
+using depthwise_format = depthwise_order<Lanes, Format::lanes * Lanes::vectors>;
+template <class Format, class Lanes = lanewise_of<Format>>
+using grouped_format = grouped_order<Lanes, Format::lanes * Lanes::vectors>;
 
 // [filter][tap][channel]
 template <class Format>

@@ -157,7 +157,7 @@ struct winograd_format : format_defaults {
   }
 
  private:
-  static constexpr int together = machine::small_code ? 1 : vec<typename Loop::sum>::lanes;
+  static constexpr int together = machine::small_code ? 1 : Loop::lanes;
 
   // The last filter also stands in for those that do not exist, whose sums are never stored.
   template <class Readers, int... Lanes>

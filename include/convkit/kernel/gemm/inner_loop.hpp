@@ -31,6 +31,7 @@ struct loop_format {
   using input = Input;
   using weight = Weight;
   using sum = Sum;
+  static constexpr int lanes = vec<Sum>::lanes;
 
   // The inputs that one step consumes.
   static constexpr int depth = Depth;

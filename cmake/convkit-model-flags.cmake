@@ -1,4 +1,4 @@
-# Lists the flags of a model and of the targets that link it, for convkit_model/flags.py to choose
+# Lists the flags of a model and of the targets that link it, for the compiler's flags.py to choose
 # from. Each language has a file, with a line of tab-separated fields for each target:
 #   its name, the programs above it, its flags as a command line, its options, its definitions.
 # The model comes first. Only its direct users have programs above them, if only themselves.

@@ -27,7 +27,7 @@ function(convkit_define_model name model)
   endif()
   find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
   get_property(tools GLOBAL PROPERTY CONVKIT_CMAKE_FOLDER)
-  file(GLOB generator "${tools}/convkit_model/*.py")
+  file(GLOB_RECURSE generator "${tools}/compiler/*.py" "${tools}/compiler/*.hpp")
   get_filename_component(model "${model}" ABSOLUTE)
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}_model")
   set(stem "${folder}/${name}")
@@ -36,48 +36,34 @@ function(convkit_define_model name model)
     list(APPEND generate --max-arena ${given_MAX_ARENA})
   endif()
 
-  # Compilers pack slowly, so a large model is packed by a program, where that can run.
-  set(bytes 0)
-  if(EXISTS "${model}")
-    file(SIZE "${model}" bytes)
-  endif()
-  set(sources "${stem}.cpp" "${stem}.h")
-  set(helpers ${name}_probe)
-  if(bytes GREATER 500000 AND NOT CMAKE_CROSSCOMPILING)
-    list(APPEND generate --pack-natively)
-    list(APPEND helpers ${name}_packer)
-    set(packer_files "${stem}_packer.cpp" "${stem}_weights.bin")
+  # The weights are packed by a program that runs here. In a cross build, the generator finds its compiler.
+  if(CONVKIT_HOST_COMPILER)
+    list(APPEND generate --host-compiler "${CONVKIT_HOST_COMPILER}")
+  elseif(NOT CMAKE_CROSSCOMPILING)
+    list(APPEND generate --host-compiler "\"${CMAKE_CXX_COMPILER}\" ${CMAKE_CXX_COMPILER_ARG1}")
   endif()
 
+  set(sources "${stem}.cpp" "${stem}.h")
   convkit_list_flags(${name} flag_lists)
   if(CMAKE_SYSTEM_NAME MATCHES "^Generic")
     list(APPEND generate --bare-metal)
   endif()
-  add_custom_command(OUTPUT "${stem}_probe.cpp" "${stem}_compile.rsp" "${stem}_link.rsp"
+  add_custom_command(OUTPUT "${stem}_probe.cpp" "${stem}_compile.rsp"
     COMMAND ${generate} --write-probe ${flag_lists}
     DEPENDS "${model}" ${generator} ${flag_lists} COMMENT "Reading the model ${name}" VERBATIM)
   add_library(${name}_probe OBJECT EXCLUDE_FROM_ALL "${stem}_probe.cpp")
-  add_custom_command(OUTPUT ${sources} "${stem}_constants.hpp" "${stem}_sizes.json" ${packer_files}
+  add_custom_command(OUTPUT ${sources} "${stem}_constants.hpp" "${stem}_sizes.json"
     COMMAND ${generate} --read-probe $<TARGET_OBJECTS:${name}_probe>
-    DEPENDS ${name}_probe $<TARGET_OBJECTS:${name}_probe> COMMENT "Generating the model ${name}" VERBATIM)
+    DEPENDS ${name}_probe $<TARGET_OBJECTS:${name}_probe> COMMENT "Planning and packing the model ${name}"
+    USES_TERMINAL VERBATIM)
   add_custom_target(${name}_sources DEPENDS ${sources})
   add_library(${name} STATIC ${sources})
   add_dependencies(${name} ${name}_sources)
   add_custom_command(TARGET ${name} POST_BUILD
     COMMAND ${generate} --measure "${CMAKE_OBJDUMP}" $<TARGET_FILE:${name}> VERBATIM)
-  set(products $<TARGET_OBJECTS:${name}_probe> $<TARGET_OBJECTS:${name}> $<TARGET_FILE:${name}>)
-  if(packer_files)
-    add_executable(${name}_packer EXCLUDE_FROM_ALL "${stem}_packer.cpp")
-    add_dependencies(${name}_packer ${name}_sources)
-    target_link_options(${name}_packer PRIVATE $<TARGET_PROPERTY:${name},LINK_OPTIONS> "@${stem}_link.rsp")
-    add_custom_command(OUTPUT "${stem}_packed.bin" COMMAND ${name}_packer "${stem}_weights.bin" "${stem}_packed.bin"
-      DEPENDS ${name}_packer "${stem}_weights.bin" COMMENT "Packing the model ${name}" VERBATIM)
-    target_sources(${name} PRIVATE "${stem}_packed.bin")
-    set_property(SOURCE "${stem}.cpp" PROPERTY OBJECT_DEPENDS "${stem}_packed.bin")
-    list(APPEND products $<TARGET_OBJECTS:${name}_packer> $<TARGET_FILE:${name}_packer>)
-  endif()
   if(NOT CMAKE_GENERATOR MATCHES Ninja)
-    convkit_repair_after_a_kill(${name} "${folder}" ${products})
+    convkit_repair_after_a_kill(${name} "${folder}"
+      $<TARGET_OBJECTS:${name}_probe> $<TARGET_OBJECTS:${name}> $<TARGET_FILE:${name}>)
   endif()
 
   convkit_offer_header(${name} "${folder}")
@@ -93,16 +79,13 @@ function(convkit_define_model name model)
     target_compile_options(${name} BEFORE PRIVATE $<$<CONFIG:>:-O2>)
   endif()
   # A source's options come last, even after those of the libraries that it links.
-  set_property(SOURCE "${stem}.cpp" "${stem}_probe.cpp" "${stem}_packer.cpp"
-    PROPERTY COMPILE_OPTIONS "@${stem}_compile.rsp")
-  # They take whatever flags the library is given later.
-  foreach(helper IN LISTS helpers)
-    target_link_libraries(${helper} PRIVATE convkit::convkit)
-    foreach(property COMPILE_OPTIONS COMPILE_DEFINITIONS INCLUDE_DIRECTORIES)
-      set_property(TARGET ${helper} PROPERTY ${property} "$<TARGET_PROPERTY:${name},${property}>")
-    endforeach()
+  set_property(SOURCE "${stem}.cpp" "${stem}_probe.cpp" PROPERTY COMPILE_OPTIONS "@${stem}_compile.rsp")
+  # The probe takes whatever flags the library is given later.
+  target_link_libraries(${name}_probe PRIVATE convkit::convkit)
+  foreach(property COMPILE_OPTIONS COMPILE_DEFINITIONS INCLUDE_DIRECTORIES)
+    set_property(TARGET ${name}_probe PROPERTY ${property} "$<TARGET_PROPERTY:${name},${property}>")
   endforeach()
-  set_property(TARGET ${name} ${helpers} PROPERTY INTERPROCEDURAL_OPTIMIZATION OFF)
+  set_property(TARGET ${name} ${name}_probe PROPERTY INTERPROCEDURAL_OPTIMIZATION OFF)
 endfunction()
 
 # Under -I, a model named `features` or `signal` would hide the C library's header. Such a name gets

@@ -13,12 +13,15 @@ try:
     version = getattr(tflite, "__version__", "0")
     if [int(part) for part in version.split(".")[:2]] < [2, 18]:
         raise ImportError(f"this is version {version}")
-    from convkit_model.command import main
 except ImportError as error:
     sys.exit(
         f"convkit: reading a .tflite file needs the tflite package, 2.18 or later ({error}). "
         f'Install it with: {sys.executable} -m pip install "tflite>=2.18"'
     )
 
+folder = Path(__file__).resolve().parent
+sys.path.insert(0, str(folder / "compiler"))
+from convkit_model.command import main  # noqa: E402
+
 # Installing rewrites this path.
-sys.exit(main(Path(__file__).resolve().parent / "../include"))
+sys.exit(main(folder / "../include"))

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import litert
 import numpy as np
 import onnxruntime
-from convkit_model.graph import Array, Graph
-from convkit_model.reader import read
+from convkit_model import importers, passes
+from convkit_model.ir import Array, Graph
 from to_onnx import can_restate, restate
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -33,7 +33,7 @@ def compile_model(path: Path) -> Path:
     folder = ROOT / "build/networks" / path.stem
     command: list[str | Path] = [sys.executable, ROOT / "cmake/convkit-model.py", "net", path]
     subprocess.run(
-        [*command, "--output", folder, "--compiler", COMPILER, "--pack-natively"],
+        [*command, "--output", folder, "--compiler", COMPILER],
         stdout=subprocess.DEVNULL,
         check=True,
     )
@@ -55,7 +55,7 @@ def with_convkit(library: Path, graph: Graph, image: Array) -> Runner:
         lambda: ctypes.memmove(net.net_input(arena, 0), image.ctypes.data, image.nbytes),
         lambda: net.net_run(arena),
         lambda: np.frombuffer(
-            ctypes.string_at(net.net_output(arena, 0), result.bytes), result.dtype
+            ctypes.string_at(net.net_output(arena, 0), result.type.bytes), result.dtype
         ),
     )
 
@@ -94,9 +94,10 @@ def race(runners: dict[str, Runner], seconds: float) -> dict[str, float]:
 
 
 def measure(path: Path, library: Path) -> None:
-    graph = read(path)
+    graph = passes.optimise(importers.load(path))
     source, random = graph.inputs[0], np.random.default_rng(1)
-    image = random.uniform(*(-1, 1) if source.is_real else source.limits, source.shape).astype(
+    is_real = source.number.is_real
+    image = random.uniform(*(-1, 1) if is_real else source.number.limits, source.shape).astype(
         source.dtype
     )
     runners = {"convkit": with_convkit(library, graph, image), "LiteRT": with_litert(path, image)}
@@ -106,7 +107,7 @@ def measure(path: Path, library: Path) -> None:
     for name, seconds in race(runners, float(os.environ.get("SECONDS_PER_NETWORK", "3"))).items():
         # XNNPACK rounds integers in its own way, so those may differ by many steps at the end.
         difference = np.abs(ours.output().astype(float) - runners[name].output().ravel()).max()
-        if source.is_real and not difference <= 1e-3 * np.abs(ours.output()).max():
+        if is_real and not difference <= 1e-3 * np.abs(ours.output()).max():
             sys.exit(f"{path.name}: {name} and convkit disagree by {difference}")
         print(f"{path.stem},{source.dtype},{name},{seconds * 1e6:.1f}", flush=True)
 

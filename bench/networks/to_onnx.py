@@ -1,62 +1,69 @@
 """Restates a float residual network for ONNX Runtime, in that runtime's own layout."""
 
+import math
 from typing import Any
 
 import numpy as np
-from convkit_model.graph import Array, Graph, Operator, Tensor
+from convkit_model.ir import Array, Graph, Node, Value
+from convkit_model.ops.common import Axis
+from convkit_model.ops.convolution import Convolution
+from convkit_model.ops.moves import Copy, Reshape
+from convkit_model.ops.reduce import Mean, Pool
+from convkit_model.ops.unary import Clamp
 from onnx import TensorProto, helper, numpy_helper
-
-KINDS = {"CONV_2D", "PAD", "MAX_POOL_2D", "ADD", "MEAN", "FULLY_CONNECTED"}
-SAME, RELU = 0, 1
 
 
 def can_restate(graph: Graph) -> bool:
-    return graph.inputs[0].is_real and all(op.kind in KINDS for op in graph.operators)
+    def is_known(node: Node) -> bool:
+        op = node.op
+        if isinstance(op, Convolution):
+            is_relu = op.activation in (None, Clamp(op.result, (0, math.inf)))
+            return is_relu and op.groups == 1 and not op.is_transposed
+        return isinstance(op, Copy | Reshape | Mean) or (isinstance(op, Pool) and op.kind == "max")
+
+    return graph.inputs[0].number.is_real and all(map(is_known, graph.nodes))
+
+
+def window(y: Axis, x: Axis) -> dict[str, list[int]]:
+    return {
+        "kernel_shape": [y.kernel, x.kernel],
+        "strides": [y.stride, x.stride],
+        "pads": [y.before, x.before, y.after, x.after],
+    }
 
 
 def restate(graph: Graph) -> bytes:
-    """The result takes its input, "image", in NCHW."""
+    """The result takes its input, "image", in NCHW. Its copies are padding, and its mean is global."""
     nodes: list[Any] = []
     constants: list[Any] = []
-    names: dict[Tensor, str] = {graph.inputs[0]: "image"}
+    names: dict[Value, str] = {graph.inputs[0]: "image"}
 
     def constant(values: Array) -> str:
         constants.append(numpy_helper.from_array(values, f"constant{len(constants)}"))
         return str(constants[-1].name)
 
-    def node(kind: str, inputs: list[str], **attributes: Any) -> str:
+    def add(kind: str, inputs: list[str], **attributes: Any) -> str:
         nodes.append(helper.make_node(kind, inputs, [f"value{len(nodes)}"], **attributes))
         return str(nodes[-1].output[0])
 
-    def window(op: Operator) -> dict[str, object]:
-        strides = [op.option("StrideH"), op.option("StrideW")]
-        return {"strides": strides} | (
-            {"auto_pad": "SAME_UPPER"} if op.option("Padding") == SAME else {}
-        )
-
-    for op in graph.operators:
-        x = names[op.input(0)]
-        bias = [constant(t.values) for t in op.inputs[2:] if t]
-        if op.kind == "CONV_2D":
-            x = node(
-                "Conv", [x, constant(op.input(1).values.transpose(0, 3, 1, 2)), *bias], **window(op)
-            )
-        elif op.kind == "PAD":
-            x = node(
-                "Pad", [x, constant(op.input(1).values[[0, 3, 1, 2]].T.ravel().astype(np.int64))]
-            )
-        elif op.kind == "MAX_POOL_2D":
-            size = [op.option("FilterHeight"), op.option("FilterWidth")]
-            x = node("MaxPool", [x], kernel_shape=size, **window(op))
-        elif op.kind == "ADD":
-            x = node("Add", [x, names[op.input(1)]])
-        elif op.kind == "MEAN":
-            x = node("Flatten", [node("GlobalAveragePool", [x])])
-        else:
-            x = node("Gemm", [x, constant(op.input(1).values), *bias], transB=1)
-        names[op.outputs[0]] = (
-            node("Relu", [x]) if op.options.get("FusedActivationFunction") == RELU else x
-        )
+    for node in graph.nodes:
+        op, x = node.op, names[node.input]
+        if isinstance(op, Convolution):
+            weights, bias = op.weights.stored.transpose(0, 3, 1, 2), constant(op.stored_bias())
+            if node.input.shape[1:3] == (1, 1):
+                x = add("Gemm", [add("Flatten", [x]), constant(weights[..., 0, 0]), bias], transB=1)
+            else:
+                x = add("Conv", [x, constant(weights), bias], **window(op.y, op.x))
+            x = add("Add", [x, names[node.inputs[1]]]) if op.residual else x
+            x = add("Relu", [x]) if op.activation else x
+        elif isinstance(op, Copy):
+            margins = np.array(op.pieces[0].target.margins(op.shape), np.int64)
+            x = add("Pad", [x, constant(margins[[0, 3, 1, 2]].T.ravel())])
+        elif isinstance(op, Pool):
+            x = add("MaxPool", [x], **window(op.y, op.x))
+        elif isinstance(op, Mean):
+            x = add("GlobalAveragePool", [x])
+        names[node.output] = x
 
     batch, height, width, channels = graph.inputs[0].shape
     image = helper.make_tensor_value_info(

@@ -11,7 +11,7 @@ from_caller() { (cd "$caller" && realpath -e -- "$1"); }
 
 layer_list() { from_caller "${LAYERS:-$PWD/bench/data/layers.csv}"; }
 
-python() { PYTHONPATH=bench/shared:cmake build/python/bin/python -B "$@"; }
+python() { PYTHONPATH=bench/shared:cmake/compiler build/python/bin/python -B "$@"; }
 
 preset_of() { is_among "$1" "$MODELLED" && echo "model-$1" || echo "$1"; }
 core_of() { [[ $1 = a* ]] && echo "cortex-$1" || echo "neoverse-$1"; }

@@ -171,13 +171,10 @@ def generate(path, folder, *options, compiler=COMPILER):
     )
 
 
-class Compiled:
-    """A model's library, with an arena that is misaligned, dirty and between margins."""
+class Library:
+    """A model's object, with an arena that is misaligned, dirty and between margins."""
 
-    def __init__(self, path, folder, *options, compiler=COMPILER):
-        done = generate(path, folder, *options, compiler=compiler)
-        assert done.returncode == 0, done.stderr
-        self.path, self.table = path, done.stdout
+    def __init__(self, folder):
         self.macros = dict(re.findall(r"#define NET_(\w+) (.*)", (folder / "net.h").read_text()))
         subprocess.run(["g++", "-shared", folder / "net.o", "-o", folder / "net.so"], check=True)
         self.library = ctypes.CDLL(folder / "net.so")
@@ -211,6 +208,14 @@ class Compiled:
         assert self.library.net_run(self.arena) == 0
         assert (np.delete(self.memory, np.s_[self.margin : self.margin + self.bytes]) == 0xFF).all()
         return [view.copy() for view in self.outputs]
+
+
+class Compiled(Library):
+    def __init__(self, path, folder, *options, compiler=COMPILER):
+        done = generate(path, folder, *options, compiler=compiler)
+        assert done.returncode == 0, done.stderr
+        self.path, self.table = path, done.stdout
+        super().__init__(folder)
 
     def random_inputs(self, seed=2):
         random = np.random.default_rng(seed)

@@ -1,10 +1,12 @@
 """A model in other people's builds: their flags, their names, their caches and their interruptions."""
 
+import queue
 import re
 import subprocess
 import sys
 
 import pytest
+from convkit_model import progress
 from harness import ROOT, Sketch, generate, schema
 
 QUICK = "-O0 -DCONVKIT_SCALAR=1"
@@ -19,13 +21,12 @@ int main(void) {
 """
 
 
-def scaler(path, factor, is_large=False):
-    """A model that multiplies by its one weight. Padding has a program pack it."""
+def scaler(path, factor):
+    """A model that multiplies by its one weight."""
     s = Sketch("float32")
     inputs = [s.input([1, 1]), s.tensor([1, 1], data=[[factor]])]
     s.apply("FULLY_CONNECTED", inputs, [1, 1], schema.FullyConnectedOptionsT())
-    path.write_bytes(s.save(path).read_bytes() + bytes(600_000 * is_large))
-    return path
+    return s.save(path)
 
 
 def output_of(*command):
@@ -47,9 +48,9 @@ def main_for(name):
 class Project:
     """A C project whose program `app` links the model."""
 
-    def __init__(self, folder, lines, *options, name="net", is_large=False):
+    def __init__(self, folder, lines, *options, name="net"):
         self.folder, self.built = folder, folder / "my build"
-        scaler(folder / "m.tflite", 3, is_large)
+        scaler(folder / "m.tflite", 3)
         (folder / "main.c").write_text(main_for(name))
         (folder / "CMakeLists.txt").write_text(
             f"""cmake_minimum_required(VERSION 3.21)
@@ -71,7 +72,7 @@ class Project:
         return output_of(self.built / "app")
 
 
-def firmware(folder, lines):
+def firmware(folder, lines, *options):
     """Its toolchain names no core."""
     return Project(
         folder,
@@ -81,6 +82,7 @@ def firmware(folder, lines):
         "-DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY",
         "-DCMAKE_C_COMPILER=arm-none-eabi-gcc",
         "-DCMAKE_CXX_COMPILER=arm-none-eabi-g++",
+        *options,
     )
 
 
@@ -160,33 +162,42 @@ def test_lto_coverage_and_the_name_of_a_system_header(tmp_path):
     target_link_libraries(features PUBLIC settings)
     target_link_libraries(app features)"""
     options = "-GNinja", f"-DCMAKE_CXX_FLAGS={QUICK}"
-    assert Project(tmp_path, lines, *options, name="features", is_large=True).answer() == "6"
+    assert Project(tmp_path, lines, *options, name="features").answer() == "6"
 
 
 def test_make_repairs_a_build_that_was_killed(tmp_path):
     options = "-GUnix Makefiles", f"-DCMAKE_CXX_FLAGS={QUICK}"
-    project = Project(tmp_path, "target_link_libraries(app net)", *options, is_large=True)
+    project = Project(tmp_path, "target_link_libraries(app net)", *options)
     assert project.answer() == "6"
     assert "Building" not in project.build()
 
     # As the build is left if it dies after the first of a step's files, or in the midst of one.
-    scaler(tmp_path / "m.tflite", 5, is_large=True)
+    scaler(tmp_path / "m.tflite", 5)
     project.build("net_probe")
     (project.built / "net_model/net.cpp").touch()
     assert project.answer() == "10"
-    for pattern in ("net_model/net_packed.bin", "CMakeFiles/net.dir/**/*.o"):
+    for pattern in ("net_model/net_constants.hpp", "CMakeFiles/net.dir/**/*.o"):
         next(project.built.glob(pattern)).write_bytes(b"")
         assert project.answer() == "10"
 
 
-def test_a_cache_of_preprocessed_sources_sees_new_weights(tmp_path):
-    def preprocessed(factor):
-        path = scaler(tmp_path / "m", factor)
-        assert generate(path, tmp_path, "--pack-natively", compiler=f"g++ {QUICK}").returncode == 0
-        return output_of("g++", *QUICK.split(), f"-I{ROOT}/include", "-E", tmp_path / "net.cpp")
+def test_a_cross_build_takes_the_host_compiler_that_it_is_given(tmp_path):
+    lines = f"target_compile_options(net PRIVATE {M4})"
+    with pytest.raises(AssertionError, match="No such file or directory: 'my c\\+\\+'"):
+        firmware(tmp_path, lines, "-DCONVKIT_HOST_COMPILER='my c++' -pipe").build("net")
 
-    is_stale = preprocessed(3) == preprocessed(5)
-    assert not is_stale
+
+def test_a_long_build_says_what_it_is_doing(monkeypatch):
+    lines = queue.Queue()
+    monkeypatch.setattr(progress, "print", lambda line, **_: lines.put(line), raising=False)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 3600)
+    with progress.Progress("net").doing("blinking"):
+        pass
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "REPEAT_SECONDS", 0.01)
+    with progress.Progress("net").doing("thinking"):
+        for _ in range(2):
+            assert re.fullmatch(r"convkit: net: thinking \(\d+ s so far\)", lines.get(timeout=60))
 
 
 def test_the_script_takes_a_launcher_and_its_object_links_as_c(tmp_path):

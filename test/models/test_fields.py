@@ -4,23 +4,22 @@ import re
 
 import numpy as np
 import pytest
+from convkit_model import importers, passes
+from convkit_model.errors import Refusal
 from harness import Compiled, Sketch, litert, micro, schema
 from test_operators import RELU, SAME, WIDE_SHARES, conv, copies, pool, softmax
-from test_refusals import fuse, graph, lower, reader
 
 INT32, INT64 = schema.TensorType.INT32, schema.TensorType.INT64
 SHAPE = [1, 4, 4, 2]
 
 
-def lowered(s, folder):
-    program = lower.lower(reader.read(s.save(folder / "m")))
-    fuse.fuse(program)
-    return program
+def imported(s, folder):
+    return passes.optimise(importers.load(s.save(folder / "m")))
 
 
 def assert_refused(s, folder, cause):
-    with pytest.raises(graph.ModelError, match=re.escape(cause)):
-        lowered(s, folder)
+    with pytest.raises(Refusal, match=re.escape(cause)):
+        imported(s, folder)
 
 
 @pytest.mark.parametrize("unset", ["deprecatedBuiltinCode", "builtinCode"])
@@ -192,7 +191,7 @@ def every_mover(s):
 def test_operators_that_move_values_cannot_convert_them(change, tmp_path):
     whole = Sketch("int8")
     every_mover(whole)
-    assert lowered(whole, tmp_path).steps
+    assert imported(whole, tmp_path).nodes
     joined = next(
         op.inputs[1] for op in whole.graph.operators if len(set(op.inputs)) == 2 < len(op.inputs)
     )
@@ -208,10 +207,8 @@ def test_operators_that_move_values_cannot_convert_them(change, tmp_path):
             tensor.quantization.zeroPoint[0] += 1
         else:
             tensor.quantization = None
-        with pytest.raises(
-            graph.ModelError, match=rf"convert.* t{index} \(|t{index} needs one positive"
-        ):
-            lowered(s, tmp_path)
+        with pytest.raises(Refusal, match=rf"convert.* t{index} \(|t{index} needs one positive"):
+            imported(s, tmp_path)
 
 
 def test_constants_with_a_scale_for_each_filter_must_take_them_along(tmp_path):
@@ -225,7 +222,7 @@ def test_constants_with_a_scale_for_each_filter_must_take_them_along(tmp_path):
         s.input([1])
         return s
 
-    values = lowered(transposed(1), tmp_path).steps[0].inputs[0].values
+    values = imported(transposed(1), tmp_path).outputs[0].stored
     assert values == pytest.approx(np.array([[0.1, 2.1], [0.2, 2.8]]))
     assert_refused(transposed(0), tmp_path, "it cannot convert")
 

@@ -19,12 +19,16 @@ def least_arena(path, folder, **how):
     return int(re.search(r"the least that it can be is (\d+)", done.stderr)[1])
 
 
+def needs_litert(name):
+    """For TILE or REDUCE_PROD."""
+    return name.startswith(("unet", "dilated_float", "dilated_int8"))
+
+
 @pytest.mark.parametrize("name", sorted(path.stem for path in CONVERTED.glob("*.tflite")))
 def test_keras_networks(name, tmp_path):
-    options = ["--pack-natively"] * name.endswith("float")
+    options = ["--pack-natively"] * (name == "dilated_float")
     model = Compiled(CONVERTED / f"{name}.tflite", tmp_path / 'a "folder" \\ é', *options)
-    needs_litert = name.startswith(("unet", "dilated_float", "dilated_int8"))  # TILE, REDUCE_PROD.
-    model.check(litert if needs_litert else micro)
+    model.check(litert if needs_litert(name) else micro)
     assert not re.search(
         r"^\d+ (SPACE_TO|BATCH_TO|RESHAPE|EXPAND|SQUEEZE|SHAPE|PACK|STRIDED)", model.table, re.M
     )
@@ -41,7 +45,7 @@ def test_the_least_arena_gives_the_same_bits(name, tmp_path):
     model.check(micro)
 
 
-def every_kind_of_stage(s, shape=(1, 41, 9, 2)):
+def every_kind_of_link(s, shape=(1, 41, 9, 2)):
     x = s.input(shape)
     wide = s.apply(
         "LEAKY_RELU",
@@ -63,9 +67,9 @@ def every_kind_of_stage(s, shape=(1, 41, 9, 2)):
 
 
 @pytest.mark.parametrize("shape", [[1, 41, 9, 2], [1, 1, 200, 2]])
-def test_every_kind_of_stage_runs_by_rows(shape, tmp_path):
+def test_every_kind_of_link_runs_by_rows(shape, tmp_path):
     s = Sketch("int16")
-    every_kind_of_stage(s, shape)
+    every_kind_of_link(s, shape)
     path = s.save(tmp_path / "m")
     model = Compiled(path, tmp_path, "--max-arena", least_arena(path, tmp_path))
     assert model.table.count("by rows") == 5
@@ -132,9 +136,9 @@ def test_the_header_describes_the_tensors(tmp_path):
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        ("person_detect.tflite", ["--max-arena", 32768, "--pack-natively"]),
+        ("person_detect.tflite", ["--max-arena", 32768]),
         ("dscnn_int8/kws_ref_model.tflite", []),
-        ("resnet8_f32/pretrainedResnet.tflite", ["--pack-natively"]),
+        ("resnet8_f32/pretrainedResnet.tflite", []),
     ],
 )
 def test_trained_networks(name, options, tmp_path):

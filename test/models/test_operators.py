@@ -1,6 +1,6 @@
 """Each operator against TensorFlow Lite Micro. One model holds many, since compiling is the cost.
 
-A function that draws a model returns its judge, and test_targets.py builds it for other targets.
+A function that draws a model returns its judge.
 """
 
 from functools import partial
@@ -349,9 +349,8 @@ def test_fusions_keep_each_tensors_own_scale(tmp_path):
     Compiled(s.save(tmp_path / "m"), tmp_path).check(micro)
 
 
-@pytest.mark.parametrize("dtype", TYPES)
-def test_convolutions_and_what_they_absorb(dtype, tmp_path):
-    s, shape = Sketch(dtype), [1, 6, 6, 8]
+def convolutions_and_what_they_absorb(s):
+    dtype, shape = s.dtype, [1, 6, 6, 8]
     x = s.input(shape)
     for bias in ["natural", None] + ["int32"] * (dtype == "int16"):
         conv(s, x, shape, 1, 8, bias=bias, activation=RELU6)
@@ -386,8 +385,12 @@ def test_convolutions_and_what_they_absorb(dtype, tmp_path):
         "PAD", [x, s.integers([[0, 0], [0, 1], [2, 0], [0, 0]])], [1, 7, 8, 8], **s.like(x)
     )
     conv(s, padded, [1, 7, 8, 8], 1, 8)
-    model = Compiled(s.save(tmp_path / "m"), tmp_path)
-    model.check(micro)
+    return micro
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_convolutions_and_what_they_absorb(dtype, tmp_path):
+    model, _ = run(tmp_path, convolutions_and_what_they_absorb, dtypes=[dtype])
     assert "CONV_2D + ADD" in model.table and "PAD" not in model.table
     assert ("CONV_2D + TANH" in model.table) == (dtype != "int16")
 
@@ -400,3 +403,14 @@ def test_a_constant_that_only_changes_the_scale_survives_a_residual(tmp_path):
     y = s.apply("MUL", [y, tenth], shape, schema.MulOptionsT(), scale=0.01, zero=3)
     s.apply("ADD", [y, x], shape, schema.AddOptionsT(), scale=0.06, zero=0)
     Compiled(s.save(tmp_path / "m"), tmp_path).check(micro)
+
+
+# test_values.py checks their NumPy values, and test_targets.py builds them for other targets.
+ALL_BUT_CONVOLUTIONS = [
+    functions_of_one_value,
+    clamps_that_change_the_scale,
+    arithmetic_with_broadcasting,
+    pools_means_and_resizing,
+    softmaxes,
+    copies,
+]

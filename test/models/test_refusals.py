@@ -1,5 +1,6 @@
 """A file that cannot be compiled fails with a message that names it and the cause."""
 
+import copy
 import os
 import subprocess
 import sys
@@ -7,22 +8,21 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from convkit_model import command, importers, passes
+from convkit_model.errors import Refusal
+from convkit_model.importers.tflite import file
+from convkit_model.ops.convolution import Convolution
 from harness import ROOT, Sketch, generate, schema
-from test_operators import conv
-
-sys.path.insert(0, str(ROOT / "cmake"))
-from convkit_model import fuse, graph, lower, reader  # noqa: E402
+from test_fields import every_mover
+from test_operators import ALL_TYPES, SAME, conv, pool, softmax
 
 SHAPES = ROOT / "docs/examples/shapes/shapes.tflite"
 
 
 def refusal(path):
     done = generate(path, path.with_name("out"))
-    assert (
-        done.returncode == 1
-        and done.stderr.startswith(f"convkit: {path}: ")
-        and not path.with_name("out").exists()
-    )
+    assert done.returncode == 1 and done.stderr.startswith(f"convkit: {path}: "), done.stderr
+    assert not path.with_name("out").exists()
     return done.stderr
 
 
@@ -125,6 +125,46 @@ def test_models_that_cannot_be_compiled(draw, tmp_path):
     assert cause in refusal(s.save(tmp_path / "m"))
 
 
+def test_all_obstacles_are_listed_at_once_by_cause(tmp_path):
+    s, shape = Sketch("float32"), [1, 4, 4, 2]
+    x = s.input(shape)
+    for i in range(12):
+        x = s.apply("SIN", [x], shape, name=f"wave{i}")
+    x = conv(s, s.apply("COS", [x], shape, name="cosine"), shape, 1, 2, activation=4, name="fused")
+    for name in ("first", "second"):
+        x = conv(s, x, shape, 1, 2, name=name)
+        weights = s.graph.tensors[s.graph.operators[-1].inputs[1]]
+        weights.sparsity, weights.name = schema.SparsityParametersT(), f"{name}_weights"
+    # What only follows from an obstacle is not another one.
+    unknown = s.apply("ABS", [s.integers([32])], [1], dtype="int32", name="size")
+    s.apply("RELU", [s.apply("RESHAPE", [x, unknown], [32])], [32])
+    s.model.subgraphs.append(schema.SubGraphT(operators=[s.graph.operators[12]]))
+    found = refusal(s.save(tmp_path / "m")).splitlines()
+    assert [line for line in found if not line.startswith(" ")][1:] == [
+        "- the model has several graphs: convert one signature at a time",
+        "- convkit lacks the operator COS, in 2 places:",
+        "- convkit lacks the operator SIN, in 12 places:",
+        "- layer 13 (CONV_2D, fused): its fused activation is not a clamp",
+        "- a tensor is sparse, in 2 places:",
+        "- layer 16 (ABS, size): convkit lacks the operator ABS",
+    ]
+    assert all(f"layer {i} (SIN, wave{i})" in "".join(found) for i in range(12))
+    assert "second_weights in layer 15 (CONV_2D, second)" in "".join(found)
+
+
+@pytest.mark.parametrize("error", [ValueError, IndexError, TypeError, ZeroDivisionError])
+@pytest.mark.parametrize("place", [(file, "read_number"), (Convolution, "types")], ids=range(2))
+def test_a_bug_is_not_blamed_on_the_model(place, error, tmp_path, monkeypatch, capsys):
+    def broken(*_):
+        raise error("planted")
+
+    monkeypatch.setattr(*place, broken)
+    monkeypatch.setattr(sys, "argv", ["", "net", str(SHAPES), "--output", str(tmp_path)])
+    assert command.main(ROOT / "include") == 70
+    said = capsys.readouterr().err
+    assert "a bug in convkit's model compiler" in said and f"{error.__name__}: planted" in said
+
+
 @pytest.mark.parametrize("package", [None, '__version__ = "2.10.0"', ""])
 def test_a_missing_or_old_package_is_named(package, tmp_path):
     if package is not None:
@@ -144,23 +184,23 @@ def test_damage_is_never_a_crash(tmp_path):
     whole, random, path = SHAPES.read_bytes(), np.random.default_rng(3), tmp_path / "m"
     for length in range(8, len(whole) - 8, 97):
         path.write_bytes(whole[:length])
-        with pytest.raises(graph.ModelError, match="truncated"):
-            reader.read(path)
+        with pytest.raises(Refusal, match="truncated"):
+            importers.load(path)
 
     def compiles(places, values):
         damaged = np.frombuffer(whole, "u1").copy()
         damaged[places] = values
         path.write_bytes(damaged)
         try:
-            fuse.fuse(lower.lower(reader.read(path)))
-        except graph.ModelError:
+            passes.optimise(importers.load(path))
+        except Refusal:
             return False
         return True
 
     is_weight = np.zeros(len(whole), bool)
-    for op in reader.read(SHAPES).operators:
+    for op in file.read(whole).operators:
         if op.kind in ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"):
-            weights = op.input(1).values.tobytes()
+            weights = op.inputs[1].data.tobytes()
             is_weight[whole.index(weights) :][: len(weights)] = True
     assert compiles(np.flatnonzero(is_weight), 1)
     # Names, padding and the low bits of scales can take damage too.
@@ -171,3 +211,82 @@ def test_damage_is_never_a_crash(tmp_path):
         for _ in range(400)
     )
     assert min(outcomes[True], outcomes[False]) >= 100
+
+
+def one_of_each(s):
+    every_mover(s)
+    shape = [1, 4, 4, 2]
+    x = s.input(shape)
+    for kind, options in (("ADD", schema.AddOptionsT()), ("PRELU", None)):
+        s.apply(kind, [conv(s, x, shape, 3, 2), s.constant([2])], shape, options)
+    depthwise = schema.DepthwiseConv2DOptionsT(SAME, 1, 1, 1)
+    s.apply("DEPTHWISE_CONV_2D", [x, *s.parameters(x, [1, 3, 3, 2], 3)], shape, depthwise)
+    weights, bias = s.parameters(x, [2, 3, 3, 2])
+    inputs = [s.integers([1, 8, 8, 2]), weights, x, bias]
+    s.apply("TRANSPOSE_CONV", inputs, [1, 8, 8, 2], schema.TransposeConvOptionsT(SAME, 2, 2))
+    s.apply(
+        "FULLY_CONNECTED", [x, *s.parameters(x, [3, 8])], [4, 3], schema.FullyConnectedOptionsT()
+    )
+    s.apply("MEAN", [pool(s, "AVERAGE", x, shape, 2, 1, SAME), s.integers([1])], [1, 4, 2])
+    s.apply("LEAKY_RELU", [s.apply("RELU6", [x], shape)], shape, schema.LeakyReluOptionsT(0.1))
+    s.apply("DEQUANTIZE", [s.constant([2, 2], "int8")], [2, 2], dtype="float32")
+    s.apply("QUANTIZE", [softmax(s, x)], shape, dtype="int8")
+    sizes = s.apply("SHAPE", [x], [4], dtype="int32")
+    count = s.apply("REDUCE_PROD", [sizes, s.integers([0])], [], dtype="int32")
+    count = s.apply("MUL", [count, s.integers([1])], [1], dtype="int32")
+    s.apply("RESHAPE", [x, count], [32], **s.like(x))
+
+
+def corrupt(s, random):
+    """Changes one thing that an operator has, in a file that stays well formed."""
+
+    def pick(*choices):
+        return choices[random.integers(len(choices))]
+
+    op, odd = pick(*s.graph.operators), pick(0, 1, 2, 3, 5, -1, -7, 2**16, 2**31 - 1, -(2**31))
+    tensor = s.graph.tensors[pick(*op.inputs, *op.outputs)]
+    buffer, steps, kind = s.model.buffers[tensor.buffer], tensor.quantization, random.integers(8)
+    if kind == 0 or not op.inputs:
+        op.inputs = pick(op.inputs[:-1], op.inputs[::-1], op.inputs * 2, [-1, *op.inputs[1:]])
+    elif kind == 1:
+        op.inputs[random.integers(len(op.inputs))] = int(random.integers(op.outputs[0] + 1))
+    elif kind == 2:
+        tensor.shape = pick([], [*tensor.shape, 1], tensor.shape[::-1], [0], tensor.shape[1:])
+        buffer.data = None if tensor.shape == [0] else buffer.data
+    elif kind == 3:
+        tensor.type = int(random.integers(10))
+    elif kind == 4 and steps:
+        steps.scale = pick([], [0], [-1], [np.nan], [np.inf], [1e-44], [3e38], [0.1, 0.2])
+    elif kind == 5 and steps:
+        steps.zeroPoint, steps.quantizedDimension = pick([], [odd], [1, 2, 3]), odd
+    elif kind == 6 and op.builtinOptions:
+        key, old = pick(*vars(op.builtinOptions).items())
+        is_small = key in (
+            "padding",
+            "fusedActivationFunction",
+            "weightsFormat",
+            "quantizedBiasType",
+        )
+        if isinstance(old, int | float):
+            setattr(op.builtinOptions, key, type(old)(odd % 5 if is_small else odd))
+    elif tensor.type == schema.TensorType.INT32 and buffer.data is not None:
+        values = buffer.data.view("int32").copy()
+        values[random.integers(len(values))] = odd
+        buffer.data = values.view("u1")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("dtype", ALL_TYPES)
+def test_a_model_that_makes_no_sense_is_never_taken_for_a_bug(dtype, tmp_path):
+    whole, random, outcomes = Sketch(dtype), np.random.default_rng(5), Counter()
+    one_of_each(whole)
+    importers.load(whole.save(tmp_path / "m"))
+    for _ in range(int(os.environ.get("CONVKIT_TEST_ROUNDS", 50))):
+        s = copy.deepcopy(whole)
+        for _ in range(random.choice([1, 8])):
+            corrupt(s, random)
+        try:
+            passes.optimise(importers.load(s.save(tmp_path / "m")))
+        except Refusal:
+            outcomes["refused"] += 1
+    assert outcomes["refused"] >= 20

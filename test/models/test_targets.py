@@ -80,14 +80,7 @@ extern const std::size_t output_sizes[] = {{{sizes("OUTPUT", len(dtypes))}0}};
 def test_all_but_convolutions(target, tmp_path):
     drawings = [
         (draw, dtype)
-        for draw in (
-            test_operators.functions_of_one_value,
-            test_operators.clamps_that_change_the_scale,
-            test_operators.arithmetic_with_broadcasting,
-            test_operators.pools_means_and_resizing,
-            test_operators.softmaxes,
-            test_operators.copies,
-        )
+        for draw in test_operators.ALL_BUT_CONVOLUTIONS
         for dtype in test_operators.ALL_TYPES
     ]
     overflowing = test_operators.softmaxes_that_overflow_the_interpreters
@@ -100,5 +93,5 @@ def test_all_but_convolutions(target, tmp_path):
 def test_rows(target, tmp_path):
     drawings = [(test_networks.pools_and_clamps_in_a_line, "int16")]
     if target == "sanitized":
-        drawings = [(test_networks.every_kind_of_stage, "int16")]
+        drawings = [(test_networks.every_kind_of_link, "int16")]
     check_on(target, drawings, tmp_path, by_rows=True)

@@ -1,0 +1,1 @@
+"""Compiles a trained model into C++ that calls convkit. See docs/architecture.md."""

@@ -1,0 +1,96 @@
+"""The command line: one call for other build systems, or one phase at a time for CMake."""
+
+import argparse
+import subprocess
+import sys
+import traceback
+from pathlib import Path
+
+from .build import Build
+from .errors import Refusal
+from .ir import Graph, printed
+from .target import flags
+from .target.toolchain import Compiler, host_command
+
+REFUSED, BUG = 1, 70
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="convkit-model",
+        description="Compiles a .tflite model into NAME.h, NAME.cpp and NAME.o.",
+    )
+    parser.add_argument("name", help="a C identifier, which starts every name in the header")
+    parser.add_argument("model", type=Path)
+    parser.add_argument("--output", type=Path, default=Path(), metavar="FOLDER")
+    parser.add_argument("--max-arena", type=int, metavar="BYTES")
+    parser.add_argument(
+        "--compiler",
+        default="c++ -O2",
+        metavar="COMMAND",
+        help="the C++ compiler with the target's flags (default: %(default)s)",
+    )
+    hosts = parser.add_mutually_exclusive_group()
+    hosts.add_argument(
+        "--host-compiler",
+        metavar="COMMAND",
+        help="a C++ compiler for this machine, which packs the weights (default: c++, g++ or clang++)",
+    )
+    hosts.add_argument(
+        "--pack-natively",
+        action="store_true",
+        help="the target is this machine, so --compiler is the host's compiler too",
+    )
+    parser.add_argument(
+        "--print-graphs",
+        action="store_true",
+        help="print the graph after the import, and after each pass that changes it",
+    )
+    phases = parser.add_mutually_exclusive_group()
+    phases.add_argument("--write-probe", type=Path, nargs="+", help=argparse.SUPPRESS)
+    phases.add_argument("--read-probe", type=Path, help=argparse.SUPPRESS)
+    phases.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
+    parser.add_argument("--bare-metal", action="store_true", help=argparse.SUPPRESS)
+    return parser.parse_args()
+
+
+def compile_model(given: argparse.Namespace, include: Path) -> None:
+    def watch(after: str, graph: Graph) -> None:
+        if given.print_graphs:
+            print(f"After {after}:\n{printed(graph)}\n")
+
+    def host() -> Compiler:
+        command = given.compiler if given.pack_natively else given.host_compiler
+        return Compiler(command or host_command(), include)
+
+    build = Build(given.name, given.model, given.output, given.max_arena, watch)
+    if given.write_probe:
+        build.write(
+            "_compile.rsp", flags.response_file(given.name, given.write_probe, not given.bare_metal)
+        )
+        build.write_probe()
+    elif given.read_probe:
+        build.write_sources(given.read_probe, host())
+    elif given.measure:
+        build.measure(*given.measure)
+    else:
+        build.run_all(Compiler(given.compiler, include), host())
+
+
+def main(include: Path) -> int:
+    """Returns the exit status."""
+    given = parse()
+    try:
+        compile_model(given, include)
+    except (Refusal, OSError, subprocess.CalledProcessError) as error:
+        print(f"convkit: {given.model}: {error}", file=sys.stderr)
+        return REFUSED
+    except Exception:
+        print(
+            f"convkit: {given.model}: this is a bug in convkit's model compiler, and no fault of "
+            f"the model. Please report it, with the model if you can, and with this:\n\n"
+            f"{traceback.format_exc()}",
+            file=sys.stderr,
+        )
+        return BUG
+    return 0

@@ -1,0 +1,26 @@
+"""All that has been decided about a model by the time that it is written."""
+
+from dataclasses import dataclass
+
+from ..ir import Node
+from ..memory.layout import Layout
+from ..memory.steps import Step
+from ..target.packer import Chosen
+from ..target.probe import Machine
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    file: str  # Its name, made plain.
+    machine: Machine
+    layout: Layout
+    chosen: Chosen  # For each convolution.
+    packed: dict[Node, bytes]
+
+    def nodes_of(self, step: Step) -> list[Node]:
+        return self.layout.lifetimes.nodes[step.first : step.last]
+
+    def weight_bytes(self, node: Node) -> int:
+        constants = sum(value.type.bytes for value in node.inputs if value.is_constant)
+        return len(self.packed.get(node, b"")) + constants

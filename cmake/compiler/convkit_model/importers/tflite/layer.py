@@ -1,0 +1,112 @@
+"""One operator of the file, as the function that imports it sees it."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from ...errors import refuse, require
+from ...ir import Bounds, Builder, Number, Operator, Value
+from ...ir.types import RUNNABLE
+from ...numerics.fixed_point import stored_bounds
+from ...ops.moves import reshaped
+from . import file
+
+FUSED_CLAMPS = {1: (0, math.inf), 2: (-1, 1), 3: (0, 6)}
+
+
+def is_copyable(source: Number, output: Number) -> bool:
+    """Whether rescaling would leave every stored value as it is. With several scales, it may."""
+    if source.dtype != output.dtype or not (source.is_quantised and output.is_quantised):
+        return (source.dtype, source.is_quantised) == (output.dtype, output.is_quantised)
+    if max(len(source.scales), len(output.scales)) > 1:
+        return True
+    reach = max(abs(end - source.zero_point) for end in source.limits)
+    return (
+        source.zero_point == output.zero_point
+        and reach * abs(source.scale / output.scale - 1) < 0.5
+    )
+
+
+class Layer:
+    def __init__(
+        self,
+        source: file.Operator,
+        inputs: list[Value | None],
+        options: dict[str, Any],
+        builder: Builder,
+    ) -> None:
+        self.kind, self.inputs, self.outputs = source.kind, inputs, source.outputs
+        self.options, self.builder = options, builder
+        self.moved_inputs: list[Value] = []
+
+    def add(self, op: Operator, *inputs: Value) -> Value:
+        return self.builder.add(op, *inputs)
+
+    def reshaped(self, value: Value, shape: Sequence[int]) -> Value:
+        return reshaped(self.builder, value, shape)
+
+    def optional(self, index: int) -> Value | None:
+        return self.inputs[index] if index < len(self.inputs) else None
+
+    def unchecked(self, index: int) -> Value:
+        return self.optional(index) or refuse(f"input {index} is missing")
+
+    def input(self, index: int) -> Value:
+        """One to compute with, so it has a type that runs, and a scale if that needs one."""
+        value = self.unchecked(index)
+        require_computable(value.number, value.name)
+        return value
+
+    def moved(self, index: int) -> Value:
+        """One whose stored values the output takes, so it must have the output's meaning."""
+        value, (name, wanted) = (
+            self.unchecked(index),
+            (self.outputs[0].name, self.outputs[0].type.number),
+        )
+        cause = f"it cannot convert {value.name} ({value.number}) to {name} ({wanted})"
+        require(is_copyable(value.number, wanted), cause)
+        self.moved_inputs.append(value)
+        # An axis of scales would be lost on the way, so the result gets them at the end.
+        return reshaped(
+            self.builder, value, number=wanted if len(wanted.scales) < 2 else Number(wanted.dtype)
+        )
+
+    def constant(self, index: int) -> Value:
+        value = self.unchecked(index)
+        require(value.is_constant, "must be a constant", value.name)
+        return value
+
+    def integers(self, index: int, count: int | None = None) -> list[int]:
+        value = self.constant(index)
+        require("int" in value.dtype, "must hold integers", value.name)
+        require(count in (None, value.size), f"must hold {count} integers", value.name)
+        return [int(item) for item in value.stored.flat]
+
+    def option(self, name: str) -> Any:
+        """By the name of its method in the `tflite` package. `options.get` is for one with a default."""
+        require(name in self.options, f"its option {name} is missing")
+        return self.options[name]
+
+    @property
+    def number(self) -> Number:
+        """Of the first output, checked as `input` is."""
+        require_computable(self.outputs[0].type.number, self.outputs[0].name)
+        return self.outputs[0].type.number
+
+    @property
+    def fused_bounds(self) -> Bounds | None:
+        """On the stored values."""
+        kind = self.options.get("FusedActivationFunction", 0)
+        require(kind == 0 or kind in FUSED_CLAMPS, "its fused activation is not a clamp")
+        return stored_bounds(FUSED_CLAMPS[kind], self.number) if kind else None
+
+
+def require_computable(number: Number, tensor: str) -> None:
+    require(number.dtype in RUNNABLE, f"is {number.dtype}, which is not supported", tensor)
+    number.require_one_scale(tensor)
+
+
+def axis_of(axis: int, rank: int) -> int:
+    """A negative one counts from the end."""
+    require(-rank <= axis < rank, "it names an axis that its tensor lacks")
+    return axis % rank

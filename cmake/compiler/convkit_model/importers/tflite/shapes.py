@@ -1,0 +1,88 @@
+"""Reshapes, and the operators that only work out shapes."""
+
+import math
+
+import numpy as np
+
+from ...errors import require
+from ...ir import Array, Value
+from ...ir.types import MAX_ELEMENTS
+from .file import numbers
+from .layer import Layer, axis_of
+from .table import imports
+
+
+@imports("RESHAPE", fields=1, takes_short_zero_points=True)
+def reshape(layer: Layer) -> Value:
+    source, given = layer.moved(0), layer.optional(1)
+    if given and len(given.shape) == 1:
+        shape = layer.integers(1)
+    elif layer.options.get("NewShapeIsNone", True):
+        shape = [*layer.outputs[0].type.shape]
+    else:
+        shape = [*numbers(layer.option("NewShapeAsNumpy"))]
+    known = [size for size in shape if size >= 0]
+    is_valid = len(known) == len(shape) or (len(known) == len(shape) - 1 and all(known))
+    require(is_valid and len(shape) <= 16, "its new shape is not valid")
+    return layer.reshaped(
+        source, [size if size >= 0 else source.size // math.prod(known) for size in shape]
+    )
+
+
+@imports("EXPAND_DIMS", takes_short_zero_points=True)
+def expand_dims(layer: Layer) -> Value:
+    return with_new_axis(layer, layer.moved(0), layer.integers(1, 1)[0])
+
+
+def with_new_axis(layer: Layer, source: Value, axis: int) -> Value:
+    axis = axis_of(axis, len(source.shape) + 1)
+    return layer.reshaped(source, [*source.shape[:axis], 1, *source.shape[axis:]])
+
+
+@imports("SQUEEZE", fields=1, takes_short_zero_points=True)
+def squeeze(layer: Layer) -> Value:
+    source = layer.moved(0)
+    named = {
+        axis_of(axis, len(source.shape))
+        for axis in numbers(layer.options.get("SqueezeDimsAsNumpy", 0))
+    }
+    kept = (size for i, size in enumerate(source.shape) if (i not in named if named else size != 1))
+    return layer.reshaped(source, [*kept])
+
+
+def known(layer: Layer, values: Array) -> Value:
+    output = layer.outputs[0]
+    return Value.constant(np.asarray(values), output.type.number, output.name)
+
+
+@imports("SHAPE", fields=1, takes_short_zero_points=True)
+def shape_of(layer: Layer) -> Value:
+    require(
+        layer.outputs[0].type.number.dtype in ("int32", "int64"),
+        "its output must be int32 or int64",
+    )
+    return known(layer, np.array(layer.unchecked(0).shape))
+
+
+@imports("GATHER", fields=2, takes_short_zero_points=True)
+def gather(layer: Layer) -> Value:
+    require(not layer.options.get("BatchDims"), "batch axes are not supported")
+    layer.constant(0)
+    source, indices = layer.moved(0), layer.integers(1)
+    axis = axis_of(layer.options.get("Axis", 0), len(source.shape))
+    size = source.shape[axis]
+    require(all(-size <= index < size for index in indices), "an index lies outside its input")
+    require(
+        source.size * len(indices) <= MAX_ELEMENTS * size, "its output has over 2^28 - 1 elements"
+    )
+    return known(layer, source.stored.take(layer.constant(1).stored.astype(int), axis))
+
+
+@imports("REDUCE_PROD", options="ReducerOptions", fields=1)
+def reduce_product(layer: Layer) -> Value:
+    require(layer.unchecked(0).dtype in ("int32", "int64"), "it is supported only on shapes")
+    source = layer.constant(0)
+    axes = {axis_of(axis, len(source.shape)) for axis in layer.integers(1)}
+    return known(
+        layer, np.prod(source.stored, tuple(axes), keepdims=bool(layer.options.get("KeepDims")))
+    )

@@ -1,0 +1,32 @@
+"""The compiler's own graph. It knows no file format, and no operator in particular."""
+
+from .builder import Builder
+from .evaluate import evaluate
+from .graph import Graph, Node, Origin, State, Value
+from .operator import Operator, Rows, Site
+from .printer import printed
+from .types import Array, Bounds, Number, Shape, Type
+from .verify import verify
+from .view import Margins, View
+
+__all__ = [
+    "Array",
+    "Bounds",
+    "Builder",
+    "Graph",
+    "Margins",
+    "Node",
+    "Number",
+    "Operator",
+    "Origin",
+    "Rows",
+    "Shape",
+    "Site",
+    "State",
+    "Type",
+    "Value",
+    "View",
+    "evaluate",
+    "printed",
+    "verify",
+]

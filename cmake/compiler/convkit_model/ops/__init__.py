@@ -1,0 +1,1 @@
+"""The operators, in a file for each family. ir/operator.py says what each must answer."""

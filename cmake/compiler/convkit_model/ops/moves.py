@@ -1,0 +1,138 @@
+"""Reshapes, which are free, and copies, which are padding, slices, transposes and joins."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import cpp
+from ..errors import require
+from ..ir import Array, Builder, Margins, Node, Number, Operator, Shape, Site, Type, Value, View
+from .common import loop_table
+
+
+@dataclass(frozen=True)
+class Reshape(Operator):
+    """The same stored values, with another shape, scale or zero point."""
+
+    output: Type
+
+    def types(self, inputs: Sequence[Type]) -> list[Type]:
+        (source,) = inputs
+        require(source.size == self.output.size, "it changes the size")
+        require(source.number.dtype == self.output.number.dtype, "it changes the type")
+        return [self.output]
+
+    def values(self, inputs: Sequence[Value]) -> list[Array]:
+        return [inputs[0].stored.reshape(self.output.shape)]
+
+    def cost(self, node: Node) -> int:
+        return 0
+
+    def calls(self, node: Node, site: Site) -> list[str]:
+        return []
+
+    def folds(self, inputs: Sequence[Type]) -> bool:
+        return True
+
+    def is_free(self) -> bool:
+        return True
+
+
+def reshaped(
+    builder: Builder, value: Value, shape: Sequence[int] | None = None, number: Number | None = None
+) -> Value:
+    wanted = Type(number or value.number, value.shape if shape is None else tuple(shape))
+    return value if wanted == value.type else builder.add(Reshape(wanted), value)
+
+
+class Piece(NamedTuple):
+    source: View
+    target: View
+
+
+@dataclass(frozen=True)
+class Copy(Operator):
+    """Copies a view of each input to a view of the output, which any `fill` has filled."""
+
+    shape: Shape
+    pieces: tuple[Piece, ...]
+    fill: float | None = None  # As it is stored.
+
+    @staticmethod
+    def gathering(view: View, shape: Sequence[int] | None = None) -> "Copy":
+        """A view's elements in order, in its own shape or another."""
+        piece = Piece(view, View.dense(view.shape))
+        return Copy(view.shape if shape is None else tuple(shape), (piece,))
+
+    @staticmethod
+    def padding(source: Shape, margins: Margins, fill: float) -> "Copy":
+        shape = tuple(size + sum(pair) for size, pair in zip(source, margins, strict=True))
+        return Copy(shape, (Piece(View.dense(source), View.dense(shape).inside(margins)),), fill)
+
+    @staticmethod
+    def joining(parts: Sequence[Shape], axis: int) -> "Copy":
+        others = {(part[:axis], part[axis + 1 :], len(part)) for part in parts}
+        require(len(others) == 1, "its inputs differ in shape")
+        ends = [0, *accumulate(part[axis] for part in parts)]
+        whole = View.dense([*parts[0][:axis], ends[-1], *parts[0][axis + 1 :]])
+        pieces = (
+            Piece(View.dense(part), View(part, whole.pitches, first * whole.pitches[axis]))
+            for part, first in zip(parts, ends, strict=False)
+        )
+        return Copy(whole.shape, tuple(pieces))
+
+    @staticmethod
+    def space_to_batch(source: Shape, blocks: Shape) -> "Copy":
+        """Each position within a block of the inner axes becomes an image of its own."""
+        (batch, *sizes, channels), rank = source, len(blocks)
+        coarse = [size // block for size, block in zip(sizes, blocks, strict=True)]
+        split = [batch, *(n for pair in zip(coarse, blocks, strict=True) for n in pair), channels]
+        order = [*range(2, 2 * rank + 1, 2), 0, *range(1, 2 * rank + 2, 2)]
+        shape = batch * math.prod(blocks), *coarse, channels
+        return Copy.gathering(View.dense(split).transposed(order), shape)
+
+    @staticmethod
+    def batch_to_space(source: Shape, blocks: Shape) -> "Copy":
+        (images, *coarse, channels), rank = source, len(blocks)
+        batch = images // math.prod(blocks)
+        order = [rank, *(n for i in range(rank) for n in (rank + 1 + i, i)), 2 * rank + 1]
+        shape = batch, *(size * block for size, block in zip(coarse, blocks, strict=True)), channels
+        return Copy.gathering(
+            View.dense([*blocks, batch, *coarse, channels]).transposed(order), shape
+        )
+
+    def types(self, inputs: Sequence[Type]) -> list[Type]:
+        output = Type(inputs[0].number, self.shape)
+        for given, (source, target) in zip(inputs, self.pieces, strict=True):
+            require(given.number == output.number, "its inputs differ in type or scale")
+            is_inside = source.lies_within(given.size) and target.lies_within(output.size)
+            require(is_inside and source.shape == target.shape, "it copies from outside a tensor")
+        copied = sum(piece.target.size for piece in self.pieces)
+        require(self.fill is not None or copied == output.size, "it leaves a gap in its output")
+        return [output]
+
+    def values(self, inputs: Sequence[Value]) -> list[Array]:
+        output = np.full(self.shape, self.fill or 0, inputs[0].dtype)
+        for value, (source, target) in zip(inputs, self.pieces, strict=True):
+            target.of(output)[...] = source.of(value.stored)
+        return [output]
+
+    def cost(self, node: Node) -> int:
+        return node.output.size
+
+    def calls(self, node: Node, site: Site) -> list[str]:
+        output, calls = site.target(node.output), []
+        if self.fill is not None:
+            calls.append(f"ops::fill({output}, {cpp.literal(self.fill, node.output.dtype)})")
+        for i, (value, (source, target)) in enumerate(zip(node.inputs, self.pieces, strict=True)):
+            axes = site.define("ops::move_axis[]", f"axes{i}", loop_table(source, target))
+            ends = f"{site.source(value)}, {source.offset}, {output}, {target.offset}"
+            calls.append(f"ops::move({ends}, {axes})")
+        return calls
+
+    def folds(self, inputs: Sequence[Type]) -> bool:
+        return True

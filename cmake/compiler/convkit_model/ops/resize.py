@@ -1,0 +1,51 @@
+"""Nearest and bilinear resizing of an NHWC image."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import cpp
+from ..errors import require
+from ..ir import Array, Node, Operator, Site, Type, Value
+from ..numerics.fixed_point import nearest
+from ..numerics.resize import Point
+from .common import nhwc
+
+
+@dataclass(frozen=True)
+class Resize(Operator):
+    """On the stored values. The points say where each row and column of the output lies."""
+
+    is_bilinear: bool
+    ys: tuple[Point, ...]
+    xs: tuple[Point, ...]
+
+    def types(self, inputs: Sequence[Type]) -> list[Type]:
+        (source,) = inputs
+        batch, height, width, channels = nhwc(source)
+        for points, size in ((self.ys, height), (self.xs, width)):
+            is_inside = all(0 <= point.low <= point.high < size for point in points)
+            require(is_inside, "a point to resize from lies outside its input")
+        return [Type(source.number, (batch, len(self.ys), len(self.xs), channels))]
+
+    def values(self, inputs: Sequence[Value]) -> list[Array]:
+        image = inputs[0].stored.astype(float)
+        for axis, points in ((1, self.ys), (2, self.xs)):
+            lows, highs, weights = zip(*points, strict=True)
+            low, high = image.take(lows, axis), image.take(highs, axis)
+            share = np.reshape(weights, [-1] + [1] * (3 - axis))
+            image = low * (1 - share) + high * share if self.is_bilinear else low
+        return [image if inputs[0].number.is_real else nearest(image)]
+
+    def cost(self, node: Node) -> int:
+        return node.output.size * (4 if self.is_bilinear else 1)
+
+    def calls(self, node: Node, site: Site) -> list[str]:
+        def table(purpose: str, points: tuple[Point, ...]) -> str:
+            fields = ((low, high, cpp.real(weight)) for low, high, weight in points)
+            return site.define("ops::resize_point[]", purpose, cpp.braced(fields))
+
+        layer = cpp.braced([*node.input.shape, table("rows", self.ys), table("columns", self.xs)])
+        tensors = f"{site.source(node.input)}, {site.target(node.output)}"
+        return [f"ops::resize<{cpp.boolean(self.is_bilinear)}>({tensors}, {layer})"]

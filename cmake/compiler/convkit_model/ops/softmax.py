@@ -1,0 +1,69 @@
+"""Softmax over the last axis."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import cpp
+from ..errors import require
+from ..ir import Array, Node, Number, Operator, Site, Type, Value
+from ..numerics import softmax
+
+
+@dataclass(frozen=True)
+class Softmax(Operator):
+    beta: float
+    output: Number
+
+    def types(self, inputs: Sequence[Type]) -> list[Type]:
+        (source,) = inputs
+        dtypes = source.number.dtype, self.output.dtype
+        is_valid = source.shape and 0 <= self.beta < math.inf
+        require(is_valid, "it needs an axis, and a beta that is not negative")
+        require(dtypes[0] == dtypes[1] or dtypes == ("int8", "int16"), "its tensors differ in type")
+        if not self.output.is_real:
+            low, high = (0, 32767) if dtypes[0] == "int16" else self.output.limits
+            steps = high - low + 1
+            require(
+                self.output.zero_point == low and abs(self.output.scale * steps - 1) < 1e-3,
+                f"its output must have a scale of 1/{steps} and a zero point of {low}",
+            )
+        return [Type(self.output, source.shape)]
+
+    def values(self, inputs: Sequence[Value]) -> list[Array]:
+        (source,) = inputs
+        if self.output.is_real:
+            powers = np.exp(self.beta * (source.reals - source.reals.max(-1, keepdims=True)))
+            return [powers / powers.sum(-1, keepdims=True)]
+        exponent = self.beta * source.number.scale
+        if source.number.is_byte:
+            steps = softmax.of_bytes(source.steps, exponent, 8 if self.output.is_byte else 16)
+        else:
+            steps = softmax.of_shorts(source.steps, exponent)
+        return [np.clip(steps + self.output.zero_point, *self.output.limits)]
+
+    def cost(self, node: Node) -> int:
+        return node.output.size
+
+    def calls(self, node: Node, site: Site) -> list[str]:
+        function = self.function(node.input.number, site)
+        tensors = f"{site.source(node.input)}, {site.target(node.output)}"
+        return [f"ops::softmax({function}, {tensors}, {node.input.shape[-1]})"]
+
+    def function(self, source: Number, site: Site) -> str:
+        if source.is_real:
+            return f"ops::real_softmax{cpp.braced([cpp.real(self.beta)])}"
+        exponent = self.beta * source.scale
+        if source.is_byte:
+            powers = softmax.powers(exponent)
+            return (
+                f"ops::byte_softmax{cpp.braced([site.constant('powers', powers), len(powers) - 1])}"
+            )
+        fields = (
+            site.constant("exponential", softmax.exponential_curve()),
+            site.constant("reciprocal", softmax.reciprocal_curve()),
+            softmax.curve_factor(exponent),
+        )
+        return f"ops::interpolated_softmax{cpp.braced(fields)}"

@@ -1,0 +1,50 @@
+"""The passes, in order. None may change an integer result, for any input."""
+
+from collections.abc import Callable
+
+from ..errors import own_fault
+from ..ir import Graph, verify
+from .drop_plain_copies import drop_plain_copies
+from .fuse_activation import fuse_activation
+from .fuse_bias import fuse_bias
+from .fuse_cropping import fuse_cropping
+from .fuse_dilation import fuse_dilation
+from .fuse_padding import fuse_padding
+from .fuse_residual import fuse_residual
+from .merge_reshapes import merge_reshapes
+from .merge_tables import merge_tables
+from .remove_dead import remove_dead
+from .tabulate_arithmetic import tabulate_arithmetic
+
+# Each returns the very graph that it was given, if it has nothing to do.
+PASSES: list[Callable[[Graph], Graph]] = [
+    remove_dead,
+    tabulate_arithmetic,
+    merge_tables,
+    fuse_dilation,  # Before the next, which can drop one half of its pattern.
+    drop_plain_copies,
+    fuse_padding,
+    fuse_cropping,
+    fuse_bias,
+    fuse_residual,
+    fuse_activation,
+    merge_reshapes,
+]
+MOST_ROUNDS = 100
+
+
+def optimise(graph: Graph, watch: Callable[[str, Graph], None] = lambda *_: None) -> Graph:
+    """Runs the list until nothing changes. `watch` hears of each pass that changes something."""
+    for _ in range(MOST_ROUNDS):
+        start = graph
+        for run in PASSES:
+            with own_fault(f"the pass {run.__name__}"):
+                changed = run(graph)
+                if changed is not graph:
+                    verify(changed)
+                    watch(run.__name__, changed)
+            graph = changed
+        if graph is start:
+            return graph
+    with own_fault("the passes"):
+        raise RecursionError("they undo each other")

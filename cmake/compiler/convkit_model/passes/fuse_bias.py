@@ -1,0 +1,26 @@
+"""A float constant that is added to each filter's outputs joins the convolution's bias."""
+
+from dataclasses import replace
+
+from ..ir import Node, Value
+from ..ops.binary import Binary
+from ..ops.convolution import Convolution
+from ..ops.unary import Clamp
+from .rewrite import Editor, rewrite
+
+
+@rewrite
+def fuse_bias(node: Node, edit: Editor) -> Value | None:
+    add = node.op
+    if not isinstance(add, Binary) or add.kind != "add" or not add.output.is_real:
+        return None
+    sums, term = sorted(node.inputs, key=lambda value: value.is_constant)
+    found = edit.private_maker(sums, Convolution)
+    if not found or not term.is_constant or sums.size != node.output.size:
+        return None
+    layer, conv = found
+    if conv.tail or not (term.size == 1 or term.shape[-1] == term.size == conv.filters):
+        return None
+    biased = replace(conv, bias=conv.stored_bias() + term.stored.ravel())
+    edit.absorb(layer)
+    return edit.add(biased.with_activation(Clamp(add.output, add.bounds)), layer.input)

@@ -1,0 +1,1 @@
+"""What depends on the processor: its compiler, its plans and its packed weights."""

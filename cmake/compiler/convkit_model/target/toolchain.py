@@ -1,0 +1,70 @@
+"""Runs the user's compiler, and measures what it made."""
+
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+from ..errors import refuse, require
+
+# The sections that a linker puts in flash, in ELF, COFF and Mach-O objects.
+STORED = r"\.(?:text|s?rodata|rdata|s?data|ARM\.ex|eh_frame|[px]data)\S*|__(?:text|const|cstring|literal\d+)"
+
+
+class Compiler:
+    def __init__(self, text: str, include: Path) -> None:
+        try:
+            self.command = shlex.split(text)
+        except ValueError as error:
+            refuse(f"the compiler's command cannot be read: {error}")
+        require(self.command, "the compiler's command is empty")
+        macros = self.ask("-dM", "-E", "-x", "c++", "-")
+        # They follow the user's words, the first of which may be a launcher.
+        self.flags = [f"-I{include}", "-fno-lto"]
+        if not any(word.startswith(("-std=", "--std=")) for word in self.command):
+            self.flags.append("-std=c++17")
+        if "__clang__" in macros:
+            self.flags.append("-fconstexpr-steps=2147483647")
+        else:
+            self.flags += [
+                "-fconstexpr-ops-limit=1099511627776",
+                "-fconstexpr-loop-limit=2147483647",
+            ]
+        # Exceptions would link the unwinder. With clang, xsimd 8.1 needs them.
+        needs_throw = "__clang__" in macros and "__SSE2__" in macros
+        self.flags.append("-fignore-exceptions" if needs_throw else "-fno-exceptions")
+
+    def ask(self, *words: str) -> str:
+        command = [*self.command, *words]
+        return subprocess.run(
+            command, input="", stdout=subprocess.PIPE, text=True, check=True
+        ).stdout
+
+    def run(self, *words: str) -> None:
+        subprocess.run([*self.command, *self.flags, *words], check=True)
+
+    def objdump(self) -> str:
+        return self.ask("-print-prog-name=objdump").strip()
+
+
+def host_command() -> str:
+    for name in ("c++", "g++", "clang++"):
+        if shutil.which(name):
+            return name
+    refuse(
+        "packing its weights needs a C++ compiler for this machine, and there is no c++, g++ or "
+        "clang++: install one, or name it with CONVKIT_HOST_COMPILER in CMake or --host-compiler"
+    )
+
+
+def flash_bytes(objdump: str, built: str) -> int:
+    """Of an object or an archive. Zero if that objdump cannot tell, which must not fail a build."""
+    try:
+        listing = subprocess.run([objdump, "-h", built], capture_output=True, check=True).stdout
+    except (OSError, subprocess.CalledProcessError):
+        return 0
+    sizes = re.findall(
+        rf"^ *\d+ (?:{STORED}) +([0-9a-f]+) ", listing.decode(errors="replace"), re.M
+    )
+    return sum(int(size, 16) for size in sizes)

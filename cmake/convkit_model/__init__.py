@@ -1,1 +1,0 @@
-"""Compiles a TensorFlow Lite model into C++ that calls convkit."""

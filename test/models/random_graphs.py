@@ -1,0 +1,210 @@
+"""Seeded random graphs. They are made of the patterns that passes look for, and of near misses."""
+
+import numpy as np
+from convkit_model.errors import Refusal
+from convkit_model.ir import Builder, Graph, Number, Origin, State, Value, View
+from convkit_model.numerics.resize import bilinear_points
+from convkit_model.ops.binary import Binary
+from convkit_model.ops.common import Axis
+from convkit_model.ops.convolution import Convolution
+from convkit_model.ops.moves import Copy, reshaped
+from convkit_model.ops.reduce import Mean, Pool
+from convkit_model.ops.resize import Resize
+from convkit_model.ops.unary import Clamp, HardSwish, LeakyRelu, Sigmoid
+from harness import noise
+
+DTYPES = ["int8", "float32", "uint8", "int16"]
+
+
+class Drawing(Builder):
+    """Each method that takes an NHWC image gives another."""
+
+    def __init__(self, dtype, seed=0):
+        super().__init__()
+        self.dtype, self.random, self.inputs = dtype, np.random.default_rng(seed), []
+
+    def append(self, node):
+        super().append(node)
+        self.origin = Origin(((len(self.nodes), "LAYER"),), "drawn")
+
+    def pick(self, *choices):
+        return choices[self.random.integers(len(choices))]
+
+    def number(self):
+        if self.dtype == "float32":
+            return Number("float32")
+        scale = float(np.float32(self.random.uniform(0.02, 0.08)))
+        if self.dtype == "int16":
+            return Number("int16", (scale / 256,), (0,))
+        return Number(self.dtype, (scale,), (self.pick(-20, 0, 9) + 128 * (self.dtype == "uint8"),))
+
+    def bounds(self, number):
+        ends = sorted(noise(self.random, 2, number.dtype).tolist())
+        return self.pick(None, None, (number.zero_point, number.limits[1]), tuple(ends))
+
+    def constant(self, shape):
+        return Value.constant(noise(self.random, shape, self.dtype), self.number())
+
+    def input(self, shape):
+        self.inputs.append(Value(f"input{len(self.inputs)}", self.constant(shape).type))
+        return self.inputs[-1]
+
+    def graph(self, *outputs, states=()):
+        return Graph(tuple(self.inputs), outputs, tuple(self.nodes), states)
+
+    def convolve(self, x, y_axis=Axis(), x_axis=Axis(), filters=None, groups=1, transposed=False):  # noqa: B008
+        filters = filters or x.shape[3]
+        shape = filters, y_axis.kernel, x_axis.kernel, x.shape[3] // groups
+        if self.dtype == "float32":
+            weights, bias = self.constant(shape), noise(self.random, filters, "float32")
+        else:
+            dtype, zero = ("uint8", 128) if self.dtype == "uint8" else ("int8", 0)
+            scales = self.random.uniform(0.5, 1, filters) / np.sqrt(np.prod(shape[1:])) / 80
+            number = Number(dtype, tuple(scales.astype("float32").tolist()), (zero,))
+            weights = Value.constant(noise(self.random, shape, dtype), number)
+            bias = self.random.integers(-999, 999, filters)
+        rounds_once = self.dtype == "int16" and self.pick(True, False)
+        fields = self.pick(bias, None), y_axis, x_axis, self.number(), groups, transposed
+        return self.add(Convolution(weights, *fields, rounds_once), x)
+
+    def axis(self, size):
+        kernel = self.pick(1, 2, 3)
+        before, after = self.random.integers(0, kernel + 1, 2).tolist()
+        stride, dilation = self.pick(1, 1, 2), self.pick(1, 1, 2)
+        return Axis(kernel, stride, dilation, before, after) if size > 1 else Axis()
+
+    def convolution(self, x):
+        axes, groups = map(self.axis, x.shape[1:3]), self.pick(1, 1, x.shape[3])
+        filters = groups * self.pick(1, 2) if groups > 1 else self.pick(1, 3, 4)
+        return self.disguised(self.convolve(x, *axes, filters, groups, self.random.random() < 0.15))
+
+    def widened(self, x):
+        return self.convolve(x, filters=12)
+
+    def disguised(self, x):
+        """Through reshapes, which may change what the values stand for, or where they lie."""
+        batch, height, width, channels = x.shape
+        shape = self.pick(x.shape, x.shape, x.shape, (batch, width, height, channels))
+        flat = reshaped(self, x, self.pick(x.shape, x.shape, [x.size]))
+        return reshaped(self, flat, shape, self.pick(*[x.number] * 5, self.number()))
+
+    def function(self, x):
+        number = self.pick(x.number, self.number())
+        choices = [Clamp(number, self.bounds(number)), LeakyRelu(number, self.pick(0.25, -0.5))]
+        if self.dtype != "int16":
+            choices += [HardSwish(number), Sigmoid(number, self.pick(True, False))]
+        return self.add(self.pick(*choices), x)
+
+    def combine(self, x, other):
+        number, kind = (
+            self.number(),
+            self.pick("add", "add", "add", "subtract", "multiply", "prelu"),
+        )
+        return self.add(
+            Binary(kind, number, self.bounds(number)), *self.pick((x, other), (other, x))
+        )
+
+    def with_constant(self, x):
+        shape = self.pick((), (1,), x.shape[3:], x.shape[3:], (x.shape[2], 1), x.shape)
+        return self.combine(x, self.constant(shape))
+
+    def with_residual(self, x):
+        first, second = self.disguised(self.convolve(x)), self.pick(x, self.convolve(x))
+        return self.combine(first, self.pick(second, second, second, first))
+
+    def margins(self, shape):
+        is_spatial = self.random.random() < 0.8
+        pairs = (self.random.integers(0, 2, 2).tolist() for _ in shape)
+        return tuple(
+            (0, 0) if is_spatial and i in (0, len(shape) - 1) else tuple(pair)
+            for i, pair in enumerate(pairs)
+        )
+
+    def padded(self, x):
+        fill = x.number.zero_point + self.pick(0, 0, 0, 1)
+        return self.disguised(self.add(Copy.padding(x.shape, self.margins(x.shape), fill), x))
+
+    def cropped(self, x):
+        view = View.dense(x.shape)
+        flipped = view.picked([range(size)[::-1] for size in x.shape])
+        inside = self.pick(view, view, view, flipped).inside(self.margins(x.shape))
+        return self.add(Copy.gathering(inside), x)
+
+    def transposed(self, x):
+        order = self.pick((0, 1, 2, 3), (0, 2, 1, 3), (1, 0, 2, 3))
+        return self.add(Copy.gathering(View.dense(x.shape).transposed(order)), x)
+
+    def dilated(self, x):
+        """As a converter writes it, for an image or a signal."""
+        is_signal = x.shape[1] == 1
+        blocks = (self.pick(2, 3),) if is_signal else (self.pick(1, 2), self.pick(2, 3))
+        x = reshaped(self, x, x.shape[:1] + x.shape[1 + is_signal :])
+        spare = ((0, -size % block) for size, block in zip(x.shape[1:], blocks, strict=False))
+        x = self.add(Copy.padding(x.shape, ((0, 0), *spare, (0, 0)), x.number.zero_point), x)
+        x = self.add(Copy.space_to_batch(x.shape, blocks), x)
+        x = reshaped(self, x, (x.shape[0], *[1] * is_signal, *x.shape[1:]))
+        x = self.convolve(x, *map(self.axis, x.shape[1:3]))
+        x = reshaped(self, x, x.shape[:1] + x.shape[1 + is_signal :])
+        x = self.add(Copy.batch_to_space(x.shape, self.pick(blocks, blocks, blocks[::-1])), x)
+        return reshaped(self, x, (x.shape[0], *[1] * is_signal, *x.shape[1:]))
+
+    def pooled(self, x):
+        axes = (Axis(self.pick(2, 3), self.pick(1, 2), 1, 1, 1) for _ in "yx")
+        return self.add(Pool(self.pick("max", "average"), *axes, self.bounds(x.number)), x)
+
+    def resized(self, x):
+        points = (bilinear_points(size, 5, False, True, self.dtype) for size in x.shape[1:3])
+        return self.add(Resize(True, *points), x)
+
+    def averaged(self, x):
+        batch, height, width, channels = x.shape
+        rows = reshaped(self, x, (batch, height, width * channels))
+        return reshaped(self, self.add(Mean(self.number()), rows), (batch, 1, width, channels))
+
+    def joined(self, x):
+        other = reshaped(self, self.function(x), number=x.number)
+        return self.add(Copy.joining([x.shape, x.shape], self.pick(1, 2, 3)), x, other)
+
+
+PATTERNS = [
+    "convolution function",
+    "convolution function function",
+    "convolution with_constant",
+    "widened with_constant convolution",
+    "widened pooled function convolution",
+    "convolution cropped",
+    "padded convolution",
+    "with_residual",
+    "with_residual function",
+    "function disguised with_constant",
+    "dilated",
+    "transposed",
+    "pooled",
+    "resized",
+    "averaged",
+    "joined",
+]
+
+
+def random_graph(seed, patterns=5, has_state=False, choices=PATTERNS):
+    d = Drawing(DTYPES[seed % len(DTYPES)], seed)
+    made = [d.input((d.pick(1, 1, 2), d.pick(1, 7, 8), d.pick(6, 9), d.pick(1, 3)))]
+    for _ in range(patterns):
+        x = d.pick(*made[-1:] * 4, d.pick(*made))
+        for name in d.pick(*choices).split():
+            try:
+                x = getattr(d, name)(x) if x.size < 4000 else x
+            except Refusal:  # Such as a window that is larger than its input.
+                break
+            made.append(x)
+    if not has_state:
+        return d.graph(made[-1], d.pick(*made))
+    written = d.pick(*made)
+    read = Value("state", written.type)
+    output = d.combine(made[-1], made[-1]) if written is not made[-1] else d.combine(written, read)
+    return d.graph(output, states=(State(read, written, d.constant(read.shape).stored),))
+
+
+def random_sources(graph, seed=0):
+    random = np.random.default_rng(seed)
+    return [noise(random, value.shape, value.dtype) for value in graph.sources]

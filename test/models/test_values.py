@@ -1,0 +1,43 @@
+"""Each operator's NumPy value is the interpreter's, before the passes and after them."""
+
+import pytest
+import test_operators as drawings
+from convkit_model import importers, passes
+from convkit_model.ir import evaluate
+from harness import Sketch, compare, litert, micro, schema
+from random_graphs import random_sources
+from test_networks import CONVERTED, needs_litert
+
+
+def check(path, judge):
+    graph = importers.load(path)
+    inputs = random_sources(graph)
+    expected = judge(path, inputs, len(graph.outputs))
+    for version in (graph, optimised := passes.optimise(graph)):
+        compare(evaluate(version, inputs), expected)
+    return optimised
+
+
+@pytest.mark.parametrize(
+    ("draw", "dtype"),
+    [(draw, dtype) for draw in drawings.ALL_BUT_CONVOLUTIONS for dtype in drawings.ALL_TYPES]
+    + [(drawings.convolutions_and_what_they_absorb, dtype) for dtype in drawings.TYPES],
+)
+def test_operators(draw, dtype, tmp_path):
+    s = Sketch(dtype)
+    judge = draw(s)
+    check(s.save(tmp_path / "m"), judge)
+
+
+@pytest.mark.parametrize("path", sorted(CONVERTED.glob("*.tflite")), ids=lambda path: path.stem)
+def test_networks(path):
+    check(path, litert if needs_litert(path.stem) else micro)
+
+
+def test_a_gate_that_is_spelled_out_becomes_one_table(tmp_path):
+    s, shape = Sketch("int8"), [1, 300]
+    x = s.apply("ADD", [s.input(shape), s.constant([])], shape, schema.AddOptionsT())
+    x = s.apply("RELU", [x], shape)
+    s.apply("MUL", [s.constant([1]), x], shape, schema.MulOptionsT())
+    (node,) = check(s.save(tmp_path / "m"), micro).nodes
+    assert node.origin.label == "0 ADD + RELU + MUL"

@@ -99,6 +99,11 @@ def overflowing_bias(s):
     return "layer 0 (FULLY_CONNECTED, t3): a filter's bias and sum could overflow"
 
 
+def subnormal_scale(s):
+    s.apply("QUANTIZE", [s.input([4])], [4], dtype="int8", scale=1e-40)
+    return "its scale is subnormal"
+
+
 def float_indices(s):
     picked = s.apply("GATHER", [s.constant([4]), s.tensor([4], data=[0, 1, 2, 3])], [4])
     s.apply("ADD", [s.input([1, 4]), picked], [1, 4])
@@ -116,6 +121,7 @@ def float_indices(s):
         open_length,
         huge_tensor,
         overflowing_bias,
+        subnormal_scale,
         float_indices,
     ],
 )

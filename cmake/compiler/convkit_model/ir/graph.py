@@ -51,7 +51,7 @@ class Value:
         return self.data
 
     @property
-    def steps(self) -> Array:
+    def levels(self) -> Array:
         """A constant's distances from its zero point, in 64 bits."""
         points = self.number.zero_points
         return self.stored.astype(np.int64) - self.along_axis(points if any(points) else (0,))
@@ -61,7 +61,7 @@ class Value:
         """What a constant stands for, in double."""
         if "float" in self.dtype:
             return self.stored.astype(float)
-        return np.asarray(self.steps * self.along_axis(self.number.scales))
+        return np.asarray(self.levels * self.along_axis(self.number.scales))
 
     def along_axis(self, values: tuple[float, ...]) -> Array:
         if len(values) == 1:

@@ -68,8 +68,8 @@ class Number:
     def __str__(self) -> str:
         if len(self.scales) > 1:
             return f"{self.dtype} with {len(self.scales)} scales on axis {self.axis}"
-        steps = f", scale {self.scale:g}, zero point {self.zero_point}" if self.scales else ""
-        return self.dtype + steps
+        scaling = f", scale {self.scale:g}, zero point {self.zero_point}" if self.scales else ""
+        return self.dtype + scaling
 
 
 @dataclass(frozen=True)

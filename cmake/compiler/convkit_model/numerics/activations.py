@@ -1,4 +1,4 @@
-"""Hard swish and the sigmoids on integers. Inputs are steps from the zero point, as are outputs."""
+"""Hard swish and the sigmoids on integers. Inputs are levels from the zero point, as are outputs."""
 
 import math
 
@@ -11,7 +11,7 @@ from .fixed_point import Factor, high_product, nearest, saturated, shift_away, s
 
 
 def hard_swish_factors(source: Number, output: Number) -> tuple[Factor, Factor]:
-    """Of 16 bits, from 128ths of an input's step: to the output's steps, and to the gate's."""
+    """Of 16 bits, from 128ths of an input's level: to the output's levels, and to the gate's."""
 
     def short(scale: float) -> Factor:
         with np.errstate(over="ignore"):
@@ -22,26 +22,26 @@ def hard_swish_factors(source: Number, output: Number) -> tuple[Factor, Factor]:
     return short(output.scale), short(3 / 32768)
 
 
-def byte_hard_swish(steps: Array, source: Number, output: Number) -> Array:
+def byte_hard_swish(levels: Array, source: Number, output: Number) -> Array:
     """It works in 16 bits: x at the output's scale, times a gate that runs from 0 to 1."""
     to_output, to_gate = hard_swish_factors(source, output)
-    fine = steps * 128
+    fine = levels * 128
     gate = high_product(saturated(fine << max(-to_gate.shift - 1, 0), 15), to_gate.multiplier, 15)
     gate = saturated(2 * gate, 15) if to_gate.shift < 0 else shift_away(gate, to_gate.shift)
     product = ((gate + 2**15) >> 1) * high_product(fine, to_output.multiplier, 15)
     return shift_away(np.sign(product) * (np.abs(product) >> 15), to_output.shift)
 
 
-def byte_sigmoid(is_tanh: bool, steps: Array, source: Number, output: Number) -> Array:
+def byte_sigmoid(is_tanh: bool, levels: Array, source: Number, output: Number) -> Array:
     """In fixed point where TensorFlow Lite Micro is right, and otherwise in float as in LiteRT."""
     is_usual = (output.scale, output.zero_point) == ((1 / 128, 0) if is_tanh else (1 / 256, -128))
     if is_usual and source.dtype == "int8" and source.scale < 2:
-        x = Factor.of(source.scale * 2**27).times(steps)
+        x = Factor.of(source.scale * 2**27).times(levels)
         share = fixed_reciprocal(fixed_decay(np.abs(x), 26 if is_tanh else 27))
         if is_tanh:
             return shift_away(np.where(x > 0, share - 2**29, 2**29 - share), 22)
         return shift_away(np.where(x > 0, 2 * share, 2**31 - 1 - 2 * share), 23)
-    x = np.clip(steps * source.scale, -80, 80).astype(single).astype(float)
+    x = np.clip(levels * source.scale, -80, 80).astype(single).astype(float)
     height: Array = np.tanh(x).astype(single) if is_tanh else 1 / (1 + np.exp(-x).astype(single))
     return nearest(height * single(min(1 / output.scale, 1e38)))
 
@@ -69,11 +69,11 @@ def sigmoid_factor(is_tanh: bool, scale: float) -> tuple[int, int]:
     return int(multiplier), shift
 
 
-def short_sigmoid(is_tanh: bool, steps: Array, source: Number) -> Array:
+def short_sigmoid(is_tanh: bool, levels: Array, source: Number) -> Array:
     """Interpolates the curve, which tanh reads twice as fast."""
     multiplier, shift = sigmoid_factor(is_tanh, source.scale)
     curve, bits = sigmoid_curve().astype(np.int64), 8 if is_tanh else 9
-    x = (steps * multiplier + (1 << shift >> 1)) >> shift
+    x = (levels * multiplier + (1 << shift >> 1)) >> shift
     knot, rest = np.divmod(np.abs(x), 1 << bits)
     left = np.minimum(knot, 254)
     between = (curve[left] << bits) + rest * (curve[left + 1] - curve[left])

@@ -64,8 +64,8 @@ class Factor(NamedTuple):
 def quantised(reals: Array | Bounds, number: Number) -> Array:
     """The nearest stored values. A NaN becomes the zero point."""
     with np.errstate(over="ignore"):
-        steps = np.asarray(reals, single) / single(number.scale)
-    rounded = nearest(np.where(np.isnan(steps), 0, steps))
+        levels = np.asarray(reals, single) / single(number.scale)
+    rounded = nearest(np.where(np.isnan(levels), 0, levels))
     return np.asarray(np.clip(rounded + number.zero_point, *number.limits))
 
 

@@ -1,4 +1,4 @@
-"""Integer softmax over the last axis, and its tables. Results are steps from the zero point."""
+"""Integer softmax over the last axis, and its tables. Results are levels from the zero point."""
 
 import math
 from collections.abc import Callable
@@ -36,7 +36,7 @@ def reciprocal_curve() -> Array:
 
 
 def curve_factor(exponent: float) -> Factor:
-    """Takes a step of a 16-bit input to 65535ths of the exponential's curve."""
+    """Takes a level of a 16-bit input to 65535ths of the exponential's curve."""
     return Factor.of(min(exponent, 16) / (10 / 65535))
 
 

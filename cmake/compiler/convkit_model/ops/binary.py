@@ -28,8 +28,8 @@ class Term(NamedTuple):
     left_shift: int = 0
     factor: Factor = Factor(0, 1)
 
-    def of(self, steps: Array) -> Array:
-        return self.factor.times(steps << self.left_shift)
+    def of(self, levels: Array) -> Array:
+        return self.factor.times(levels << self.left_shift)
 
 
 @dataclass(frozen=True)
@@ -76,12 +76,12 @@ class Binary(Operator):
     def on_integers(self, a: Value, b: Value) -> Array:
         of_a, of_b, of_result = self.scaling(a.number, b.number)
         if self.kind in ("add", "subtract"):
-            steps = of_result.times(self.on_reals(of_a.of(a.steps), of_b.of(b.steps)))
+            levels = of_result.times(self.on_reals(of_a.of(a.levels), of_b.of(b.levels)))
         else:
-            steps = of_result.times(a.steps * b.steps)
+            levels = of_result.times(a.levels * b.levels)
         if self.kind == "prelu":
-            steps = np.where(a.steps < 0, steps, of_a.of(a.steps))
-        return steps + self.output.zero_point
+            levels = np.where(a.levels < 0, levels, of_a.of(a.levels))
+        return levels + self.output.zero_point
 
     def cost(self, node: Node) -> int:
         return node.output.size

@@ -20,7 +20,7 @@ class Convolution(Operator):
     """Its first input is NHWC. A second is the residual."""
 
     weights: Value  # As [filter, y, x, channel of its group].
-    bias: Array | None  # In float, or in steps of the sums.
+    bias: Array | None  # In float, or in levels of the sums.
     y: Axis
     x: Axis
     result: Number  # Of the sums, as they enter the tail.
@@ -132,8 +132,8 @@ class Convolution(Operator):
         bias = self.stored_bias().astype(float)
         if np.abs(bias).max() + 255 * 255 * (self.weights.size // self.filters) < 2**31:
             return True
-        steps = self.weights.steps.reshape(self.filters, -1)
-        ends = np.array([steps * (end - source.zero_point) for end in source.limits])
+        levels = self.weights.levels.reshape(self.filters, -1)
+        ends = np.array([levels * (end - source.zero_point) for end in source.limits])
         lowest, highest = bias + ends.min(0).sum(1), bias + ends.max(0).sum(1)
         return bool(lowest.min() >= -(2**31) and highest.max() < 2**31)
 
@@ -143,7 +143,7 @@ class Convolution(Operator):
         if self.result.is_real:
             stored = self.sums(source.reals, self.weights.reals) + bias
         else:
-            sums = self.sums(source.steps, self.weights.steps).astype(np.int64) + bias
+            sums = self.sums(source.levels, self.weights.levels).astype(np.int64) + bias
             stored = np.clip(self.rescaled(sums, source.number), *self.result.limits)
         found = Value.constant(stored, self.result)
         for op in self.tail:
@@ -175,8 +175,8 @@ class Convolution(Operator):
         times = Factor.times_rounding_once if self.rounds_once else Factor.times
         scales = np.broadcast_to(self.weights.number.scales, self.filters)
         factors = (Factor.of(source.scale * scale / self.result.scale) for scale in scales)
-        steps = [times(factor, sums[..., f]) for f, factor in enumerate(factors)]
-        return np.stack(steps, -1) + self.result.zero_point
+        levels = [times(factor, sums[..., f]) for f, factor in enumerate(factors)]
+        return np.stack(levels, -1) + self.result.zero_point
 
     def cost(self, node: Node) -> int:
         batch, height, width, _ = (node.input if self.is_transposed else node.output).shape
@@ -248,7 +248,7 @@ class Convolution(Operator):
     def quantization(self, node: Node, constant: Callable[[str, Array], str]) -> str:
         """As a `convkit::quantization`. `constant` names an array."""
 
-        def steps(number: Number) -> str:
+        def affine(number: Number) -> str:
             return f"({cpp.real(number.scale)}, {number.zero_point})"
 
         if self.result.is_real:
@@ -256,16 +256,16 @@ class Convolution(Operator):
         weights, activation = self.weights.number, self.activation
         # One scale for each filter keeps uint8 to the arithmetic of the other types.
         scales = np.broadcast_to(np.array(weights.scales, np.float32), self.filters)
-        calls = [f"input{steps(node.input.number)}", f"weights({constant('scales', scales)})"]
+        calls = [f"input{affine(node.input.number)}", f"weights({constant('scales', scales)})"]
         if any(weights.zero_points):
             points = np.array(weights.zero_points, np.int32)
             calls.append(f"weight_zero_points({constant('zero_points', points)})")
         if self.residual:
             calls += [
-                f"preactivation{steps(self.result)}",
-                f"residual{steps(node.inputs[1].number)}",
+                f"preactivation{affine(self.result)}",
+                f"residual{affine(node.inputs[1].number)}",
             ]
-        calls.append(f"output{steps(self.before_activation)}")
+        calls.append(f"output{affine(self.before_activation)}")
         if isinstance(activation, Table):
             calls.append(
                 f"table({constant('table', np.array(activation.entries, self.result.dtype))})"

@@ -119,8 +119,8 @@ class Mean(Operator):
         (source,) = inputs
         if self.output.is_real:
             return [source.reals.mean(1)]
-        steps = self.factor(source.type).times(source.steps.sum(1))
-        return [np.clip(steps + self.output.zero_point, *self.output.limits)]
+        levels = self.factor(source.type).times(source.levels.sum(1))
+        return [np.clip(levels + self.output.zero_point, *self.output.limits)]
 
     def cost(self, node: Node) -> int:
         return node.input.size

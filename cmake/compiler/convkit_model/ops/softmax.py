@@ -25,10 +25,10 @@ class Softmax(Operator):
         require(dtypes[0] == dtypes[1] or dtypes == ("int8", "int16"), "its tensors differ in type")
         if not self.output.is_real:
             low, high = (0, 32767) if dtypes[0] == "int16" else self.output.limits
-            steps = high - low + 1
+            levels = high - low + 1
             require(
-                self.output.zero_point == low and abs(self.output.scale * steps - 1) < 1e-3,
-                f"its output must have a scale of 1/{steps} and a zero point of {low}",
+                self.output.zero_point == low and abs(self.output.scale * levels - 1) < 1e-3,
+                f"its output must have a scale of 1/{levels} and a zero point of {low}",
             )
         return [Type(self.output, source.shape)]
 
@@ -39,10 +39,10 @@ class Softmax(Operator):
             return [powers / powers.sum(-1, keepdims=True)]
         exponent = self.beta * source.number.scale
         if source.number.is_byte:
-            steps = softmax.of_bytes(source.steps, exponent, 8 if self.output.is_byte else 16)
+            levels = softmax.of_bytes(source.levels, exponent, 8 if self.output.is_byte else 16)
         else:
-            steps = softmax.of_shorts(source.steps, exponent)
-        return [np.clip(steps + self.output.zero_point, *self.output.limits)]
+            levels = softmax.of_shorts(source.levels, exponent)
+        return [np.clip(levels + self.output.zero_point, *self.output.limits)]
 
     def cost(self, node: Node) -> int:
         return node.output.size

@@ -122,7 +122,7 @@ class Clamp(Unary):
     def apply(self, x: Value) -> Array:
         stored = x.stored
         if not x.number.is_real:
-            stored = self.factor(x.number).times(x.steps) + self.output.zero_point
+            stored = self.factor(x.number).times(x.levels) + self.output.zero_point
         return np.asarray(np.clip(stored, *self.ends))
 
     def function(self, source: Number, site: Site) -> str:
@@ -160,8 +160,8 @@ class LeakyRelu(Unary):
     def apply(self, x: Value) -> Array:
         if x.number.is_real:
             return np.where(x.stored < 0, x.stored * single(self.slope), x.stored)
-        above, below = (factor.times(x.steps) for factor in self.factors(x.number))
-        return np.where(x.steps < 0, below, above) + self.output.zero_point
+        above, below = (factor.times(x.levels) for factor in self.factors(x.number))
+        return np.where(x.levels < 0, below, above) + self.output.zero_point
 
     def function(self, source: Number, site: Site) -> str:
         if source.is_real:
@@ -183,7 +183,7 @@ class HardSwish(Unary):
     def apply(self, x: Value) -> Array:
         if x.number.is_real:
             return np.asarray(x.reals * np.clip(x.reals + 3, 0, 6) / 6)
-        return activations.byte_hard_swish(x.steps, x.number, self.output) + self.output.zero_point
+        return activations.byte_hard_swish(x.levels, x.number, self.output) + self.output.zero_point
 
     def function(self, source: Number, site: Site) -> str:
         return real_function("hard_swish")
@@ -212,9 +212,9 @@ class Sigmoid(Unary):
         if x.number.is_real:
             return np.asarray(np.tanh(x.reals) if self.is_tanh else 1 / (1 + np.exp(-x.reals)))
         if not x.number.is_byte:
-            return activations.short_sigmoid(self.is_tanh, x.steps, x.number)
-        steps = activations.byte_sigmoid(self.is_tanh, x.steps, x.number, self.output)
-        return steps + self.output.zero_point
+            return activations.short_sigmoid(self.is_tanh, x.levels, x.number)
+        levels = activations.byte_sigmoid(self.is_tanh, x.levels, x.number, self.output)
+        return levels + self.output.zero_point
 
     def function(self, source: Number, site: Site) -> str:
         if source.is_real:
@@ -231,6 +231,8 @@ class Sigmoid(Unary):
 class Quantize(Unary):
     def check(self, source: Number) -> None:
         require(source.is_real and not self.output.is_real, "it must convert float to an integer")
+        # Helium and ARMv7 would take it for zero.
+        require(self.output.scale >= 2**-126, "its scale is subnormal")
 
     def apply(self, x: Value) -> Array:
         return quantised(x.stored, self.output)

@@ -17,7 +17,7 @@ def byte_activation(conv: Convolution, node: Node) -> Unary:
     (between,) = outputs_of(conv.activation, [every]) if conv.activation else [every]
     entries = entries_of(between, node)
     ends = entries[0], entries[-1]
-    is_clamp = np.array_equal(entries, np.clip(every.steps + number.zero_point, *ends))
+    is_clamp = np.array_equal(entries, np.clip(every.levels + number.zero_point, *ends))
     return Clamp(number, ends) if is_clamp else Table(node.output.number, entries)
 
 

@@ -38,15 +38,15 @@ def fuse_dilation(node: Node, edit: Editor) -> Value | None:
         found = on_image((1, *outer.shape[1:]), (1, *blocks, 1), 1, (1, *image.shape[1:]))
         return found if outer.shape[0] == image.shape[0] else None
 
-    steps = dilations(parts, layer.input)
-    if not steps or steps != dilations(node.input, layer.output) or whole.size != parts.size:
+    factors = dilations(parts, layer.input)
+    if not factors or factors != dilations(node.input, layer.output) or whole.size != parts.size:
         return None
     y, x = (
         replace(a, dilation=a.dilation * n, before=a.before * n, after=a.after * n)
-        for a, n in zip((conv.y, conv.x), steps, strict=True)
+        for a, n in zip((conv.y, conv.x), factors, strict=True)
     )
     _, height, width, channels = layer.input.shape
-    shape = whole.shape[0], height * steps[0], width * steps[1], channels
+    shape = whole.shape[0], height * factors[0], width * factors[1], channels
     image = reshaped(edit, whole, shape, layer.input.number)
     edit.absorb(layer)
     return edit.add(replace(conv, y=y, x=x), image)

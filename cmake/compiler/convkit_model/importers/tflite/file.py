@@ -115,11 +115,11 @@ def later_fields(*readers: Any) -> list[str]:
 
 
 def read_number(source: Any) -> Number:
-    dtype, steps = TYPES.get(source.Type(), "unknown").lower(), source.Quantization()
-    if steps is None or "float" in dtype:
+    dtype, scaling = TYPES.get(source.Type(), "unknown").lower(), source.Quantization()
+    if scaling is None or "float" in dtype:
         return Number(dtype)
-    scales, points = numbers(steps.ScaleAsNumpy()), numbers(steps.ZeroPointAsNumpy())
-    axis = steps.QuantizedDimension() if max(len(scales), len(points)) > 1 else 0
+    scales, points = numbers(scaling.ScaleAsNumpy()), numbers(scaling.ZeroPointAsNumpy())
+    axis = scaling.QuantizedDimension() if max(len(scales), len(points)) > 1 else 0
     return Number(dtype, scales, points or (0,) * bool(scales), axis)
 
 
@@ -132,18 +132,18 @@ def read_tensor(content: bytes, model: Any, source: Any) -> Tensor:
         data = content[buffer.Offset() : buffer.Offset() + buffer.Size()]
         require(len(data) == buffer.Size(), DAMAGED)
     require(min(shape, default=0) >= 0 and len(shape) <= 16, DAMAGED)
-    steps = source.Quantization()
+    scaling = source.Quantization()
     features = {
         "has over 2^28 - 1 elements": math.prod(filter(None, shape)) > MAX_ELEMENTS,
         "is sparse": source.Sparsity(),
         "has its values in another file": EXTERNAL_BUFFER in set_fields(source._tab),
-        "has custom or blockwise quantisation": steps and steps.DetailsType(),
+        "has custom or blockwise quantisation": scaling and scaling.DetailsType(),
         "is a variable": source.IsVariable() and data,
         f"is {number.dtype}, which is not supported": number.dtype not in NUMPY_TYPES,
     }
     obstacles = [cause for cause, is_used in features.items() if is_used]
     tensor = Tensor(
-        name, Type(number, shape), open_axes, obstacles or later_fields(source, steps, buffer)
+        name, Type(number, shape), open_axes, obstacles or later_fields(source, scaling, buffer)
     )
     if not tensor.obstacles and (data or tensor.type.size == 0):
         require(len(data) == tensor.type.bytes, f"the file is damaged: {name} has the wrong size")

@@ -58,8 +58,8 @@ def bias_of(layer: Layer, index: int, source: Value) -> tuple[Value | None, bool
     return bias, dtype == "int64"
 
 
-def is_in_steps_of_sums(bias: Value, conv: Convolution, source: Value) -> bool:
-    """To within a step of the output. A bias with no scale of its own is taken to be."""
+def is_in_levels_of_sums(bias: Value, conv: Convolution, source: Value) -> bool:
+    """To within a level of the output. A bias with no scale of its own is taken to be."""
     if not bias.number.is_quantised:
         return True
     assumed: Array = (
@@ -78,7 +78,7 @@ def convolve(
     conv = Convolution(weights, values, y, x, layer.number, groups, is_transposed, rounds_once)
     output = layer.add(conv.with_activation(Clamp(layer.number, layer.fused_bounds)), source)
     require(
-        not bias or is_in_steps_of_sums(bias, conv, source),
+        not bias or is_in_levels_of_sums(bias, conv, source),
         "its bias must have the input's scale times the weights', and a zero point of 0",
     )
     return output

@@ -12,9 +12,9 @@ CONVKIT_BEGIN_DETAIL
 
 template <class Format, class Kernel, bool MaySlide>
 struct depthwise_engine : depthwise_scheduler<Format, MaySlide> {
-  using window = depthwise_scheduler<Format, MaySlide>;
-  using window::chunk, window::chunks, window::copies_input, window::finds_repeats;
-  using window::is_planar, window::lines_per_row, window::width;
+  using scheduler = depthwise_scheduler<Format, MaySlide>;
+  using scheduler::chunk, scheduler::chunks, scheduler::copies_input, scheduler::finds_repeats;
+  using scheduler::is_planar, scheduler::lines_per_row, scheduler::width;
 
   bool takes_pairs;  // Of lines.
   Kernel kernel;
@@ -47,7 +47,7 @@ struct depthwise_engine : depthwise_scheduler<Format, MaySlide> {
   }
 
  private:
-  using weight = typename window::weight_format::weight;
+  using weight = typename scheduler::weight_format::weight;
   using line_task = depthwise_task<Format>;
 
   // A block that reaches no padding reads its pixels in place, even in a layer that is copied.
@@ -58,7 +58,7 @@ struct depthwise_engine : depthwise_scheduler<Format, MaySlide> {
   CONVKIT_INLINE void run_block(const geometry& g, const operands<Format>& with,
                                 const line_task& task, const block& b) const {
     for (range xs = b.xs; xs.first < lesser(b.xs.first + lines_per_row(g), b.xs.last); ++xs.first) {
-      depthwise_job<Format> job = job_for<window>(*this, g, with, task, xs);
+      depthwise_job<Format> job = job_for<scheduler>(*this, g, with, task, xs);
       const isize origin = job.inputs.origin;
       const isize length =
           lines_per_row(g) == 1 ? xs.size() : divide_up(xs.size(), lines_per_row(g));
@@ -115,7 +115,7 @@ struct depthwise_engine : depthwise_scheduler<Format, MaySlide> {
           if (task.passes == 1 && !g.z.is_padded()) {
             kernel(line, store, first, count);
           } else {
-            call_inlined_if<Format::is_fixed, run_depthwise_pass<window, Kernel>>(
+            call_inlined_if<Format::is_fixed, run_depthwise_pass<scheduler, Kernel>>(
                 kernel, g, with, task, line, store, range{first, first + count}, pass);
           }
         });

@@ -23,25 +23,26 @@ struct depthwise_task {
 };
 
 // Where the line of outputs `xs` finds its inputs, in input row 0 of the first depth tap.
-template <class Window, class Format>
-CONVKIT_INLINE void aim_inputs(line_inputs& inputs, const Window& window, const geometry& g,
+template <class Scheduler, class Format>
+CONVKIT_INLINE void aim_inputs(line_inputs& inputs, const Scheduler& scheduler, const geometry& g,
                                const depthwise_task<Format>& task, range xs) {
   const image<typename Format::input>& source = task.source.first;
   // Coordinates count from the first input that the line may read: a copy starts there.
-  range inside = window.finds_repeats(g) ? g.x.stored : inputs_of(g.x, xs);
+  range inside = scheduler.finds_repeats(g) ? g.x.stored : inputs_of(g.x, xs);
   inputs.origin = source.offset(0, g.x.source(xs.first), task.channels.first);
-  inputs.spacing = window.slides() ? g.x.dilation : g.x.stride;
+  inputs.spacing = scheduler.slides() ? g.x.dilation : g.x.stride;
   inputs.step = inputs.spacing * source.pixel;
   inputs.first = g.x.source(xs.first) - inside.first;
   inputs.size = inside.size();
   inputs.pitch = source.pixel;
-  inputs.mode = window.finds_repeats(g) ? g.pad_mode : zeros;
+  inputs.mode = scheduler.finds_repeats(g) ? g.pad_mode : zeros;
 }
 
 // The weights, and the loops over their taps.
-template <class Window, class Format>
-CONVKIT_INLINE void aim_taps(depthwise_job<Format>& job, const Window& window, const geometry& g,
-                             const operands<Format>& with, const depthwise_task<Format>& task) {
+template <class Scheduler, class Format>
+CONVKIT_INLINE void aim_taps(depthwise_job<Format>& job, const Scheduler& scheduler,
+                             const geometry& g, const operands<Format>& with,
+                             const depthwise_task<Format>& task) {
   const image<typename Format::input>& source = task.source.first;
   const isize tap_length = depthwise_format<Format>::tap_length(g);
   job.weights = with.template weights<depthwise_format<Format>>() +
@@ -50,9 +51,9 @@ CONVKIT_INLINE void aim_taps(depthwise_job<Format>& job, const Window& window, c
   job.across = {g.y.kernel, g.y.dilation * source.row, (task.down ? 1 : g.x.kernel) * tap_length};
   job.has_second =
       !g.z.is_padded() && g.y.source(0, 1) >= 0 && g.y.source(g.y.output - 1, 1) < g.y.input;
-  job.along = {window.slides() ? 1 : g.x.kernel, g.x.dilation * source.pixel, job.weight_step};
+  job.along = {scheduler.slides() ? 1 : g.x.kernel, g.x.dilation * source.pixel, job.weight_step};
   job.dilation = g.x.dilation;
-  range row = window.finds_repeats(g) ? g.x.stored : range{0, g.x.input};
+  range row = scheduler.finds_repeats(g) ? g.x.stored : range{0, g.x.input};
   job.has_second_along = g.x.source(0, 1) >= row.first && g.x.source(g.x.output - 1, 1) < row.last;
 }
 
@@ -72,19 +73,19 @@ CONVKIT_INLINE const Input* last_whole_load(const geometry& g, const block_input
 }
 
 // It leaves `lines` and `across_inside` to be set for each line.
-template <class Window, class Format>
-CONVKIT_INLINE depthwise_job<Format> job_for(const Window& window, const geometry& g,
+template <class Scheduler, class Format>
+CONVKIT_INLINE depthwise_job<Format> job_for(const Scheduler& scheduler, const geometry& g,
                                              const operands<Format>& with,
                                              const depthwise_task<Format>& task, range xs) {
   const image<typename Format::input>& source = task.source.first;
   depthwise_job<Format> job;
   job.tensor = source.data;
-  aim_inputs(job.inputs, window, g, task, xs);
-  aim_taps(job, window, g, with, task);
+  aim_inputs(job.inputs, scheduler, g, task, xs);
+  aim_taps(job, scheduler, g, with, task);
   job.start = with.start + task.slot(g);
   job.channels = task.channels.size();
   job.last_whole_load =
-      g.groups < Window::width ? last_whole_load(g, task.source, Window::width) : source.data;
+      g.groups < Scheduler::width ? last_whole_load(g, task.source, Scheduler::width) : source.data;
   job.padding = with.padding;
   job.across_shifts = nullptr;
   job.line_input_step = g.y.stride * source.row;
@@ -103,7 +104,7 @@ CONVKIT_INLINE const isize* shift_rows(const geometry& g, isize y, isize* shifts
 }
 
 // Each depth tap is a pass. Weight zero points take as many again, with themselves as weights.
-template <class Window, class Kernel, class Format = typename Window::format>
+template <class Scheduler, class Kernel, class Format = typename Scheduler::format>
 CONVKIT_INLINE void run_depthwise_pass(Kernel kernel, const geometry& g,
                                        const operands<Format>& with,
                                        const depthwise_task<Format>& task,
@@ -113,7 +114,7 @@ CONVKIT_INLINE void run_depthwise_pass(Kernel kernel, const geometry& g,
   using weight = typename weight_format::weight;
   depthwise_job<Format> job = line;
   const isize kz = pass < g.z.kernel ? pass : pass - g.z.kernel;
-  if (pass > 0) job.start = zero_start<typename Format::sum, 2 * Window::chunk>;
+  if (pass > 0) job.start = zero_start<typename Format::sum, 2 * Scheduler::chunk>;
   if (task.source.taps.contains(kz)) {
     job.inputs.origin += task.source.offset(g, kz);
   } else {

@@ -54,8 +54,13 @@ if(CONVKIT_CORE MATCHES "m4|m55")
   target_compile_options(reserved_registers_object PRIVATE -ffixed-r9
     $<$<CXX_COMPILER_ID:GNU>:-ffixed-r10>)
 
-  # The fewest registers that assembly can be left with, and the debug builds of firmware IDEs.
   if(NOT CONVKIT_CLANG)
+    # The kernels in assembly are nearly all for integers.
+    add_subdirectory(../kernel kernel)
+    convkit_kernel_test(kernels TYPES int8 uint8 int16)
+    set_tests_properties(kernels PROPERTIES TIMEOUT 200)
+
+    # The fewest registers that assembly can be left with, and the debug builds of firmware IDEs.
     add_library(few_registers OBJECT one_layer.cpp)
     target_link_libraries(few_registers PRIVATE convkit::convkit)
     target_compile_options(few_registers PRIVATE -DCONVKIT_POLICY=gemm

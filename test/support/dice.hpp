@@ -11,7 +11,7 @@ namespace test {
 class dice {
  public:
   // The script decides the first rolls, a byte each, and seeds the rest.
-  explicit dice(std::string_view seed, std::string_view script = {}) : script_(script) {
+  constexpr explicit dice(std::string_view seed, std::string_view script = {}) : script_(script) {
     for (const std::string_view text : {seed, script}) {
       for (const char c : text) state_ = state_ * 1099511628211U + static_cast<unsigned char>(c);
     }

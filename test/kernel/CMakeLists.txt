@@ -1,0 +1,22 @@
+add_library(kernel_support OBJECT support/buffer.cpp support/destination.cpp support/values.cpp)
+target_link_libraries(kernel_support PUBLIC convkit::convkit)
+set_target_properties(kernel_support PROPERTIES UNITY_BUILD ON)
+if(TARGET board)
+  target_sources(kernel_support PRIVATE support/bare_metal.cpp)
+else()
+  target_sources(kernel_support PRIVATE support/linux.cpp)
+  # The definitions are quick to compile and slow to run.
+  target_compile_options(kernel_support PRIVATE -O2)
+endif()
+
+# A program that tests all the kernels of TYPES, and the matrix kernels of GEMM_TYPES.
+function(convkit_kernel_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "TYPES;GEMM_TYPES")
+  add_executable(${name} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/main.cpp)
+  foreach(list TYPES GEMM_TYPES)
+    list(JOIN arg_${list} , types)
+    target_compile_definitions(${name} PRIVATE CONVKIT_${list}=${types})
+  endforeach()
+  target_link_libraries(${name} PRIVATE kernel_support $<TARGET_NAME_IF_EXISTS:board>)
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()

@@ -1,0 +1,71 @@
+// The sum of a quantised block and its residual, in rows of each length up to two panels.
+#pragma once
+
+#include <convkit/kernel/epilogue/residual.hpp>
+
+#include "support/report.hpp"
+#include "support/stores.hpp"
+
+namespace test {
+
+inline residual_recipe draw_residual(const element_type& type) {
+  const bool is_byte = type.bytes == 1;
+  const int lowest = static_cast<int>(type.lowest);
+  const int highest = static_cast<int>(type.highest);
+  const int left_shift = is_byte ? 20 : 15;
+  const auto multiplier = [] { return rolls.pick({1 << 30, rolls.between(1 << 30, INT32_MAX)}); };
+  const auto zero_point = [&] { return is_byte ? rolls.between(lowest, highest) : 0; };
+  const int total_shift = rolls.one_in(8) ? rolls.between(-2, 1) : left_shift - rolls.between(0, 2);
+  return {{left_shift + 1, {1 << 30, 1}},
+          {left_shift, {multiplier(), rolls.between(1, 5)}},
+          zero_point(),
+          zero_point(),
+          rolls.one_in(2),
+          {multiplier(), total_shift},
+          {zero_point(), lowest + rolls.pick({0, 0, 1, 90}), highest - rolls.pick({0, 0, 1, 90})}};
+}
+
+// TensorFlow Lite's ADD.
+CONVKIT_NOINLINE inline wide added(const residual_recipe& add, wide own, wide residual) {
+  const auto scaled = [](wide value, scale_factor factor) {
+    return rescale(static_cast<std::int32_t>(value), factor.multiplier, factor.shift, true);
+  };
+  const wide larger = (add.is_residual_larger ? residual : own) - add.larger_zero_point;
+  const wide smaller = (add.is_residual_larger ? own : residual) - add.smaller_zero_point;
+  const wide total = larger * (1 << (add.larger.left_shift - 2)) +
+                     scaled(smaller * (1 << add.smaller.left_shift), add.smaller.factor);
+  return clamped(wide{scaled(total, add.of_total)} + add.range.zero_point, add.range.low,
+                 add.range.high);
+}
+
+template <class Stored>
+void check_residual(const char* type) {
+  constexpr element_type element = element_of<Stored>;
+  report check(type, " residual");
+  for (isize round = 0; round < 400; ++round) {
+    const isize columns = 1 + round % (2 * panel_columns + 1);
+    const isize rows = roll(1, 3);
+    const isize own_step = round_up(columns, vec<std::int32_t>::lanes);
+    const isize step = columns + roll(0, 1);
+    const residual_recipe add = draw_residual(element);
+    const buffer own(element, rows * own_step, {element.lowest, element.highest});
+    const buffer residual(element, (rows - 1) * step + columns, {element.lowest, element.highest});
+    const buffer output(element, residual.size());
+    add_quantized<Stored>({{own.data<Stored>(), own_step, 1},
+                           {output.data<Stored>(), step, 1},
+                           residual.data<Stored>(),
+                           rows,
+                           columns},
+                          add);
+    bool is_right = output.has_clean_margins();
+    for (isize i = 0; i < output.size(); ++i) {
+      const isize column = i % step;
+      is_right &= column < columns
+                      ? output.holds(i, added(add, own[i / step * own_step + column], residual[i]))
+                      : output.is_poison(i);
+    }
+    check.expect(is_right, rows, " rows, ", columns, " columns");
+  }
+}
+
+}  // namespace test

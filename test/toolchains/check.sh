@@ -5,8 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 tools=$PWD/build/toolchains
 program=$tools/${1:-}.out
-common=(-std=c++17 -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror -Iinclude
-  test/toolchains/small_program.cpp -o "$program")
+strict=(-std=c++17 -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror -Iinclude)
+common=("${strict[@]}" test/toolchains/small_program.cpp -o "$program")
 old_xsimd=(-isystem "$tools/xsimd8")
 new_xsimd=(-isystem "$tools/xsimd14/include")
 
@@ -32,7 +32,8 @@ aarch64() {
 # The same instructions in either dialect, whether or not this processor can run them.
 intel_syntax() {
   for dialect in att intel; do
-    compiled g++ -O1 -march=icelake-server -masm=$dialect
+    g++ -c -O1 -march=icelake-server -masm=$dialect "${strict[@]}" -DCONVKIT_POLICY=gemm \
+      test/firmware/one_layer.cpp -o "$program"
     objdump -d "$program" | grep -o 'vpdpbusd.*' >"$program.$dialect"
   done
   cmp "$program.att" "$program.intel"

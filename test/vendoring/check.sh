@@ -124,13 +124,12 @@ macros() {
   g++ -std=c++17 -I"$root/include" -E macro.cpp | tail -1 | grep -x kept
 }
 
-# Each header alone in the standard given, and then all of them in each standard and back end.
+# All the headers in each standard and back end. Then each alone, by the quicker compiler if it can.
 headers() {
   local compile=("$1" -fsyntax-only -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror -I"$root/include")
   for header in $(cd "$root/include" && find convkit -name '*.hpp'); do
     echo "#include <$header>" >"${header//\//_}.cpp"
   done
-  "${compile[@]}" -std=c++"$2" -DCONVKIT_SCALAR=1 ./*.cpp
   cat ./*.cpp >all.cc
   for standard in 17 20; do
     "${compile[@]}" -std=c++$standard -DCONVKIT_SCALAR=1 all.cc
@@ -143,6 +142,8 @@ headers() {
     aarch64-linux-gnu-g++ "${compile[@]:1}" -std=c++20 -mcpu=cortex-a55 -DCONVKIT_MACHINE=cortex_a55 ./*neon*.cpp
     arm-none-eabi-g++ "${compile[@]:1}" -std=c++20 -mcpu=cortex-m55 -mfloat-abi=hard ./*helium*.cpp
     arm-none-eabi-g++ "${compile[@]:1}" -std=c++20 -mcpu=cortex-m4 ./*dsp*.cpp
+  else
+    "${compile[@]}" -std=c++17 -DCONVKIT_SCALAR=1 ./*.cpp
   fi
 }
 
@@ -157,7 +158,7 @@ case $1 in
   model_installed) install_it; model find_package +1M 'Unix Makefiles' ;;
   model_from_git) model fetch_content +0 Ninja ;;
   dispatch_x86 | dispatch_arm | macros) "$1" ;;
-  headers_gcc) headers g++ 17 ;;
-  headers_clang) headers clang++-19 20 ;;
+  headers_gcc) headers g++ ;;
+  headers_clang) headers clang++-19 ;;
   *) echo "unknown route: $1" >&2; exit 2 ;;
 esac

@@ -29,7 +29,7 @@ std::vector<double> activated(function activation, const std::vector<double>& va
 
 }  // namespace
 
-TEST_CASE("activations are within their stated error") {
+TEST_CASE("activations are within their stated error", "[float]") {
   std::vector<double> xs{0, 1e-30F, 100, -100, 1e18F, -1e18F};
   for (int i = -3000; i < 1900; ++i) {
     const double x = static_cast<float>(std::exp2(i / 300.0));
@@ -52,7 +52,7 @@ TEST_CASE("activations are within their stated error") {
   }
 }
 
-TEST_CASE("16x8 activations are within a step over the whole range") {
+TEST_CASE("16x8 activations are within a step over the whole range", "[int16]") {
   const subject& s = subject_named("int16 gemm");
   for (int kind = 0; kind < function_count; ++kind) {
     const problem p = identity(static_cast<function>(kind), 65535 / 15 + 1);
@@ -67,7 +67,7 @@ TEST_CASE("16x8 activations are within a step over the whole range") {
   }
 }
 
-TEST_CASE("a NaN stays a NaN through every activation") {
+TEST_CASE("a NaN stays a NaN through every activation", "[float]") {
   if (assumes_finite_math()) {
     test::skip("-ffast-math gives NaN no meaning");
     return;
@@ -84,7 +84,7 @@ TEST_CASE("a NaN stays a NaN through every activation") {
   CHECK(activated(function::elu, {-infinite, infinite}) == std::vector<double>{-0.25, infinite});
 }
 
-TEST_CASE("a NaN reaches the windows that hold it, and at most their Winograd tiles") {
+TEST_CASE("a NaN reaches the windows that hold it, and at most their Winograd tiles", "[float]") {
   if (assumes_finite_math()) {
     test::skip("-ffast-math gives NaN no meaning");
     return;
@@ -109,7 +109,7 @@ TEST_CASE("a NaN reaches the windows that hold it, and at most their Winograd ti
   }
 }
 
-TEST_CASE("half Winograd stays finite where the direct sum does") {
+TEST_CASE("half Winograd stays finite where the direct sum does", "[half]") {
   const problem p = square_problem(8, 4, 4, 3, 1);
   sample v = uniform_sample(p, 60000, 0x1p-9);
   for (std::size_t i = 0; i < v.input.size(); ++i) v.input[i] *= (i / 4 + i / 32) % 2 == 0 ? 1 : -1;

@@ -59,7 +59,7 @@ problem small() { return square_problem(6, 4, 4, 3, 1); }
 
 }  // namespace
 
-TEST_CASE("run refuses short and null buffers") {
+TEST_CASE("run refuses short and null buffers", "[float_and_int8]") {
   for (const subject& s : subjects_for(small())) {
     const setup t(s, small());
     t.expect(status_code::not_packed, "packed", [](run_buffers& /*with*/) {});
@@ -87,7 +87,7 @@ TEST_CASE("run refuses short and null buffers") {
   }
 }
 
-TEST_CASE("run refuses buffers that overlap, even by one element") {
+TEST_CASE("run refuses buffers that overlap, even by one element", "[float_and_int8]") {
   for (const subject& s : subjects_for(small())) {
     const setup t(s, small());
     REQUIRE(t.pack().ok());
@@ -113,7 +113,7 @@ TEST_CASE("run refuses buffers that overlap, even by one element") {
   }
 }
 
-TEST_CASE("buffers that only touch, in spans that are longer, are fine") {
+TEST_CASE("buffers that only touch, in spans that are longer, are fine", "[float_and_int8]") {
   const setup t(subject_named("float direct<3,1>"), small());
   REQUIRE(t.pack().ok());
   std::vector<float> arena(2 * t.p.input().count());
@@ -123,7 +123,7 @@ TEST_CASE("buffers that only touch, in spans that are longer, are fine") {
   CHECK(t.conv->run(with).ok());
 }
 
-TEST_CASE("pack refuses bad buffers") {
+TEST_CASE("pack refuses bad buffers", "[float_and_int8]") {
   for (const subject& s : subjects_for(small())) {
     const setup t(s, small());
     const array weights = t.b.weights();
@@ -143,7 +143,7 @@ TEST_CASE("pack refuses bad buffers") {
   }
 }
 
-TEST_CASE("run_part refuses a part or a worker that does not exist") {
+TEST_CASE("run_part refuses a part or a worker that does not exist", "[float_and_int8]") {
   const setup t(subject_named("float gemm"), small());
   REQUIRE(t.pack().ok());
   CHECK(t.conv->run_part(t.conv->facts().parts, 0, t.b.buffers()).code() ==
@@ -183,7 +183,7 @@ TEST_CASE("weights packed for another form are refused") {
   refuses("int8 gemm", "int8 gemm", activated);
 }
 
-TEST_CASE("packed weights that were moved either work or are refused") {
+TEST_CASE("packed weights that were moved either work or are refused", "[float_and_int8]") {
   const setup t(subject_named("float winograd<4,4,3,3>"), small());
   REQUIRE(t.pack().ok());
   REQUIRE(t.conv->run(t.b.buffers()).ok());
@@ -202,7 +202,7 @@ TEST_CASE("packed weights that were moved either work or are refused") {
   CHECK(accepted == 9);  // Each multiple of eight.
 }
 
-TEST_CASE("a named policy's packed weights serve any image size and layout") {
+TEST_CASE("a named policy's packed weights serve any image size and layout", "[float_and_int8]") {
   for (const int kernel : {1, 3}) {
     for (const int groups : {1, 6}) {
       problem large = square_problem(40, 6, 6, kernel, 1);

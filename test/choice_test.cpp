@@ -17,7 +17,7 @@ bool chooses(const problem& p, const std::string& stem, const options& limits = 
 
 }  // namespace
 
-TEST_CASE("automatic picks the algorithm that suits the layer") {
+TEST_CASE("automatic picks the algorithm that suits the layer", "[float]") {
   problem depthwise = square_problem(56, 64, 64, 3, 1);
   depthwise.groups = 64;
   CHECK(chooses(square_problem(56, 64, 64, 3, 1), "winograd"));
@@ -28,7 +28,7 @@ TEST_CASE("automatic picks the algorithm that suits the layer") {
   CHECK(facts_of("float one_of", square_problem(56, 64, 64, 2, 1)).name == "gemm");
 }
 
-TEST_CASE("a name with angle brackets is a policy that takes the layer") {
+TEST_CASE("a name with angle brackets is a policy that takes the layer", "[float_and_int8]") {
   for (const int kernel : {3, 5, 7}) {
     problem p = square_problem(224, 16, 64, kernel, kernel / 2);
     p.y.stride = p.x.stride = 2;
@@ -40,7 +40,7 @@ TEST_CASE("a name with angle brackets is a policy that takes the layer") {
   }
 }
 
-TEST_CASE("the largest tiles need fast_math") {
+TEST_CASE("the largest tiles need fast_math", "[float]") {
   for (const int channels : {1, 16, 64, 256}) {
     CHECK_FALSE(chooses(square_problem(96, channels, 256, 3, 1), "winograd<6,6"));
     CHECK_FALSE(chooses(square_problem(96, channels, 256, 5, 2), "winograd<4,4"));
@@ -48,7 +48,7 @@ TEST_CASE("the largest tiles need fast_math") {
   CHECK(chooses(square_problem(96, 32, 64, 5, 2), "winograd<4,4", options{}.fast_math()));
 }
 
-TEST_CASE("the default workspace is bounded, whatever the image") {
+TEST_CASE("the default workspace is bounded, whatever the image", "[any_type]") {
   for (const bool planar : {false, true}) {
     for (const int channels : {3, 64, 512, 2048}) {
       for (const int size : {7, 224, 2240}) {
@@ -66,7 +66,7 @@ TEST_CASE("the default workspace is bounded, whatever the image") {
   }
 }
 
-TEST_CASE("blocks shrink to fit the budget before the algorithm changes") {
+TEST_CASE("blocks shrink to fit the budget before the algorithm changes", "[float]") {
   const problem p = square_problem(56, 64, 64, 3, 1);
   std::size_t last = SIZE_MAX;
   for (const std::size_t budget : {512U << 10, 100U << 10, 60U << 10, 24U << 10}) {
@@ -82,7 +82,8 @@ TEST_CASE("blocks shrink to fit the budget before the algorithm changes") {
         convkit::status_code::over_budget);
 }
 
-TEST_CASE("a budget of exactly the stated size is enough, and one byte less is not used") {
+TEST_CASE("a budget of exactly the stated size is enough, and one byte less is not used",
+          "[any_type]") {
   const problem p = square_problem(9, 24, 20, 3, 1);
   for (const subject& s : subjects_for(p)) {
     const plan_facts roomy = s.make(p.layer(), {})->facts();
@@ -110,7 +111,7 @@ TEST_CASE("direct in NHWC and pointwise gemm need no workspace") {
   }
 }
 
-TEST_CASE("deep layers are right in slabs, under any budget") {
+TEST_CASE("deep layers are right in slabs, under any budget", "[float_and_int8][large]") {
   for (const std::size_t budget : {24U << 10, 80U << 10, 512U << 10}) {
     for (const bool planar : {false, true}) {
       problem p = square_problem(5, 2 * 135, 2 * 35, 3, 1);
@@ -124,7 +125,7 @@ TEST_CASE("deep layers are right in slabs, under any budget") {
         no_fault);
 }
 
-TEST_CASE("layers of many blocks are right") {
+TEST_CASE("layers of many blocks are right", "[float_and_int8][large]") {
   for (const bool planar : {false, true}) {
     for (const int kernel : {1, 3}) {
       problem p = square_problem(30, 2, 2, kernel, kernel / 2);
@@ -139,7 +140,7 @@ TEST_CASE("layers of many blocks are right") {
   }
 }
 
-TEST_CASE("gemm takes a window larger than the default workspace") {
+TEST_CASE("gemm takes a window larger than the default workspace", "[float_and_int8]") {
   problem p = square_problem(3, 16000, 2, 3);
   p.y.after = 1;
   CHECK(failure_of(subject_named("float gemm"), p) == no_fault);

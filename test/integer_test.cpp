@@ -6,7 +6,7 @@
 using namespace test;
 using convkit::status_code;
 
-TEST_CASE("no intermediate step saturates or wraps on extreme inputs") {
+TEST_CASE("no intermediate step saturates or wraps on extreme inputs", "[int8]") {
   for (const int groups : {1, 67}) {
     problem p = square_problem(4, 67, groups == 1 ? 5 : 67, 3, 1);
     p.groups = groups;
@@ -35,7 +35,7 @@ TEST_CASE("integer Winograd is exact up to its limit of channels, and refuses mo
   expect_right(subject_named("int8 automatic"), deeper, uniform_sample(deeper, -128, -128));
 }
 
-TEST_CASE("pack refuses exactly the filters that could overflow") {
+TEST_CASE("pack refuses exactly the filters that could overflow", "[int8]") {
   const problem p = square_problem(3, 8, 2, 3);
   for (const subject& s : subjects_for(p, "int8")) {
     for (int corner = 0; corner < 4; ++corner) {
@@ -53,7 +53,7 @@ TEST_CASE("pack refuses exactly the filters that could overflow") {
   }
 }
 
-TEST_CASE("a pruned channel gives the zero point, whatever its bias") {
+TEST_CASE("a pruned channel gives the zero point, whatever its bias", "[int8]") {
   for (const int groups : {1, 4}) {
     problem p = square_problem(4, 4, 4, 3, 1);
     p.groups = groups;
@@ -72,7 +72,7 @@ TEST_CASE("a pruned channel gives the zero point, whatever its bias") {
   }
 }
 
-TEST_CASE("requantisation rounds twice, as TensorFlow Lite does") {
+TEST_CASE("requantisation rounds twice, as TensorFlow Lite does", "[int8]") {
   for (const int groups : {1, 17}) {
     problem p = square_problem(3, 17, 17, 3, 1);
     p.groups = groups;
@@ -102,7 +102,7 @@ TEST_CASE("requantisation rounds twice, as TensorFlow Lite does") {
   }
 }
 
-TEST_CASE("an output range that is one short of the whole is kept") {
+TEST_CASE("an output range that is one short of the whole is kept", "[int8]") {
   for (const int groups : {1, 17}) {
     problem p = square_problem(3, 17, 17, 3, 1);
     p.groups = groups;

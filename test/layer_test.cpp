@@ -13,7 +13,7 @@ constexpr layer valid = layer{}.input(1, 8, 8, 4).filters(4, 3, 3);
 
 }  // namespace
 
-TEST_CASE("an invalid layer is refused with its cause") {
+TEST_CASE("an invalid layer is refused with its cause", "[any_type]") {
   const std::pair<layer, const char*> cases[] = {
       {layer{}, "batch"},
       {valid.input(1, 0, 8, 4), "height"},
@@ -52,7 +52,7 @@ TEST_CASE("an invalid layer is refused with its cause") {
   }
 }
 
-TEST_CASE("sizes that overflow are refused at once") {
+TEST_CASE("sizes that overflow are refused at once", "[any_type]") {
   constexpr int big = 1 << 30;
   for (const subject& s : all_subjects()) {
     for (const layer& huge :
@@ -88,7 +88,7 @@ TEST_CASE("SAME padding is TensorFlow's, and ONNX's SAME_LOWER its mirror") {
   }
 }
 
-TEST_CASE("ceil mode pads after the image for one more window") {
+TEST_CASE("ceil mode pads after the image for one more window", "[float_and_int8]") {
   dice d("ceil");
   for (int round = 0; round < 150; ++round) {
     const problem floor = random_problem(d, {}, 2e4);

@@ -24,7 +24,7 @@ problem depthwise(int size, int channels, int kernel) {
 
 }  // namespace
 
-TEST_CASE("with plain sums, one infinite pixel reaches only its windows") {
+TEST_CASE("with plain sums, one infinite pixel reaches only its windows", "[large]") {
   if (assumes_finite_math()) {
     test::skip("-ffast-math gives infinity no meaning");
     return;
@@ -50,7 +50,7 @@ TEST_CASE("with plain sums, one infinite pixel reaches only its windows") {
   }
 }
 
-TEST_CASE("with plain sums, a spike changes no earlier sample of a causal signal") {
+TEST_CASE("with plain sums, a spike changes no earlier sample of a causal signal", "[float]") {
   problem p = square_problem(1, 64, 64, 1);
   p.x = {120, 3, 1, 1, 2, 0};
   const subject& s = subject_named("float automatic");
@@ -67,7 +67,8 @@ TEST_CASE("with plain sums, a spike changes no earlier sample of a causal signal
   CHECK((earlier_outputs() == calm));
 }
 
-TEST_CASE("Winograd refuses plain sums and weights in place, and the other policies take them") {
+TEST_CASE("Winograd refuses plain sums and weights in place, and the other policies take them",
+          "[float_and_int8]") {
   for (const problem& p : {square_problem(6, 5, 7, 3, 1), depthwise(6, 19, 3)}) {
     for (const budget& limits : {with(&budget::plain_sums), with(&budget::weights_in_place)}) {
       for (const subject& s : subjects_for(p)) {
@@ -101,7 +102,8 @@ TEST_CASE("int8 weights in place take 13 bytes for each filter, however narrow t
   }
 }
 
-TEST_CASE("weights packed in place and weights that were copied do not stand for each other") {
+TEST_CASE("weights packed in place and weights that were copied do not stand for each other",
+          "[float_and_int8]") {
   const problem p = square_problem(6, 4, 4, 3, 1);
   const subject& s = subject_named("int8 gemm");
   const sample v = uniform_sample(p, 1, 1);

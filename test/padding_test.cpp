@@ -21,7 +21,7 @@ void check_dense_and_depthwise(problem p) {
 
 }  // namespace
 
-TEST_CASE("each mode pads as PyTorch does, along any axis") {
+TEST_CASE("each mode pads as PyTorch does, along any axis", "[float_and_int8]") {
   const std::pair<convkit::padding_mode, std::vector<double>> cases[] = {
       {convkit::zeros, {0, 0, 1, 2, 3, 0, 0}},
       {convkit::reflect, {3, 2, 1, 2, 3, 2, 1}},
@@ -43,19 +43,20 @@ TEST_CASE("each mode pads as PyTorch does, along any axis") {
   }
 }
 
-TEST_CASE("circular padding on one axis only") {
+TEST_CASE("circular padding on one axis only", "[any_type]") {
   check_dense_and_depthwise(padded(convkit::circular, 1, 0, 1, 0));
   check_dense_and_depthwise(padded(convkit::circular, 0, 2, 0, 2));
 }
 
-TEST_CASE("circular padding on one side only") {
+TEST_CASE("circular padding on one side only", "[any_type]") {
   check_dense_and_depthwise(padded(convkit::circular, 2, 0, 0, 0));
   check_dense_and_depthwise(padded(convkit::circular, 0, 2, 0, 0));
   check_dense_and_depthwise(padded(convkit::circular, 0, 0, 2, 0));
   check_dense_and_depthwise(padded(convkit::circular, 0, 0, 0, 2));
 }
 
-TEST_CASE("circular and replicated padding may be several times as wide as the input") {
+TEST_CASE("circular and replicated padding may be several times as wide as the input",
+          "[any_type]") {
   for (const auto mode : {convkit::circular, convkit::replicate}) {
     problem p = padded(mode, 3, 7, 4, 5);
     p.y.input = 1;
@@ -64,7 +65,8 @@ TEST_CASE("circular and replicated padding may be several times as wide as the i
   }
 }
 
-TEST_CASE("reflection may be one less than the input, and is refused beyond that") {
+TEST_CASE("reflection may be one less than the input, and is refused beyond that",
+          "[float_and_int8]") {
   const problem widest = padded(convkit::reflect, 4, 5, 4, 5);
   check_dense_and_depthwise(widest);
   const convkit::layer good = widest.layer();
@@ -77,7 +79,7 @@ TEST_CASE("reflection may be one less than the input, and is refused beyond that
   }
 }
 
-TEST_CASE("an unknown padding mode is refused") {
+TEST_CASE("an unknown padding mode is refused", "[float_and_int8]") {
   const convkit::layer bad =
       square_problem(5, 4, 4, 3).layer().pad_mode(static_cast<convkit::padding_mode>(7));
   expect_refused(subject_named("float automatic"), bad, convkit::status_code::invalid_layer, "");

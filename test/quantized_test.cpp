@@ -58,7 +58,7 @@ void expect_invalid(const char* name, const convkit::quantization& bad, const st
 
 }  // namespace
 
-TEST_CASE("each uint8 filter has its own zero point") {
+TEST_CASE("each uint8 filter has its own zero point", "[uint8]") {
   const problem p = square_problem(3, 1, 2, 2);
   sample v = uniform_sample(p, 130, 100);
   v.input_steps = {0.05F, 128};
@@ -74,7 +74,7 @@ TEST_CASE("each uint8 filter has its own zero point") {
   }
 }
 
-TEST_CASE("only uint8 weights with one scale round the product of the scales to float") {
+TEST_CASE("only uint8 weights with one scale round the product of the scales to float", "[uint8]") {
   sample v = with_ratio(0.0024F);
   v.input_steps.scale = 0.035F;
   v.output_steps.scale = 0.29F;
@@ -86,7 +86,7 @@ TEST_CASE("only uint8 weights with one scale round the product of the scales to 
   expect_output("uint8", v, 170892, 49);
 }
 
-TEST_CASE("weights 255 from their zero point neither saturate nor wrap") {
+TEST_CASE("weights 255 from their zero point neither saturate nor wrap", "[uint8]") {
   for (const int groups : {1, 67}) {
     problem p = square_problem(4, 67, groups == 1 ? 5 : 67, 3, 1);
     p.groups = groups;
@@ -107,7 +107,7 @@ TEST_CASE("weights 255 from their zero point neither saturate nor wrap") {
   }
 }
 
-TEST_CASE("a long line of one channel keeps its partial sums apart") {
+TEST_CASE("a long line of one channel keeps its partial sums apart", "[int8]") {
   problem p = square_problem(3, 1, 2, 3, 1);
   p.x.input = 400;
   sample v = uniform_sample(p, 3, -100);
@@ -157,7 +157,7 @@ TEST_CASE("integer Winograd counts the kernel's depth and zero points towards it
   expect_right(subject_named("uint8 automatic"), p, extreme());
 }
 
-TEST_CASE("16x8 rounds once with an int64 bias, and twice with an int32 one") {
+TEST_CASE("16x8 rounds once with an int64 bias, and twice with an int32 one", "[int16]") {
   for (const bool is_int32 : {false, true}) {
     expect_output("int16", with_ratio(0.00097656F, is_int32), 10000, 10);
     expect_output("int16", with_ratio(0.25F, is_int32), 5, is_int32 ? 2 : 1);
@@ -168,7 +168,7 @@ TEST_CASE("16x8 rounds once with an int64 bias, and twice with an int32 one") {
   }
 }
 
-TEST_CASE("an extreme 16x8 bias saturates the output") {
+TEST_CASE("an extreme 16x8 bias saturates the output", "[int16]") {
   expect_output("int16", with_ratio(0x1p-31F), 0x1p63, 32767);
   expect_output("int16", with_ratio(0x1p-31F), -0x1p63, -32768);
   expect_output("int16", with_ratio(0x1p-31F), 0x1p45, 16384);
@@ -176,7 +176,7 @@ TEST_CASE("an extreme 16x8 bias saturates the output") {
   expect_output("int16", with_ratio(0x1p20F, true), INT32_MAX, 32767);
 }
 
-TEST_CASE("16x8 sums do not wrap at any depth") {
+TEST_CASE("16x8 sums do not wrap at any depth", "[int16]") {
   for (const int groups : {1, 3}) {
     for (const int terms : {600, 70000}) {
       problem p = square_problem(1, groups == 1 ? terms : 3, 3, 1);
@@ -201,7 +201,7 @@ TEST_CASE("16x8 sums do not wrap at any depth") {
   }
 }
 
-TEST_CASE("with an int32 bias, only the whole 16x8 sum saturates") {
+TEST_CASE("with an int32 bias, only the whole 16x8 sum saturates", "[int16]") {
   const problem p = square_problem(1, 4000, 2, 1);
   sample v = uniform_sample(p, 32767, 127);
   std::fill(v.input.begin() + 2000, v.input.end(), -32767);
@@ -235,7 +235,7 @@ TEST_CASE("a term of a residual sum whose scale is tiny adds nothing") {
   }
 }
 
-TEST_CASE("run takes a quantised residual if and only if pack was told of it") {
+TEST_CASE("run takes a quantised residual if and only if pack was told of it", "[float_and_int8]") {
   const problem p = square_problem(4, 4, 4, 3, 1);
   for (const subject& s : subjects_for(p)) {
     if (!s.has_quantized_output()) continue;

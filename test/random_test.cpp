@@ -1,19 +1,11 @@
 // Every policy and engine against the oracle, on seeded random layers.
-#include <string>
-
 #include "support/catch.hpp"
 #include "support/trial.hpp"
 
-namespace {
-
 using namespace test;
 
-void try_all(const std::string& family, const std::vector<subject>& subjects) {
-  if (is_borrowed(family)) {
-    skip("another variant tests this code");
-    return;
-  }
-  for (const subject& s : subjects) {
+TEST_CASE("every policy and engine matches the oracle on random layers", "[any_type]") {
+  for (const subject& s : all_subjects()) {
     dice d(s.name);
     const int wanted = s.wanted.stride == 0 ? 2 * rounds() : rounds();
     int passed = 0;
@@ -37,20 +29,3 @@ void try_all(const std::string& family, const std::vector<subject>& subjects) {
     REQUIRE(passed == wanted);
   }
 }
-
-}  // namespace
-
-TEST_CASE("float policies match the oracle", "[random_float]") {
-  try_all("float", float_subjects());
-}
-TEST_CASE("half policies match the oracle", "[random_half]") { try_all("half", half_subjects()); }
-TEST_CASE("integer policies match the oracle exactly", "[random_integer]") {
-  try_all("integer", integer_subjects());
-}
-TEST_CASE("bfloat16 policies match the oracle", "[random_bfloat]") {
-  try_all("bfloat", bfloat_subjects());
-}
-TEST_CASE("uint8 policies match the oracle exactly", "[random_unsigned]") {
-  try_all("unsigned", unsigned_subjects());
-}
-TEST_CASE("16x8 policies match the oracle", "[random_wide]") { try_all("wide", wide_subjects()); }

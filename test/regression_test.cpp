@@ -13,17 +13,17 @@ problem depthwise_3x3(int size, int channels, int pad) {
 
 }  // namespace
 
-TEST_CASE("even kernels are right in the last column") {
+TEST_CASE("even kernels are right in the last column", "[any_type]") {
   for (const int size : {4, 5}) {
     for (const int kernel : {2, 4}) check_everywhere(square_problem(size, 1, 1, kernel));
   }
 }
 
-TEST_CASE("one filter over a few channels") {
+TEST_CASE("one filter over a few channels", "[any_type]") {
   for (const int channels : {1, 2, 3}) check_everywhere(square_problem(32, channels, 1, 1));
 }
 
-TEST_CASE("depthwise on an image one pixel wide or high") {
+TEST_CASE("depthwise on an image one pixel wide or high", "[any_type]") {
   for (const auto& [height, width] : {std::pair{2, 1}, {1, 2}, {1, 1}, {15, 1}}) {
     problem p = depthwise_3x3(1, 128, 1);
     p.y.input = height;
@@ -32,7 +32,7 @@ TEST_CASE("depthwise on an image one pixel wide or high") {
   }
 }
 
-TEST_CASE("dilated depthwise writes every output") {
+TEST_CASE("dilated depthwise writes every output", "[any_type]") {
   for (const int dilation : {2, 3, 6}) {
     problem p = depthwise_3x3(5, 4, dilation);
     p.y.dilation = p.x.dilation = dilation;
@@ -40,7 +40,7 @@ TEST_CASE("dilated depthwise writes every output") {
   }
 }
 
-TEST_CASE("padding wider than a register tile") {
+TEST_CASE("padding wider than a register tile", "[any_type]") {
   problem p = square_problem(1, 64, 1, 1);
   p.x = {33, 24, 1, 1, 23, 0};
   check_everywhere(p);
@@ -49,24 +49,24 @@ TEST_CASE("padding wider than a register tile") {
   check_everywhere(depthwise_3x3(2, 5, 12));
 }
 
-TEST_CASE("small 3x3 layers, in half precision too") {
+TEST_CASE("small 3x3 layers, in half precision too", "[any_type]") {
   check_everywhere(square_problem(4, 8, 16, 3, 1));
 }
 
-TEST_CASE("one output pixel is a matrix-vector product") {
+TEST_CASE("one output pixel is a matrix-vector product", "[any_type]") {
   for (const int channels : {1, 7, 130}) {
     check_everywhere(square_problem(1, channels, 75, 1));
     check_everywhere(square_problem(3, channels, 10, 3));
   }
 }
 
-TEST_CASE("a depthwise slice that lies wholly in the padding gets all its rows") {
+TEST_CASE("a depthwise slice that lies wholly in the padding gets all its rows", "[any_type]") {
   problem p = depthwise_3x3(8, 8, 1);
   p.z = {2, 1, 1, 1, 1, 1};
   check_everywhere(p);
 }
 
-TEST_CASE("workers that cut one depthwise row change no bit, whatever its ends hold") {
+TEST_CASE("workers that cut one depthwise row change no bit, whatever its ends hold", "[float]") {
   for (const auto mode : {convkit::zeros, convkit::replicate}) {
     for (int width = 200; width < 206; ++width) {
       problem p = depthwise_3x3(1, 4, 1);
@@ -89,7 +89,8 @@ TEST_CASE("a long signal and a one-channel image") {
   }
 }
 
-TEST_CASE("tensors at addresses that are 4 mod 16, and a null workspace where none is needed") {
+TEST_CASE("tensors at addresses that are 4 mod 16, and a null workspace where none is needed",
+          "[any_type]") {
   for (const problem& p : {square_problem(7, 16, 16, 3, 1), depthwise_3x3(7, 16, 1)}) {
     for (const subject& s : subjects_for(p)) {
       dice d(s.name);

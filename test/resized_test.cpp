@@ -14,7 +14,7 @@ problem signal(int length, int channels, int filters) {
 }  // namespace
 
 // A fresh plan for this layer changes its algorithm several times over these lengths.
-TEST_CASE("a resized plan keeps its packed size at every length") {
+TEST_CASE("a resized plan keeps its packed size at every length", "[any_type]") {
   for (const subject& s : subjects_for(signal(1, 192, 768))) {
     for (const int first : {1, 31, 38, 45, 64}) {
       const auto conv = s.make(signal(first, 192, 768).layer(), budget{}.options());
@@ -28,14 +28,14 @@ TEST_CASE("a resized plan keeps its packed size at every length") {
   }
 }
 
-TEST_CASE("one packing of a wide layer serves short and long signals") {
+TEST_CASE("one packing of a wide layer serves short and long signals", "[float_and_int8][large]") {
   for (const auto& [first, length] : {std::pair{1, 37}, {31, 2}, {45, 5}, {64, 1}}) {
     CHECK(failure_of(subject_named("float automatic"), signal(length, 192, 768), {},
                      image_size{1, 1, 1, first}) == no_fault);
   }
 }
 
-TEST_CASE("a resized plan is right at every length") {
+TEST_CASE("a resized plan is right at every length", "[large]") {
   for (const char* name : {"float automatic", "float gemm", "float winograd<1,6,1,3>",
                            "int8 automatic", "int8 compact"}) {
     for (int length = 1; length <= 64; ++length) {
@@ -47,7 +47,7 @@ TEST_CASE("a resized plan is right at every length") {
   }
 }
 
-TEST_CASE("every policy resizes between one pixel and many, in either layout") {
+TEST_CASE("every policy resizes between one pixel and many, in either layout", "[any_type]") {
   for (const int kind : {0, 1, 2, 3}) {
     problem p = square_problem(9, 6, 6, 3, 1);
     p.batch = 2;
@@ -62,7 +62,7 @@ TEST_CASE("every policy resizes between one pixel and many, in either layout") {
   }
 }
 
-TEST_CASE("resizing works out SAME padding again, and can be repeated") {
+TEST_CASE("resizing works out SAME padding again, and can be repeated", "[float_and_int8]") {
   problem p = square_problem(8, 3, 5, 3);
   p.y = {7, 3, 2, 1, 1, 1};
   p.x = {10, 3, 2, 1, 0, 1};
@@ -77,7 +77,7 @@ TEST_CASE("resizing works out SAME padding again, and can be repeated") {
   CHECK(b.outputs() == outputs_of(s, p, v));
 }
 
-TEST_CASE("a size that the layer cannot have is refused") {
+TEST_CASE("a size that the layer cannot have is refused", "[float_and_int8]") {
   using convkit::status_code;
   const problem p = square_problem(8, 4, 4, 3);
   for (const subject& s : subjects_for(p)) {

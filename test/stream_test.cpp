@@ -143,8 +143,9 @@ struct rig {
 
 }  // namespace
 
-TEST_CASE("random streams give the whole signal's outputs, each as soon as it is final") {
-  for (const subject& s : own_subjects()) {
+TEST_CASE("random streams give the whole signal's outputs, each as soon as it is final",
+          "[any_type]") {
+  for (const subject& s : all_subjects()) {
     dice d("stream " + s.name);
     for (int round = 0; round < rounds() / 3; ++round) {
       const cut_problem whole = random_signal(d, s);
@@ -184,7 +185,8 @@ TEST_CASE("rows that need no history are read where they lie") {
   }
 }
 
-TEST_CASE("the state is at most twice the receptive field, one push and 64 bytes") {
+TEST_CASE("the state is at most twice the receptive field, one push and 64 bytes",
+          "[float_and_int8]") {
   for (const int dilation : {1, 2, 512}) {
     for (const int most : {1, 64, 5000}) {
       const problem p = audio({most, 3, 1, dilation, 2 * dilation, 0});
@@ -196,7 +198,7 @@ TEST_CASE("the state is at most twice the receptive field, one push and 64 bytes
   }
 }
 
-TEST_CASE("a stream runs on the packed weights of its layer") {
+TEST_CASE("a stream runs on the packed weights of its layer", "[float_and_int8]") {
   const subject& s = subject_named("float gemm");
   const problem p = audio({8, 3, 1, 2, 4, 0}, 4);
   const auto conv = s.make_stream(p.layer(), {});
@@ -207,7 +209,7 @@ TEST_CASE("a stream runs on the packed weights of its layer") {
   CHECK(conv->push(b.buffers(), {memory.data(), memory.size()}).ok());
 }
 
-TEST_CASE("what a stream cannot know is refused") {
+TEST_CASE("what a stream cannot know is refused", "[float_and_int8]") {
   const subject& s = subject_named("float automatic");
   const convkit::layer rows = square_problem(8, 4, 4, 3).layer();
   const auto verdict_on = [&](const convkit::layer& l) {
@@ -231,7 +233,8 @@ TEST_CASE("what a stream cannot know is refused") {
   CHECK(verdict_on(rows.pad(0, 1, 0, 1).pad_mode(convkit::circular)).ok());
 }
 
-TEST_CASE("a state that was never reset, is another plan's or has finished is refused") {
+TEST_CASE("a state that was never reset, is another plan's or has finished is refused",
+          "[float_and_int8]") {
   const rig r;
   for (const int byte : {0, 0xff}) {
     r.memory.fill(static_cast<unsigned char>(byte));
@@ -247,7 +250,7 @@ TEST_CASE("a state that was never reset, is another plan's or has finished is re
   r.expect_refusal(r.b.buffers(), r.state, status_code::invalid_argument, "has finished");
 }
 
-TEST_CASE("a push with bad buffers changes nothing") {
+TEST_CASE("a push with bad buffers changes nothing", "[float_and_int8]") {
   const rig r;
   REQUIRE(r.conv->reset(r.state).ok());
   const auto expect = [&](auto change, status_code code, const char* word) {
@@ -276,7 +279,7 @@ TEST_CASE("a push with bad buffers changes nothing") {
   r.expect_refusal(r.b.buffers(), {}, status_code::null_buffer, "state");
 }
 
-TEST_CASE("a signal too short to reflect is refused at its end") {
+TEST_CASE("a signal too short to reflect is refused at its end", "[float_and_int8]") {
   const rig r;
   const auto conv = r.s.make_stream(r.p.layer().pad_mode(convkit::reflect), {});
   const bench b(r.s, r.p, uniform_sample(r.p, 1, 1), conv->facts());
@@ -288,7 +291,8 @@ TEST_CASE("a signal too short to reflect is refused at its end") {
   expect_status(conv->finish(with, r.state), status_code::invalid_layer, "too short");
 }
 
-TEST_CASE("causal padding replaces that of the time axis alone, in any order of calls") {
+TEST_CASE("causal padding replaces that of the time axis alone, in any order of calls",
+          "[float_and_int8]") {
   const subject& s = subject_named("int8 automatic");
   dice d("causal");
   problem image = square_problem(7, 3, 4, 3, 1);

@@ -36,7 +36,8 @@ void check_same(const subject& s, problem p, bool lower) {
 
 }  // namespace
 
-TEST_CASE("each input adds its weights to the output, unflipped, and the padding crops that") {
+TEST_CASE("each input adds its weights to the output, unflipped, and the padding crops that",
+          "[float_and_int8]") {
   problem p;
   p.transposed = true;
   p.x = {2, 3, 2, 1, 1, 0, 1};
@@ -68,7 +69,8 @@ TEST_CASE("phases that write adjacent pixels run as one, with each filter's own 
   check_everywhere(p);
 }
 
-TEST_CASE("transposed SAME at stride 2 doubles the image, for every kernel up to 10x10") {
+TEST_CASE("transposed SAME at stride 2 doubles the image, for every kernel up to 10x10",
+          "[large]") {
   for (int height = 1; height <= 10; ++height) {
     for (int width = 1; width <= 10; ++width) {
       problem p = upsampling(50, 1, 1, height, 2);
@@ -92,7 +94,7 @@ TEST_CASE("transposed SAME crops the odd output after, and SAME_LOWER before") {
   }
 }
 
-TEST_CASE("output padding at stride 1 with dilation 2") {
+TEST_CASE("output padding at stride 1 with dilation 2", "[any_type]") {
   for (const int groups : {1, 4}) {
     problem p = upsampling(5, 4, 4, 3, 1, 1);
     p.groups = groups;
@@ -103,7 +105,7 @@ TEST_CASE("output padding at stride 1 with dilation 2") {
   }
 }
 
-TEST_CASE("a transposed batch of several, in each layout of weights") {
+TEST_CASE("a transposed batch of several, in each layout of weights", "[any_type]") {
   for (const convkit::weight_order order : {convkit::ohwi, convkit::iohw, convkit::hwoi}) {
     problem p = upsampling(4, 6, 10, 3, 2, 1);
     p.batch = 3;
@@ -113,7 +115,7 @@ TEST_CASE("a transposed batch of several, in each layout of weights") {
   }
 }
 
-TEST_CASE("a stride larger than the kernel leaves gaps that hold the bias") {
+TEST_CASE("a stride larger than the kernel leaves gaps that hold the bias", "[float]") {
   const problem p = upsampling(3, 2, 3, 2, 3);
   check_everywhere(p);
   check_everywhere(upsampling(3, 5, 5, 1, 2));
@@ -135,7 +137,7 @@ TEST_CASE("a vocoder's upsampling") {
   check_everywhere(p);
 }
 
-TEST_CASE("what a transposed layer cannot have, or only it can, is refused") {
+TEST_CASE("what a transposed layer cannot have, or only it can, is refused", "[float_and_int8]") {
   const problem p = upsampling(8, 4, 4, 3, 1);
   const convkit::layer good = p.layer();
   constexpr status_code invalid = status_code::invalid_layer;

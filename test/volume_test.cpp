@@ -26,13 +26,13 @@ TEST_CASE("3x3x3 layers, dense and depthwise, ordinary and transposed") {
   }
 }
 
-TEST_CASE("output slices that read only padding hold the bias") {
+TEST_CASE("output slices that read only padding hold the bias", "[any_type]") {
   problem p = cube(3, 3, 4, 3, 1);
   p.z = {2, 2, 2, 1, 5, 5};
   check_everywhere(p);
 }
 
-TEST_CASE("a 2-D builder resets the depth's value") {
+TEST_CASE("a 2-D builder resets the depth's value", "[float_and_int8]") {
   const convkit::layer deep = convkit::layer{}
                                   .input(1, 9, 8, 8, 4)
                                   .filters(4, 3, 3, 3)
@@ -52,7 +52,7 @@ TEST_CASE("a 2-D builder resets the depth's value") {
   CHECK(depth_of(deep.transposed().output_padding(1, 0, 0).output_padding(0, 0)) == 19);
 }
 
-TEST_CASE("Winograd takes kernels up to 8 deep, and the plain policies any") {
+TEST_CASE("Winograd takes kernels up to 8 deep, and the plain policies any", "[float_and_int8]") {
   problem p = cube(4, 3, 3, 3);
   p.groups = 3;
   p.z = {10, 8, 1, 1, 0, 0};
@@ -67,7 +67,7 @@ TEST_CASE("Winograd takes kernels up to 8 deep, and the plain policies any") {
   }
 }
 
-TEST_CASE("an invalid depth is refused with its cause") {
+TEST_CASE("an invalid depth is refused with its cause", "[float_and_int8]") {
   const convkit::layer good = cube(4, 4, 4, 3).layer();
   const std::pair<convkit::layer, const char*> cases[] = {
       {good.input(1, 0, 4, 4, 4), "depth"},

@@ -20,9 +20,14 @@ problem image_of_72_channels(int kernel_height, int kernel_width, int dilation, 
   return p;
 }
 
+bool is_screened_4x4(const subject& s) {
+  return s.input.bytes == 4 && s.screens() && s.is("winograd<4,4,3,3>");
+}
+
 }  // namespace
 
-TEST_CASE("a wild value in one pixel leaves the other outputs of automatic's tiles alone") {
+TEST_CASE("a wild value in one pixel leaves the other outputs of automatic's tiles alone",
+          "[float_and_int8][large]") {
   const subject& s = subject_named("float automatic");
   for (const problem& p :
        {image_of_72_channels(3, 3, 1, false), image_of_72_channels(5, 5, 1, false),
@@ -38,8 +43,9 @@ TEST_CASE("a wild value in one pixel leaves the other outputs of automatic's til
   }
 }
 
-TEST_CASE("every tile of automatic keeps wild values to their windows, on random layers") {
-  for (const subject& s : own_subjects()) {
+TEST_CASE("every tile of automatic keeps wild values to their windows, on random layers",
+          "[float]") {
+  for (const subject& s : all_subjects()) {
     if (!s.screens()) continue;
     dice d("wild " + s.name);
     const int wanted = rounds() / 3;
@@ -64,13 +70,12 @@ TEST_CASE("every tile of automatic keeps wild values to their windows, on random
   }
 }
 
-TEST_CASE("dense and sparse data, and regions of zeros, get the bits of the named tile") {
+TEST_CASE("dense and sparse data, and regions of zeros, get the bits of the named tile",
+          "[float]") {
   const problem p = square_problem(24, 16, 8, 3, 1);
   const subject& named = subject_named("float winograd<4,4,3,3>");
-  const auto all = float_subjects();
-  const auto screened = std::find_if(all.begin(), all.end(), [](const subject& s) {
-    return s.screens() && s.is("winograd<4,4,3,3>");
-  });
+  const std::vector<subject>& all = all_subjects();
+  const auto screened = std::find_if(all.begin(), all.end(), is_screened_4x4);
   REQUIRE(screened != all.end());
   for (const auto& [threshold, columns] :
        {std::pair{-1.0, 24U}, {0.0, 24U}, {0.8, 24U}, {0.0, 10U}}) {
@@ -84,19 +89,20 @@ TEST_CASE("dense and sparse data, and regions of zeros, get the bits of the name
   }
 }
 
-TEST_CASE("only a tile that screens its inputs keeps a plain copy of the weights") {
+TEST_CASE("only a tile that screens its inputs keeps a plain copy of the weights",
+          "[float_and_int8]") {
   const problem p = square_problem(28, 64, 64, 3, 1);
   const subject& named = subject_named("float winograd<4,4,3,3>");
   const std::size_t transformed = named.make(p.layer(), {})->facts().packed_bytes;
-  for (const subject& s : float_subjects()) {
-    if (!s.screens() || !s.is("winograd<4,4,3,3>")) continue;
+  for (const subject& s : all_subjects()) {
+    if (!is_screened_4x4(s)) continue;
     CHECK(s.make(p.layer(), budget{{}, true}.options())->facts().packed_bytes == transformed);
     CHECK(s.make(p.layer(), budget{}.options())->facts().packed_bytes ==
           transformed + p.weight_count() * sizeof(float));
   }
 }
 
-TEST_CASE("large values in one group do not hide a wild one in another") {
+TEST_CASE("large values in one group do not hide a wild one in another", "[float]") {
   problem p = image_of_72_channels(3, 3, 1, false);
   p.groups = 2;
   const subject& s = subject_named("float automatic");

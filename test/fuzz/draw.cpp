@@ -125,7 +125,7 @@ std::string try_short_buffer(dice& d, const subject& s, const problem& p, int& r
 }  // namespace
 
 std::string fault_of_draw(dice& d, tally& ran) {
-  const std::vector<subject>& all = own_subjects();
+  const std::vector<subject>& all = all_subjects();
   const subject& s = all[static_cast<std::size_t>(d.between(0, static_cast<int>(all.size()) - 1))];
   const int kind = d.between(0, 7);
   const double work = d.pick({2e4, 2e4, 2e5});

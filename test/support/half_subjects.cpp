@@ -1,9 +1,5 @@
 #include "erase.hpp"
 
-bool test::has_native_half() { return convkit::detail::has_native_half; }
-
-bool test::assumes_finite_math() { return __FINITE_MATH_ONLY__ != 0; }
-
 std::vector<test::subject> test::half_subjects() {
   using namespace convkit;
   std::vector<subject> all;

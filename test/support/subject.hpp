@@ -101,16 +101,17 @@ struct subject {
 // These are compiled once for each back end under test.
 bool has_native_half();
 bool assumes_finite_math();
+// From every_subject.cpp, which joins the families below, or else from few_subjects.cpp.
+std::vector<subject> enrolled_subjects();
 std::vector<subject> float_subjects();
 std::vector<subject> half_subjects();
-std::vector<subject> bfloat_subjects();
-std::vector<subject> integer_subjects();
-std::vector<subject> unsigned_subjects();
-std::vector<subject> wide_subjects();
+std::vector<subject> bfloat16_subjects();
+std::vector<subject> int8_subjects();
+std::vector<subject> uint8_subjects();
+std::vector<subject> int16_subjects();
+std::vector<subject> unscaled_subjects();
+
 const std::vector<subject>& all_subjects();
-// A variant may borrow a family's code from another, which tests it. Sweeps leave those out.
-bool is_borrowed(const std::string& family);
-const std::vector<subject>& own_subjects();
 const subject& subject_named(const std::string& name);
 
 }  // namespace test

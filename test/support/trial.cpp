@@ -1,6 +1,7 @@
 #include "trial.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 #include <convkit/core/half.hpp>
 #include <cstdio>
@@ -11,6 +12,11 @@
 
 namespace test {
 namespace {
+
+int setting(const char* name, int otherwise) {
+  const char* const text = std::getenv(name);
+  return text == nullptr ? otherwise : std::stoi(text);
+}
 
 // By its bits, which also works under -ffast-math.
 bool is_nan(double value) { return convkit::detail::is_nan(static_cast<float>(value)); }
@@ -84,10 +90,7 @@ std::string compare(const std::vector<double>& actual, const std::vector<interva
   return {};
 }
 
-int rounds() {
-  const char* const text = std::getenv("CONVKIT_TEST_ROUNDS");
-  return text == nullptr ? 120 : std::stoi(text);
-}
+int rounds() { return setting("CONVKIT_TEST_ROUNDS", 120); }
 
 convkit::options budget::options() const {
   const auto base = convkit::options{}
@@ -219,10 +222,13 @@ std::vector<double> outputs_of(const subject& s, const problem& p, const sample&
 
 std::vector<subject> subjects_for(const problem& p, const std::string& prefix) {
   std::vector<subject> takers;
-  for (const subject& s : prefix.empty() ? own_subjects() : all_subjects()) {
+  for (const subject& s : all_subjects()) {
     if (s.is_public && s.wanted.are_met_by(p) && s.name.rfind(prefix, 0) == 0) takers.push_back(s);
   }
   if (takers.empty()) throw std::logic_error("no subject takes " + p.describe());
+  dice d(p.describe());
+  while (static_cast<int>(takers.size()) > setting("CONVKIT_TEST_SUBJECTS", INT_MAX))
+    takers.erase(takers.begin() + d.between(0, static_cast<int>(takers.size()) - 1));
   return takers;
 }
 

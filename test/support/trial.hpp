@@ -54,6 +54,7 @@ std::vector<double> outputs_of(const subject& s, const problem& p, const sample&
 std::vector<double> outputs_of(const subject& s, const problem& p, const sample& values);
 
 // The public policies that take the problem, of the types whose names start with `prefix`.
+// CONVKIT_TEST_SUBJECTS keeps only so many of them, which the problem picks.
 std::vector<subject> subjects_for(const problem& p, const std::string& prefix = "");
 
 // The fault, or the refusal, of a trial on random values. Empty if it passed.

@@ -1,11 +1,9 @@
+// The integers that need no quantization of their outputs: raw sums and fixed point.
 #include "erase.hpp"
 
-std::vector<test::subject> test::integer_subjects() {
+std::vector<test::subject> test::unscaled_subjects() {
   using namespace convkit;
   std::vector<subject> all;
-  enrol_with_engines<std::int8_t, automatic, reference, gemm, compact, direct<1, 1>, direct<3, 1>,
-                     direct<3, 2>, direct<5, 3>, depthwise<3, 1>, depthwise<3, 2>, depthwise<5, 1>,
-                     winograd<2, 2, 3, 3>>(all, "int8", engines_of<std::int8_t>{});
   enrol<std::int8_t, std::int32_t, gemm, direct<3, 1>, depthwise<3, 1>, winograd<2, 2, 3, 3>>(
       all, "int8 to int32");
   enrol<qs8<4>, qs8<4>, automatic, gemm, direct<3, 1>, depthwise<3, 2>>(all, "qs8<4>");

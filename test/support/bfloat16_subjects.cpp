@@ -1,6 +1,6 @@
 #include "erase.hpp"
 
-std::vector<test::subject> test::bfloat_subjects() {
+std::vector<test::subject> test::bfloat16_subjects() {
   using namespace convkit;
   std::vector<subject> all;
   enrol<bfloat16, bfloat16, one_of<winograd<4, 4, 3, 3>, depthwise<3, 1>, gemm>, gemm, direct<3, 1>,

@@ -1,6 +1,6 @@
 #include "erase.hpp"
 
-std::vector<test::subject> test::unsigned_subjects() {
+std::vector<test::subject> test::uint8_subjects() {
   using namespace convkit;
   std::vector<subject> all;
   enrol<std::uint8_t, std::uint8_t, automatic, reference, gemm, direct<3, 1>, depthwise<3, 1>,

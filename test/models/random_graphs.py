@@ -110,6 +110,7 @@ class Drawing(Builder):
 
     def with_residual(self, x):
         first, second = self.disguised(self.convolve(x)), self.pick(x, self.convolve(x))
+        first = self.function(first) if self.random.random() < 0.3 else first
         return self.combine(first, self.pick(second, second, second, first))
 
     def margins(self, shape):
@@ -176,7 +177,9 @@ PATTERNS = [
     "padded convolution",
     "with_residual",
     "with_residual function",
+    "widened function with_constant",
     "function disguised with_constant",
+    "function disguised function",
     "dilated",
     "transposed",
     "pooled",

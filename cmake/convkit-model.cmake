@@ -40,7 +40,8 @@ function(convkit_define_model name model)
   if(CONVKIT_HOST_COMPILER)
     list(APPEND generate --host-compiler "${CONVKIT_HOST_COMPILER}")
   elseif(NOT CMAKE_CROSSCOMPILING)
-    list(APPEND generate --host-compiler "\"${CMAKE_CXX_COMPILER}\" ${CMAKE_CXX_COMPILER_ARG1}")
+    convkit_native_command(command)
+    list(APPEND generate --host-compiler "${command}")
   endif()
 
   set(sources "${stem}.cpp" "${stem}.h")
@@ -86,6 +87,19 @@ function(convkit_define_model name model)
     set_property(TARGET ${name}_probe PROPERTY ${property} "$<TARGET_PROPERTY:${name},${property}>")
   endforeach()
   set_property(TARGET ${name} ${name}_probe PROPERTY INTERPROCEDURAL_OPTIMIZATION OFF)
+endfunction()
+
+# This build's compiler, with the flags that find its headers and libraries, but none for a processor.
+function(convkit_native_command result)
+  string(REGEX MATCHALL " (--sysroot[= ]|-isysroot ?|-isystem ?|-stdlib=|--gcc-[a-z-]+=|-B ?)(\"[^\"]*\"|[^ ]+)"
+    flags " ${CMAKE_CXX_FLAGS}")
+  string(JOIN "" command "\"${CMAKE_CXX_COMPILER}\" ${CMAKE_CXX_COMPILER_ARG1}" ${flags})
+  if(CMAKE_SYSROOT)
+    string(APPEND command " \"--sysroot=${CMAKE_SYSROOT}\"")
+  elseif(IS_DIRECTORY "${CMAKE_OSX_SYSROOT}")
+    string(APPEND command " -isysroot \"${CMAKE_OSX_SYSROOT}\"")
+  endif()
+  set(${result} "${command}" PARENT_SCOPE)
 endfunction()
 
 # Under -I, a model named `features` or `signal` would hide the C library's header. Such a name gets

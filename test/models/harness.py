@@ -87,6 +87,14 @@ class Sketch:
         self.graph.outputs = [i for i in self.graph.outputs if i not in inputs] + [output]
         return output
 
+    def apply_many(self, kind, inputs, shapes, options=None, **how):
+        """For an operator with an output of each shape."""
+        first = self.apply(kind, inputs, shapes[0], options, **how)
+        others = [self.tensor(shape, **how) for shape in shapes[1:]]
+        self.graph.operators[-1].outputs += others
+        self.graph.outputs += others
+        return [first, *others]
+
     def parameters(self, source, shape, axis=0, per_filter=True, bias="natural"):
         """A layer's weights and bias."""
         count = shape[axis]

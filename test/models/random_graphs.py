@@ -22,6 +22,7 @@ class Drawing(Builder):
     def __init__(self, dtype, seed=0):
         super().__init__()
         self.dtype, self.random, self.inputs = dtype, np.random.default_rng(seed), []
+        self.origin = Origin(((0, "LAYER"),), "drawn")
 
     def append(self, node):
         super().append(node)
@@ -174,6 +175,7 @@ PATTERNS = [
     "widened with_constant convolution",
     "widened pooled function convolution",
     "convolution cropped",
+    "dilated cropped",
     "padded convolution",
     "with_residual",
     "with_residual function",

@@ -181,6 +181,17 @@ def test_make_repairs_a_build_that_was_killed(tmp_path):
         assert project.answer() == "10"
 
 
+def test_a_native_build_gives_the_packer_its_headers_but_not_its_processor(tmp_path):
+    flags = f'-DCMAKE_CXX_FLAGS={QUICK} -march=native -isystem "{tmp_path}/my headers"'
+    project = Project(tmp_path, "target_link_libraries(app net)", "-GNinja", flags)
+    (command,) = set(
+        re.findall(
+            r"--host-compiler (.*?) --read-probe", (project.built / "build.ninja").read_text()
+        )
+    )
+    assert "my headers" in command and "-march" not in command
+
+
 def test_a_cross_build_takes_the_host_compiler_that_it_is_given(tmp_path):
     lines = f"target_compile_options(net PRIVATE {M4})"
     with pytest.raises(AssertionError, match="No such file or directory: 'my c\\+\\+'"):

@@ -72,7 +72,7 @@ def test_the_printer():
     assert printed(running_total()).splitlines() == [
         "input %0 <[2] float32>  # input0",
         "state %1 <[2] float32>  # total",
-        "%2 <[2] float32> = Binary(kind=add, output=<float32>) of %1, %0  # ",
+        "%2 <[2] float32> = Binary(kind=add, output=<float32>) of %1, %0  # layer 0 (LAYER, drawn)",
         "%3 <[2] float32> = Clamp(output=<float32>, bounds=(0, 6)) of %2  # layer 1 (LAYER, drawn)",
         "state %1 <- %2",
         "output %3  # sum",
@@ -91,6 +91,8 @@ def test_constants_fold_as_they_are_added():
     d = Drawing("float32")
     two = Value.constant(np.array([2], "float32"))
     assert d.add(Binary("multiply", FLOAT), two, two).stored == 4 and not d.nodes
+    row, column = (Value.constant(np.ones(shape, "float32")) for shape in ((1, 9), (9, 1)))
+    assert not d.add(Binary("multiply", FLOAT), row, column).is_constant
 
 
 def test_views_pick_what_numpy_does():

@@ -1,6 +1,7 @@
 """The arena's planner, on plans that are made up, so that nothing is compiled."""
 
 import re
+from dataclasses import replace
 from itertools import combinations
 
 import pytest
@@ -81,7 +82,9 @@ def assert_nothing_is_overwritten(planned, layout):
 def test_random_graphs_fit_every_limit_from_the_least_up():
     chained, choices = 0, PATTERNS + ["widened pooled function widened averaged"] * 12
     for seed in range(80):
-        planned = planner_of(random_graph(seed, 2 + seed % 3, choices=choices))
+        graph = random_graph(seed, 1 + seed % 3, choices=choices)
+        # A second output usually cuts a chain.
+        planned = planner_of(graph if seed % 5 == 0 else replace(graph, outputs=graph.outputs[:1]))
         least, most = least_of(planned), planned.plan(None).bytes
         for limit in (least, (least + most) // 2, most):
             layout = planned.plan(limit)

@@ -330,8 +330,16 @@ def copies_to_a_scale_that_changes_no_value(s):
     return unquantised
 
 
+def one_constant_in_two_places(s):
+    x = s.input([1, 3])
+    same = s.like(x)
+    ends = s.apply("RESHAPE", [s.constant([2], **same), s.integers([1, 2])], [1, 2], **same)
+    s.apply("CONCATENATION", [ends, x, ends], [1, 7], schema.ConcatenationOptionsT(1), **same)
+    return litert
+
+
 def test_copies(tmp_path):
-    run(tmp_path, copies, padding_with_values_of_other_scales)
+    run(tmp_path, copies, one_constant_in_two_places, padding_with_values_of_other_scales)
 
 
 def test_scales_that_change_no_stored_value_are_the_same(tmp_path):
@@ -405,12 +413,19 @@ def test_a_constant_that_only_changes_the_scale_survives_a_residual(tmp_path):
     Compiled(s.save(tmp_path / "m"), tmp_path).check(micro)
 
 
-# test_values.py checks their NumPy values, and test_targets.py builds them for other targets.
+# Each drawing, and its types. test_values.py checks their NumPy values, and test_targets.py
+# builds them for other targets.
 ALL_BUT_CONVOLUTIONS = [
-    functions_of_one_value,
-    clamps_that_change_the_scale,
-    arithmetic_with_broadcasting,
-    pools_means_and_resizing,
-    softmaxes,
-    copies,
+    (draw, dtype)
+    for draw, dtypes in {
+        functions_of_one_value: ALL_TYPES,
+        clamps_that_change_the_scale: ALL_TYPES,
+        arithmetic_with_broadcasting: ALL_TYPES,
+        pools_means_and_resizing: ALL_TYPES,
+        softmaxes: ALL_TYPES,
+        softmaxes_that_overflow_the_interpreters: ["int8", "int16"],
+        wide_shares_and_what_follows: ["int8"],
+        copies: ALL_TYPES,
+    }.items()
+    for dtype in dtypes
 ]

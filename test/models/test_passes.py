@@ -15,6 +15,14 @@ from random_graphs import Drawing, random_graph, random_sources
 
 SHAPE = (1, 6, 6, 4)
 BORDER = ((0, 0), (1, 1), (1, 0), (0, 0))
+# The build's report does not name the layers that these take away.
+DROP_LAYERS = {
+    "remove_dead",
+    "drop_plain_copies",
+    "merge_reshapes",
+    "fuse_padding",
+    "fuse_dilation",
+}
 each_pass = pytest.mark.parametrize("run", passes.PASSES, ids=lambda run: run.__name__)
 
 
@@ -43,7 +51,7 @@ class Examples:
         return d.convolve(d.add(Copy.padding(SHAPE, BORDER, x.number.zero_point), x)), "Convolution"
 
     def fuse_cropping(d, x):
-        y = d.convolve(x, *[Axis(3, before=1, after=1)] * 2)
+        y = d.convolve(x, *[Axis(3, 1, 2, before=2, after=2)] * 2)
         return d.add(Copy.gathering(View.dense(SHAPE).inside(BORDER)), y), "Convolution"
 
     def fuse_bias(d, x):
@@ -63,6 +71,10 @@ def kinds(graph):
     return " ".join(type(n.op).__name__ for n in graph.nodes if not isinstance(n.op, Reshape))
 
 
+def layers(graph):
+    return {layer for node in graph.nodes for layer in node.origin.layers}
+
+
 def assert_same_values(before, after):
     verify(after)
     assert [value.type for value in after.results] == [value.type for value in before.results]
@@ -78,6 +90,8 @@ def test_it_fires(run):
     after = run(before)
     assert after is not before and kinds(after) == left and run(after) is after
     assert_same_values(before, after)
+    if run.__name__ not in DROP_LAYERS:
+        assert layers(after) == layers(before), "the report would lose a layer: call `absorb`"
 
 
 @cache
@@ -108,14 +122,29 @@ def test_the_whole_list_keeps_them():
         assert_same_values(graphs[0], graphs[-1])
 
 
-def test_a_table_that_only_clamps_becomes_a_clamp_even_after_a_residual():
+def test_a_table_that_only_clamps_becomes_a_clamp():
     d = Drawing("int8")
-    x = d.input(SHAPE)
-    total = d.add(Binary("add", d.number()), d.convolve(x), x)
-    before = d.graph(d.add(Clamp(total.number, (3, 90)), total))
-    (node,) = (after := passes.optimise(before)).nodes
-    assert node.op.activation == Clamp(total.number, (3, 90))
-    assert_same_values(before, after)
+    sums = d.convolve(d.input(SHAPE))
+    (node,) = passes.optimise(d.graph(d.add(Clamp(sums.number, (3, 90)), sums))).nodes
+    assert node.op.tail == (Clamp(sums.number, (3, 90)),)
+
+
+def test_a_dilation_is_found_past_an_activation_and_a_copy_that_changes_nothing():
+    d = Drawing("int8")
+    y = d.convolve(d.add(Copy.space_to_batch(SHAPE, (2, 2)), d.input(SHAPE)), Axis(3), Axis(3))
+    y = d.add(Copy.batch_to_space(y.shape, (2, 2)), d.add(HardSwish(d.number()), y))
+    assert kinds(passes.optimise(d.graph(y))) == "Convolution"
+
+
+def test_long_runs_of_one_pattern():
+    d = Drawing("int8")
+    x = d.input((1, 1, 2, 1))
+    for _ in range(120):
+        x = d.add(Copy.padding(x.shape, ((0, 0), (0, 0), (1, 0), (0, 0)), x.number.zero_point), x)
+    x = d.convolve(x)
+    for count in range(1200):
+        x = reshaped(d, x, [122] + [1] * (count % 2))
+    assert kinds(passes.optimise(d.graph(d.add(HardSwish(d.number()), x)))) == "Convolution"
 
 
 def test_a_pass_that_breaks_the_graph_is_named(monkeypatch):

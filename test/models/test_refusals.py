@@ -11,7 +11,9 @@ import pytest
 from convkit_model import command, importers, passes
 from convkit_model.errors import Refusal
 from convkit_model.importers.tflite import file
+from convkit_model.importers.tflite.table import TABLE
 from convkit_model.ops.convolution import Convolution
+from convkit_model.ops.softmax import Softmax
 from harness import ROOT, Sketch, generate, schema
 from test_fields import every_mover
 from test_operators import ALL_TYPES, SAME, conv, pool, softmax
@@ -44,8 +46,8 @@ def test_other_files(content, cause, tmp_path):
 
 
 def unknown_operator(s):
-    s.apply("SIN", [s.apply("RELU", [s.input([4])], [4])], [4], name="wave")
-    return "layer 1 (SIN, wave)"
+    s.apply("SKIP_GRAM", [s.apply("RELU", [s.input([4])], [4])], [4], name="words")
+    return "layer 1 (SKIP_GRAM, words)"
 
 
 def float_inputs_with_int8_weights(s):
@@ -99,6 +101,37 @@ def overflowing_bias(s):
     return "layer 0 (FULLY_CONNECTED, t3): a filter's bias and sum could overflow"
 
 
+def an_obstacle_beyond_an_unknown_shape(s):
+    x = s.input([1, 4])
+    x = s.apply("MUL", [x, s.apply("SKIP_GRAM", [x], [])], [1, 4], schema.MulOptionsT())
+    s.apply(
+        "FULLY_CONNECTED", [x, s.constant([2, 4], "int8")], [1, 2], schema.FullyConnectedOptionsT()
+    )
+    return "int8 weights from float32"
+
+
+def a_third_term(s):
+    s.apply("ADD", [s.input([4])] * 3, [4])
+    return "more inputs than convkit knows of"
+
+
+def two_zero_points(s):
+    s.apply("DEQUANTIZE", [s.input([2], dtype="int8")], [2])
+    s.graph.tensors[0].quantization.zeroPoint = [3, 90]
+    return "t0 needs one zero point"
+
+
+def a_variable_that_is_only_read(s):
+    s.apply("ADD", [s.input([4]), s.tensor([4])], [4])
+    s.graph.tensors[1].isVariable = True
+    return "t1 is a variable"
+
+
+def a_huge_empty_tensor(s):
+    s.apply("RESHAPE", [s.constant([0]), s.integers([0, 2**30, 2**30, 2**30])], [])
+    return "over 2^28"
+
+
 def subnormal_scale(s):
     s.apply("QUANTIZE", [s.input([4])], [4], dtype="int8", scale=1e-40)
     return "its scale is subnormal"
@@ -121,6 +154,11 @@ def float_indices(s):
         open_length,
         huge_tensor,
         overflowing_bias,
+        an_obstacle_beyond_an_unknown_shape,
+        a_third_term,
+        two_zero_points,
+        a_variable_that_is_only_read,
+        a_huge_empty_tensor,
         subnormal_scale,
         float_indices,
     ],
@@ -135,26 +173,28 @@ def test_all_obstacles_are_listed_at_once_by_cause(tmp_path):
     s, shape = Sketch("float32"), [1, 4, 4, 2]
     x = s.input(shape)
     for i in range(12):
-        x = s.apply("SIN", [x], shape, name=f"wave{i}")
-    x = conv(s, s.apply("COS", [x], shape, name="cosine"), shape, 1, 2, activation=4, name="fused")
+        x = s.apply("SKIP_GRAM", [x], shape, name=f"words{i}")
+    x = conv(
+        s, s.apply("FAKE_QUANT", [x], shape, name="fake"), shape, 1, 2, activation=4, name="fused"
+    )
     for name in ("first", "second"):
         x = conv(s, x, shape, 1, 2, name=name)
         weights = s.graph.tensors[s.graph.operators[-1].inputs[1]]
         weights.sparsity, weights.name = schema.SparsityParametersT(), f"{name}_weights"
     # What only follows from an obstacle is not another one.
-    unknown = s.apply("ABS", [s.integers([32])], [1], dtype="int32", name="size")
+    unknown = s.apply("LSH_PROJECTION", [s.integers([32])], [1], dtype="int32", name="size")
     s.apply("RELU", [s.apply("RESHAPE", [x, unknown], [32])], [32])
     s.model.subgraphs.append(schema.SubGraphT(operators=[s.graph.operators[12]]))
     found = refusal(s.save(tmp_path / "m")).splitlines()
     assert [line for line in found if not line.startswith(" ")][1:] == [
         "- the model has several graphs: convert one signature at a time",
-        "- convkit lacks the operator COS, in 2 places:",
-        "- convkit lacks the operator SIN, in 12 places:",
+        "- convkit lacks the operator FAKE_QUANT, in 2 places:",
+        "- convkit lacks the operator SKIP_GRAM, in 12 places:",
         "- layer 13 (CONV_2D, fused): its fused activation is not a clamp",
         "- a tensor is sparse, in 2 places:",
-        "- layer 16 (ABS, size): convkit lacks the operator ABS",
+        "- layer 16 (LSH_PROJECTION, size): convkit lacks the operator LSH_PROJECTION",
     ]
-    assert all(f"layer {i} (SIN, wave{i})" in "".join(found) for i in range(12))
+    assert all(f"layer {i} (SKIP_GRAM, words{i})" in "".join(found) for i in range(12))
     assert "second_weights in layer 15 (CONV_2D, second)" in "".join(found)
 
 
@@ -169,6 +209,30 @@ def test_a_bug_is_not_blamed_on_the_model(place, error, tmp_path, monkeypatch, c
     assert command.main(ROOT / "include") == 70
     said = capsys.readouterr().err
     assert "a bug in convkit's model compiler" in said and f"{error.__name__}: planted" in said
+
+
+def test_generated_code_that_does_not_compile_is_a_bug(tmp_path, monkeypatch, capsys):
+    s = Sketch("float32")
+    softmax(s, s.input([4]))
+    monkeypatch.setattr(Softmax, "calls", lambda *_: ["nonsense"])
+    monkeypatch.setattr(
+        sys, "argv", ["", "net", str(s.save(tmp_path / "m")), "--output", str(tmp_path)]
+    )
+    assert command.main(ROOT / "include") == 70
+    assert "took the probe, but not the generated C++" in capsys.readouterr().err
+
+
+def test_each_output_of_a_move_keeps_the_scale(tmp_path, monkeypatch):
+    monkeypatch.setitem(
+        TABLE, "SPLIT", TABLE["TILE"]._replace(function=lambda it: [it.moved(0)] * 2)
+    )
+    s = Sketch("int8")
+    x = s.input([4])
+    _, second = s.apply_many("SPLIT", [x], [[4], [4]], **s.like(x))
+    assert len(importers.load(s.save(tmp_path / "m")).outputs) == 2
+    s.graph.tensors[second].quantization.scale = [5]
+    with pytest.raises(Refusal, match="cannot convert t0 .* to t2"):
+        importers.load(s.save(tmp_path / "m"))
 
 
 @pytest.mark.parametrize("package", [None, '__version__ = "2.10.0"', ""])

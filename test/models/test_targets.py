@@ -78,15 +78,7 @@ extern const std::size_t output_sizes[] = {{{sizes("OUTPUT", len(dtypes))}0}};
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_all_but_convolutions(target, tmp_path):
-    drawings = [
-        (draw, dtype)
-        for draw in test_operators.ALL_BUT_CONVOLUTIONS
-        for dtype in test_operators.ALL_TYPES
-    ]
-    overflowing = test_operators.softmaxes_that_overflow_the_interpreters
-    drawings += [(overflowing, "int8"), (overflowing, "int16")]
-    drawings += [(test_operators.wide_shares_and_what_follows, "int8")]
-    check_on(target, drawings, tmp_path)
+    check_on(target, test_operators.ALL_BUT_CONVOLUTIONS, tmp_path)
 
 
 @pytest.mark.parametrize("target", TARGETS)

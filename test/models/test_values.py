@@ -20,7 +20,7 @@ def check(path, judge):
 
 @pytest.mark.parametrize(
     ("draw", "dtype"),
-    [(draw, dtype) for draw in drawings.ALL_BUT_CONVOLUTIONS for dtype in drawings.ALL_TYPES]
+    drawings.ALL_BUT_CONVOLUTIONS
     + [(drawings.convolutions_and_what_they_absorb, dtype) for dtype in drawings.TYPES],
 )
 def test_operators(draw, dtype, tmp_path):
@@ -41,3 +41,11 @@ def test_a_gate_that_is_spelled_out_becomes_one_table(tmp_path):
     s.apply("MUL", [s.constant([1]), x], shape, schema.MulOptionsT())
     (node,) = check(s.save(tmp_path / "m"), micro).nodes
     assert node.origin.label == "0 ADD + RELU + MUL"
+
+
+def test_a_zero_point_may_be_repeated(tmp_path):
+    s = Sketch("int8")
+    s.apply("ADD", [s.input([1, 99], zero=3), s.constant([])], [1, 99], schema.AddOptionsT())
+    plain = s.save(tmp_path / "plain")
+    s.graph.tensors[0].quantization.zeroPoint = [3, 3]
+    check(s.save(tmp_path / "m"), lambda _, *rest: micro(plain, *rest))

@@ -12,7 +12,7 @@ from .emit.constants import Constants
 from .emit.header import header
 from .emit.model import Model
 from .emit.source import source
-from .errors import plain, require
+from .errors import own_fault, plain, require
 from .ir import Graph
 from .memory.lifetimes import Lifetimes
 from .memory.planner import Planner
@@ -73,7 +73,7 @@ class Build:
             constants = Constants(self.name, machine.alignment, sum(map(len, packed.values())))
             code = source(model, constants)
             constants.write(self.folder)
-        weights = sum(map(model.weight_bytes, self.lifetimes.nodes))
+        weights = model.weight_bytes(*self.lifetimes.nodes)
         self.write("_sizes.json", json.dumps({"weights": weights, "arena": layout.bytes}))
         self.write(".h", header(model))
         self.write(".cpp", code)
@@ -91,5 +91,8 @@ class Build:
         self.write_probe()
         compile_file("_probe", "choosing each layer's algorithm")
         self.write_sources(self.file("_probe.o"), host)
-        compile_file("", f"compiling {len(self.lifetimes.nodes)} layers, which is the last phase")
+        with own_fault("the compiler took the probe, but not the generated C++"):
+            compile_file(
+                "", f"compiling {len(self.lifetimes.nodes)} layers, which is the last phase"
+            )
         self.measure(target.objdump(), str(self.file(".o")))

@@ -1,7 +1,6 @@
 """The command line: one call for other build systems, or one phase at a time for CMake."""
 
 import argparse
-import subprocess
 import sys
 import traceback
 from pathlib import Path
@@ -82,7 +81,7 @@ def main(include: Path) -> int:
     given = parse()
     try:
         compile_model(given, include)
-    except (Refusal, OSError, subprocess.CalledProcessError) as error:
+    except (Refusal, OSError) as error:
         print(f"convkit: {given.model}: {error}", file=sys.stderr)
         return REFUSED
     except Exception:

@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 
 from .. import cpp
-from ..ir import Array
+from ..ir import Array, Value
 
 # A compiler needs about 20 bytes of memory for each byte of a string.
 MOST_SPELLED_BYTES = 8 << 20
@@ -15,6 +15,7 @@ class Constants:
     def __init__(self, model: str, alignment: int, packed_bytes: int) -> None:
         self.model, self.alignment = model, alignment
         self.parts = ['#pragma GCC diagnostic ignored "-Woverlength-strings"\n']
+        self.names: dict[Value, str] = {}  # Of the constants that nodes read, each stored once.
         self.embedded = bytearray() if packed_bytes > MOST_SPELLED_BYTES else None
 
     def array(self, name: str, values: Array) -> str:

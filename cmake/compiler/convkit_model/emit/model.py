@@ -21,6 +21,8 @@ class Model:
     def nodes_of(self, step: Step) -> list[Node]:
         return self.layout.lifetimes.nodes[step.first : step.last]
 
-    def weight_bytes(self, node: Node) -> int:
-        constants = sum(value.type.bytes for value in node.inputs if value.is_constant)
-        return len(self.packed.get(node, b"")) + constants
+    def weight_bytes(self, *nodes: Node) -> int:
+        """What some nodes keep in flash, beside code and tables."""
+        constants = {value for node in nodes for value in node.inputs if value.is_constant}
+        packed = sum(len(self.packed.get(node, b"")) for node in nodes)
+        return packed + sum(value.type.bytes for value in constants)

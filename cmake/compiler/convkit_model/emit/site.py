@@ -25,8 +25,10 @@ class NodeSite:
         kind = cpp.type_of(value.dtype)
         if not value.is_constant:
             return f"at.source<{kind}>({self.model.layout.span(value)[0]}, {value.size})"
-        purpose = f"input{self.node.inputs.index(value)}"
-        return f"convkit::span<const {kind}>({self.constant(purpose, value.stored)})"
+        if value not in self.constants.names:
+            purpose = f"input{self.node.inputs.index(value)}"
+            self.constants.names[value] = self.constant(purpose, value.stored)
+        return f"convkit::span<const {kind}>({self.constants.names[value]})"
 
     def target(self, value: Value, buffer: Buffer | None = None) -> str:
         offset, size = self.model.layout.span(buffer or value)

@@ -1,10 +1,9 @@
 """Makes nodes, for importers and passes alike, and folds those that have only constants."""
 
-from ..errors import require
 from .evaluate import outputs_of
 from .graph import Node, Origin, Value
 from .operator import Operator
-from .types import MAX_ELEMENTS
+from .types import require_size
 
 
 class Builder:
@@ -20,7 +19,8 @@ class Builder:
     def add_many(self, op: Operator, *inputs: Value) -> list[Value]:
         given = [value.type for value in inputs]
         types = op.types(given)
-        require(all(t.size <= MAX_ELEMENTS for t in types), "its output has over 2^28 - 1 elements")
+        for one in types:
+            require_size(one.shape)
         if all(value.is_constant for value in inputs) and op.folds(given):
             return outputs_of(op, inputs, self.name)
         outputs = [Value(self.name, one) for one in types]

@@ -1,6 +1,7 @@
 """What a tensor's elements mean, and how many it has."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,6 +44,10 @@ class Number:
         return any(self.scales)
 
     @property
+    def varies(self) -> bool:
+        return max(len(self.scales), len(self.zero_points)) > 1
+
+    @property
     def limits(self) -> Bounds:
         if self.is_real:
             return -math.inf, math.inf
@@ -62,6 +67,7 @@ class Number:
         if not self.is_real:
             is_valid = len(self.scales) == 1 and 0 < self.scales[0] < math.inf
             require(is_valid, "needs one positive scale", tensor)
+            require(not self.varies, "needs one zero point", tensor)
             low, high = self.limits
             require(low <= self.zero_point <= high, "has a zero point out of range", tensor)
 
@@ -94,3 +100,8 @@ class Type:
 
     def __str__(self) -> str:
         return f"[{'x'.join(map(str, self.shape))}] {self.number}"
+
+
+def require_size(shape: Sequence[int]) -> None:
+    """Of an output, before it is made. NumPy limits the other axes of an empty one too."""
+    require(math.prod(filter(None, shape)) <= MAX_ELEMENTS, "its output has over 2^28 - 1 elements")

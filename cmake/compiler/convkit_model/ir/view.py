@@ -41,7 +41,9 @@ class View:
         pairs = list(zip(ranges, self.pitches, strict=True))
         return View(
             tuple(len(positions) for positions in ranges),
-            tuple(positions.step * pitch for positions, pitch in pairs),
+            tuple(
+                pitch * (positions.step if len(positions) > 1 else 1) for positions, pitch in pairs
+            ),
             self.offset + sum(positions.start * pitch for positions, pitch in pairs),
         )
 
@@ -68,7 +70,7 @@ class View:
 
     def is_all_of(self, size: int) -> bool:
         """Whether it has each element of such a tensor, in order."""
-        return self.offset == 0 and merged_loops(self) in ([(size, 1)], [] if size == 1 else None)
+        return self.offset == 0 and merged_loops(self) == merged_loops(View.dense([size]))
 
     def lies_within(self, size: int) -> bool:
         ends = [(count - 1) * pitch for count, pitch in zip(self.shape, self.pitches, strict=True)]

@@ -10,21 +10,15 @@ from .exponential import fixed_decay, fixed_reciprocal
 from .fixed_point import Factor, high_product, nearest, saturated, shift_away, single
 
 
-def hard_swish_factors(source: Number, output: Number) -> tuple[Factor, Factor]:
-    """Of 16 bits, from 128ths of an input's level: to the output's levels, and to the gate's."""
-
-    def short(scale: float) -> Factor:
-        with np.errstate(over="ignore"):
-            factor = Factor.of(float(single(source.scale) / single(128) / single(scale)))
-        return Factor(min((factor.multiplier + 2**15) >> 16, 2**15 - 1), factor.shift)
-
-    require(short(output.scale).shift >= 0, "its output's scale is too far below its input's")
-    return short(output.scale), short(3 / 32768)
-
-
 def byte_hard_swish(levels: Array, source: Number, output: Number) -> Array:
     """It works in 16 bits: x at the output's scale, times a gate that runs from 0 to 1."""
-    to_output, to_gate = hard_swish_factors(source, output)
+
+    def short(scale: float) -> Factor:
+        factor = Factor.of(float(single(source.scale) / single(128) / single(scale)))
+        return Factor(min((factor.multiplier + 2**15) >> 16, 2**15 - 1), factor.shift)
+
+    to_output, to_gate = short(output.scale), short(3 / 32768)
+    require(to_output.shift >= 0, "its output's scale is too far below its input's")
     fine = levels * 128
     gate = high_product(saturated(fine << max(-to_gate.shift - 1, 0), 15), to_gate.multiplier, 15)
     gate = saturated(2 * gate, 15) if to_gate.shift < 0 else shift_away(gate, to_gate.shift)

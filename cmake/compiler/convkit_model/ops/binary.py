@@ -99,7 +99,8 @@ class Binary(Operator):
         return [f"ops::combine<ops::binary::{self.kind}>({tensors}, {axes}, {numbers})"]
 
     def folds(self, inputs: Sequence[Type]) -> bool:
-        return True
+        """Broadcasting would spend flash."""
+        return self.types(inputs)[0].size <= max(given.size for given in inputs)
 
     def overwritable(self, node: Node) -> list[int]:
         return [i for i, value in enumerate(node.inputs) if value.size == node.output.size]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from .. import cpp
 from ..errors import require
-from ..ir import Bounds, Number, Type, View
+from ..ir import Bounds, Node, Number, Type, View
 from ..ir.view import merged_loops
 
 
@@ -23,11 +23,15 @@ class Axis:
     def window(self) -> int:
         return (self.kernel - 1) * self.dilation + 1
 
-    def outputs(self, inputs: int, is_transposed: bool = False) -> int:
-        counts, padding = (self.kernel, self.stride, self.dilation), self.before + self.after
+    def require_valid(self) -> None:
+        counts = self.kernel, self.stride, self.dilation
         require(min(counts) > 0, "its kernel, stride and dilation must be positive")
         require(min(self.before, self.after, self.extra) >= 0, "its padding is negative")
-        require(self.window + padding < 2**31, "its window is too large")
+        require(self.window + self.before + self.after < 2**31, "its window is too large")
+
+    def outputs(self, inputs: int, is_transposed: bool = False) -> int:
+        self.require_valid()
+        padding = self.before + self.after
         if is_transposed:
             found = (inputs - 1) * self.stride + self.window - padding + self.extra
         else:
@@ -40,6 +44,11 @@ def nhwc(image: Type) -> tuple[int, int, int, int]:
     require(len(image.shape) == 4, "its input must have four axes")
     batch, height, width, channels = image.shape
     return batch, height, width, channels
+
+
+def is_signal(node: Node) -> bool:
+    """Whether its images have one row. A chain then takes their pixels as rows."""
+    return node.input.shape[1] == node.output.shape[1] == 1
 
 
 def require_one_type(*numbers: Number) -> None:

@@ -11,7 +11,7 @@ from ..ir import Array, Node, Number, Operator, Rows, Site, Type, Value
 from ..ir.evaluate import outputs_of
 from ..numerics.fixed_point import Factor
 from .binary import Binary
-from .common import Axis, nhwc
+from .common import Axis, is_signal, nhwc
 from .unary import Clamp, Table, Unary
 
 
@@ -57,7 +57,8 @@ class Convolution(Operator):
     def with_activation(self, activation: Unary) -> "Convolution":
         """In the place of any that it has. A clamp that holds nothing back is left out."""
         is_idle = isinstance(activation, Clamp) and activation.ends == activation.output.limits
-        return replace(self, tail=(*filter(None, [self.residual]), *[activation] * (not is_idle)))
+        tail = self.residual, None if is_idle else activation
+        return replace(self, tail=tuple(op for op in tail if op))
 
     def types(self, inputs: Sequence[Type]) -> list[Type]:
         source, *rest = inputs
@@ -70,7 +71,7 @@ class Convolution(Operator):
         found = Type(self.result, (batch, rows, columns, self.filters))
 
         add, activation = self.residual, self.activation
-        is_known = self.tail == (*filter(None, [add, activation]),)
+        is_known = self.tail == tuple(op for op in (add, activation) if op)
         is_known &= not add or add == Binary("add", add.output)
         require(
             is_known and (not activation or self.can_apply(activation)),
@@ -93,8 +94,8 @@ class Convolution(Operator):
         )
         require(weights.size > 0, "it has no weights")
         require(
-            weights.shape[1:] == (self.y.kernel, self.x.kernel, channels / max(self.groups, 1))
-            and self.groups > 0
+            weights.shape[1:3] == (self.y.kernel, self.x.kernel)
+            and weights.shape[3] * self.groups == channels > 0
             and self.filters % self.groups == 0,
             "its weights do not suit its input's channels",
         )
@@ -213,9 +214,7 @@ class Convolution(Operator):
         return f"ops::convolution_link<{arguments}>{cpp.braced(fields)}"
 
     def runs_along_width(self, node: Node) -> bool:
-        """A signal of one row gives a chain its samples as rows."""
-        is_flat = node.input.shape[1] == node.output.shape[1] == 1
-        return is_flat and replace(self.y, stride=1, dilation=1) == Axis()
+        return is_signal(node) and replace(self.y, stride=1, dilation=1) == Axis()
 
     def layer(self, node: Node, by_rows: bool) -> str:
         """As a `convkit::layer`."""

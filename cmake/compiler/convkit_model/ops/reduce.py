@@ -10,7 +10,7 @@ from .. import cpp
 from ..errors import require
 from ..ir import Array, Bounds, Node, Number, Operator, Rows, Site, Type, Value
 from ..numerics.fixed_point import Factor
-from .common import Axis, nhwc, output_range, require_one_type
+from .common import Axis, is_signal, nhwc, output_range, require_one_type
 
 
 def require_sum_fits(number: Number, count: int) -> None:
@@ -67,7 +67,7 @@ class Pool(Operator):
     def rows(self, node: Node, given: int | None) -> Rows | None:
         if node.input.shape[0] > 1:
             return None
-        index, axis = (2, self.x) if runs_along_width(node) else (1, self.y)
+        index, axis = (2, self.x) if is_signal(node) else (1, self.y)
         read, written = node.input.shape[index], node.output.shape[index]
         history = axis.kernel * node.input.type.bytes // read
         return Rows(read, written, history, 1 + -(-axis.after // axis.stride))
@@ -75,7 +75,7 @@ class Pool(Operator):
     def link(self, node: Node, site: Site) -> str:
         kind, (offset, size) = cpp.type_of(node.output.dtype), site.history()
         ring = f"at.tensor<{kind}>({offset}, {size // np.dtype(node.output.dtype).itemsize})"
-        fields = self.layer(node, site, runs_along_width(node)), ring
+        fields = self.layer(node, site, is_signal(node)), ring
         return f"ops::pool_link<ops::pooling::{self.kind}, {kind}>{cpp.braced(fields)}"
 
     def layer(self, node: Node, site: Site, swaps_axes: bool) -> str:
@@ -89,11 +89,6 @@ class Pool(Operator):
         ends = output_range(Number(dtype), self.bounds)
         fields = batch, *(axes[::-1] if swaps_axes else axes), channels, ends
         return site.define(f"ops::pool_layer<{cpp.type_of(dtype)}>", "pool", cpp.braced(fields))
-
-
-def runs_along_width(node: Node) -> bool:
-    """A signal of one row gives a chain its samples as rows."""
-    return node.input.shape[1] == node.output.shape[1] == 1
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -26,16 +27,16 @@ class Unary(Operator):
     output: Number
 
     def check(self, source: Number) -> None:
-        """Refuses what it cannot take."""
+        """Refuses what `function` could not do. Whatever `apply` refuses of bytes is seen to."""
         require_one_type(source, self.output)
 
     @abstractmethod
     def apply(self, x: Value) -> Array:
         """The stored outputs. Integers are then saturated."""
 
-    @abstractmethod
     def function(self, source: Number, site: Site) -> str:
-        """Its form in operator/unary.hpp, where it is not a table."""
+        """Its form in operator/unary.hpp, if it takes more than bytes."""
+        raise NotImplementedError
 
     def activation(self) -> str | None:
         """Its builder in core/activation.hpp, if a float convolution can apply it."""
@@ -47,6 +48,8 @@ class Unary(Operator):
     def types(self, inputs: Sequence[Type]) -> list[Type]:
         (source,) = inputs
         self.check(source.number)
+        if self.is_table(source.number):
+            table_of(self, source.number)
         return [Type(self.output, source.shape)]
 
     def values(self, inputs: Sequence[Value]) -> list[Array]:
@@ -75,11 +78,17 @@ class Unary(Operator):
     def form(self, source: Number, site: Site) -> str:
         if not self.is_table(source):
             return self.function(source, site)
-        (entries,) = self.values([every_byte(source)])
-        by_bits = np.roll(entries, int(source.limits[0])).astype(self.output.dtype)
+        by_bits = np.roll(table_of(self, source), int(source.limits[0])).astype(self.output.dtype)
         return (
             f"ops::byte_lookup<{cpp.type_of(by_bits.dtype)}>{{{site.constant('table', by_bits)}}}"
         )
+
+
+@cache
+def table_of(function: Unary, source: Number) -> Array:
+    """Its stored output for each byte, lowest first."""
+    with np.errstate(all="ignore"):
+        return function.values([every_byte(source)])[0].astype(np.int64)
 
 
 def real_function(kind: str, a: float = 0, b: float = 0) -> str:
@@ -96,9 +105,6 @@ class Table(Unary):
 
     def apply(self, x: Value) -> Array:
         return np.array(self.entries)[x.stored.astype(np.int64) - int(x.number.limits[0])]
-
-    def function(self, source: Number, site: Site) -> str:
-        raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -176,9 +182,7 @@ class LeakyRelu(Unary):
 class HardSwish(Unary):
     def check(self, source: Number) -> None:
         super().check(source)
-        if not source.is_real:
-            require(source.is_byte, "it is not supported in 16 bits")
-            activations.hard_swish_factors(source, self.output)
+        require(source.is_real or source.is_byte, "it is not supported in 16 bits")
 
     def apply(self, x: Value) -> Array:
         if x.number.is_real:

@@ -20,22 +20,22 @@ from .tabulate_arithmetic import tabulate_arithmetic
 PASSES: list[Callable[[Graph], Graph]] = [
     remove_dead,
     tabulate_arithmetic,
-    merge_tables,
-    fuse_dilation,  # Before the next, which can drop one half of its pattern.
-    drop_plain_copies,
     fuse_padding,
-    fuse_cropping,
     fuse_bias,
     fuse_residual,
     fuse_activation,
+    fuse_dilation,
+    fuse_cropping,
+    # These come late, since each can spoil a pattern of those above.
+    merge_tables,
+    drop_plain_copies,
     merge_reshapes,
 ]
-MOST_ROUNDS = 100
 
 
 def optimise(graph: Graph, watch: Callable[[str, Graph], None] = lambda *_: None) -> Graph:
     """Runs the list until nothing changes. `watch` hears of each pass that changes something."""
-    for _ in range(MOST_ROUNDS):
+    for _ in range(10 + 2 * len(graph.nodes)):
         start = graph
         for run in PASSES:
             with own_fault(f"the pass {run.__name__}"):

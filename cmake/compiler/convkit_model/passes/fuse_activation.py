@@ -3,22 +3,20 @@
 import numpy as np
 
 from ..ir import Node, Value
-from ..ir.evaluate import outputs_of
 from ..ops.convolution import Convolution
-from ..ops.unary import Clamp, Table, Unary, every_byte
-from .merge_tables import entries_of
+from ..ops.unary import Clamp, Table, Unary, table_of
+from .merge_tables import entries_after
 from .rewrite import Editor, rewrite
 
 
-def byte_activation(conv: Convolution, node: Node) -> Unary:
-    """The convolution's own, and then the node's. It is a clamp if it can be."""
-    number = conv.before_activation
-    every = every_byte(number)
-    (between,) = outputs_of(conv.activation, [every]) if conv.activation else [every]
-    entries = entries_of(between, node)
-    ends = entries[0], entries[-1]
-    is_clamp = np.array_equal(entries, np.clip(every.levels + number.zero_point, *ends))
-    return Clamp(number, ends) if is_clamp else Table(node.output.number, entries)
+def byte_activation(conv: Convolution, function: Unary, reads: Value) -> Unary:
+    """The convolution's own, and then the function. It is a clamp if it can be."""
+    entries = entries_after(
+        table_of(conv.activation or Clamp(conv.result), conv.result), function, reads
+    )
+    clamp = Clamp(conv.result, (entries[0], entries[-1]))
+    is_clamp = np.array_equal(entries, table_of(clamp, conv.result))
+    return clamp if is_clamp else Table(function.output, entries)
 
 
 @rewrite
@@ -28,13 +26,11 @@ def fuse_activation(node: Node, edit: Editor) -> Value | None:
     if not (found := edit.private_maker(node.input, Convolution)):
         return None
     layer, conv = found
-    if node.input.number.is_byte:
-        activation = byte_activation(conv, node)
-    elif not conv.activation and node.input.number == layer.output.number:
+    if conv.result.is_byte and not conv.residual:
+        activation = byte_activation(conv, node.op, node.input)
+    elif conv.result.is_real and not conv.activation and conv.can_apply(node.op):
         activation = node.op
     else:
-        return None
-    if not conv.can_apply(activation):
         return None
     edit.absorb(layer)
     return edit.add(conv.with_activation(activation), *layer.inputs)

@@ -1,4 +1,8 @@
-"""A convolution gives up padding, and so never computes the border that would be cut off."""
+"""A dilated convolution gives up padding, and so never computes the border that would be cut off.
+
+Converters leave such a border after batch-to-space. Other layers keep theirs, as moving Winograd's
+tiles would change a float's last bits.
+"""
 
 from dataclasses import replace
 
@@ -18,7 +22,7 @@ def fuse_cropping(node: Node, edit: Editor) -> Value | None:
     if not margins or node.op != Copy.gathering(kept, node.output.shape):
         return None
     cut = on_image(node.input.shape, margins, (0, 0), layer.output.shape)
-    if not cut or conv.is_transposed or conv.residual:
+    if not cut or conv.is_transposed or conv.residual or conv.y.dilation * conv.x.dilation == 1:
         return None
     y, x = (
         replace(a, before=a.before - before * a.stride, after=a.after - after * a.stride)

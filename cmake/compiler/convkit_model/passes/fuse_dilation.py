@@ -29,8 +29,9 @@ def fuse_dilation(node: Node, edit: Editor) -> Value | None:
         return None
     if not (split := edit.maker(layer.input, Copy)):
         return None
-    whole, parts = split[0].input, split[0].output
-    if len(whole.shape) != len(blocks) + 2 or split[1] != Copy.space_to_batch(whole.shape, blocks):
+    splitter, copy = split
+    whole, parts = splitter.input, splitter.output
+    if len(whole.shape) != len(blocks) + 2 or copy != Copy.space_to_batch(whole.shape, blocks):
         return None
 
     def dilations(outer: Value, image: Value) -> tuple[int, int] | None:

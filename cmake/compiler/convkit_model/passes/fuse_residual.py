@@ -17,13 +17,12 @@ def fuse_residual(node: Node, edit: Editor) -> Value | None:
         return None
     if any(value.is_constant or value.size != node.output.size for value in node.inputs):
         return None
-    takers = [
-        (*found, other)
-        for sums, other in (node.inputs, node.inputs[::-1])
-        if (found := edit.private_maker(sums, Convolution))
-        and not found[1].tail
-        and found[1].result == sums.number
-    ]
+    takers = []
+    for sums, other in (node.inputs, node.inputs[::-1]):
+        if found := edit.private_maker(sums, Convolution):
+            layer, conv = found
+            if not conv.tail and conv.result == sums.number:
+                takers.append((layer, conv, other))
     if not takers:
         return None
     # The later layer, so that the other's input need not wait.

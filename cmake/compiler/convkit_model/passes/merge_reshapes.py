@@ -7,5 +7,7 @@ from .rewrite import Editor, rewrite
 
 @rewrite
 def merge_reshapes(node: Node, edit: Editor) -> Value | None:
-    first = isinstance(node.op, Reshape) and edit.maker(node.input, Reshape)
-    return first[0].input if first else None
+    if not isinstance(node.op, Reshape) or not (found := edit.maker(node.input, Reshape)):
+        return None
+    first, _ = found
+    return first.input

@@ -22,18 +22,20 @@ class Editor(Builder):
         self.reads = Counter([*graph.results, *(v for node in graph.nodes for v in node.inputs)])
 
     def maker(self, value: Value, kind: type[Op]) -> tuple[Node, Op] | None:
-        """The node that computes a value, through any reshapes, if its operator is of that kind."""
+        """The node that computes a value's bytes, and its operator, if that is of the kind.
+
+        It looks through reshapes, so the node's output may have another shape and scale.
+        """
         node = self.makers.get(value)
-        if node and isinstance(node.op, kind):
-            return node, node.op
-        return self.maker(node.input, kind) if node and isinstance(node.op, Reshape) else None
+        while node and isinstance(node.op, Reshape) and kind is not Reshape:
+            node = self.makers.get(node.input)
+        return (node, node.op) if node and isinstance(node.op, kind) else None
 
     def private_maker(self, value: Value, kind: type[Op]) -> tuple[Node, Op] | None:
         """The same, if nothing else reads the value, so that the node goes when its reader does."""
-        found = self.maker(value, kind)
-        while found and self.reads[value] == 1 and self.makers[value] is not found[0]:
-            value = self.makers[value].input
-        return found if self.reads[value] == 1 else None
+        while self.reads[value] == 1 and (reshape := self.maker(value, Reshape)):
+            value = reshape[0].input
+        return self.maker(value, kind) if self.reads[value] == 1 else None
 
     def absorb(self, earlier: Node) -> None:
         """The nodes to come stand for that one's layers too, in the build's report."""

@@ -1,10 +1,11 @@
 """Packs the target's weights on this machine, with a program made of the library's own packer."""
 
+import signal
 import subprocess
 from pathlib import Path
 
 from .. import cpp
-from ..errors import Obstacles, refuse
+from ..errors import Obstacles, require
 from ..ir import Array, Node
 from ..ops.convolution import Convolution
 from .probe import Machine, Manner, Plan, included
@@ -72,14 +73,18 @@ def pack(compiler: Compiler, stem: Path, machine: Machine, chosen: Chosen) -> di
             stream.write(conv.weights.stored.tobytes() + conv.stored_bias().tobytes())
     # A constant expression fuses no multiply with an add. Optimising pays only for many weights.
     level = "-O1" if plain.stat().st_size > 4 << 20 else "-O0"
-    compiler.run(level, "-ffp-contract=off", "-w", str(code), "-o", str(program))
-    done = subprocess.run([program, plain, packed], stdout=subprocess.PIPE, text=True, check=True)
+    compiler.run(level, "-ffp-contract=off", "-fno-fast-math", "-w", str(code), "-o", str(program))
+    done = subprocess.run([program, plain, packed], stdout=subprocess.PIPE, text=True)
+    require(
+        done.returncode != -signal.SIGILL, "this machine cannot run what the host's compiler makes"
+    )
+    require(done.returncode != 1, f"the packer could not write {packed}")
+    done.check_returncode()
 
     obstacles = Obstacles()
     for node, verdict in zip(chosen, done.stdout.splitlines(), strict=True):
         with obstacles.noted(str(node.origin)):
-            if verdict != "ok":
-                refuse(verdict)
+            require(verdict == "ok", verdict)
     obstacles.refuse_any()
     with packed.open("rb") as stream:
         found = {node: stream.read(plan.packed) for node, (_, _, plan) in chosen.items()}

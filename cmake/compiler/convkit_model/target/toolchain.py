@@ -36,13 +36,16 @@ class Compiler:
         self.flags.append("-fignore-exceptions" if needs_throw else "-fno-exceptions")
 
     def ask(self, *words: str) -> str:
-        command = [*self.command, *words]
-        return subprocess.run(
-            command, input="", stdout=subprocess.PIPE, text=True, check=True
-        ).stdout
+        done = subprocess.run([*self.command, *words], input="", stdout=subprocess.PIPE, text=True)
+        require(done.returncode == 0, f"the compiler does not work: {shlex.join(self.command)}")
+        return done.stdout
 
     def run(self, *words: str) -> None:
-        subprocess.run([*self.command, *self.flags, *words], check=True)
+        """It prints its own errors."""
+        command = [*self.command, *self.flags, *words]
+        require(
+            subprocess.run(command).returncode == 0, f"the compiler failed: {shlex.join(command)}"
+        )
 
     def objdump(self) -> str:
         return self.ask("-print-prog-name=objdump").strip()

@@ -3,14 +3,14 @@
 import inspect
 import math
 import traceback
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import tflite as schema
 from flatbuffers.number_types import Int32Flags, SOffsetTFlags, VOffsetTFlags
 
-from ...errors import plain, refuse, require
+from ...errors import plain, require
 from ...ir import Array, Number, Origin, Shape, Type
 from ...ir.types import MAX_ELEMENTS
 
@@ -36,6 +36,7 @@ class Tensor:
     name: str
     type: Type
     open_axes: Shape  # Those whose size the file leaves to the interpreter.
+    is_variable: bool
     obstacles: list[str]  # Why a model that uses it is refused.
     data: Array | None = None
 
@@ -119,11 +120,13 @@ def read_number(source: Any) -> Number:
     if scaling is None or "float" in dtype:
         return Number(dtype)
     scales, points = numbers(scaling.ScaleAsNumpy()), numbers(scaling.ZeroPointAsNumpy())
-    axis = scaling.QuantizedDimension() if max(len(scales), len(points)) > 1 else 0
-    return Number(dtype, scales, points or (0,) * bool(scales), axis)
+    if scales and len(set(points)) < 2:
+        points = points[:1] or (0,)
+    number = Number(dtype, scales, points)
+    return replace(number, axis=scaling.QuantizedDimension()) if number.varies else number
 
 
-def read_tensor(content: bytes, model: Any, source: Any) -> Tensor:
+def read_tensor(content: bytes, model: Any, source: Any, is_compressed: bool) -> Tensor:
     name, shape, number = text(source.Name()), numbers(source.ShapeAsNumpy()), read_number(source)
     open_axes = tuple(i for i, n in enumerate(numbers(source.ShapeSignatureAsNumpy())) if n < 0)
     buffer = model.Buffers(checked(source.Buffer(), model.BuffersLength()))
@@ -135,6 +138,9 @@ def read_tensor(content: bytes, model: Any, source: Any) -> Tensor:
     scaling = source.Quantization()
     features = {
         "has over 2^28 - 1 elements": math.prod(filter(None, shape)) > MAX_ELEMENTS,
+        "is compressed": is_compressed
+        and number.dtype in NUMPY_TYPES
+        and 0 < len(data) < Type(number, shape).bytes,
         "is sparse": source.Sparsity(),
         "has its values in another file": EXTERNAL_BUFFER in set_fields(source._tab),
         "has custom or blockwise quantisation": scaling and scaling.DetailsType(),
@@ -142,9 +148,8 @@ def read_tensor(content: bytes, model: Any, source: Any) -> Tensor:
         f"is {number.dtype}, which is not supported": number.dtype not in NUMPY_TYPES,
     }
     obstacles = [cause for cause, is_used in features.items() if is_used]
-    tensor = Tensor(
-        name, Type(number, shape), open_axes, obstacles or later_fields(source, scaling, buffer)
-    )
+    obstacles += later_fields(source, scaling, buffer) if not obstacles else []
+    tensor = Tensor(name, Type(number, shape), open_axes, source.IsVariable(), obstacles)
     if not tensor.obstacles and (data or tensor.type.size == 0):
         require(len(data) == tensor.type.bytes, f"the file is damaged: {name} has the wrong size")
         stored = np.frombuffer(data, np.dtype(number.dtype).newbyteorder("<"))
@@ -180,7 +185,12 @@ def read_model(content: bytes) -> File:
     require(model.SubgraphsLength() > 0, "the model has no graph")
     require(model.Version() == 3, f"its schema has version {model.Version()}, and not 3")
     graph, *others = (model.Subgraphs(i) for i in range(model.SubgraphsLength()))
-    tensors = [read_tensor(content, model, graph.Tensors(i)) for i in range(graph.TensorsLength())]
+    metadata = [model.Metadata(i).Name() for i in range(model.MetadataLength())]
+    is_compressed = b"COMPRESSION_METADATA" in metadata
+    tensors = [
+        read_tensor(content, model, graph.Tensors(i), is_compressed)
+        for i in range(graph.TensorsLength())
+    ]
 
     def listed(indices: Any) -> list[Tensor]:
         return [tensors[checked(i, len(tensors))] for i in numbers(indices)]
@@ -205,10 +215,8 @@ def read_model(content: bytes) -> File:
         )
 
     obstacles = [f"it {cause}" for cause in later_fields(model, graph)]
-    if any(
-        model.Metadata(i).Name() == b"COMPRESSION_METADATA" for i in range(model.MetadataLength())
-    ):
-        refuse("compressed weights are not supported")
+    if is_compressed:
+        obstacles.append("compressed weights are not supported")
     return File(
         listed(graph.InputsAsNumpy()),
         listed(graph.OutputsAsNumpy()),

@@ -18,7 +18,7 @@ def is_copyable(source: Number, output: Number) -> bool:
     """Whether rescaling would leave every stored value as it is. With several scales, it may."""
     if source.dtype != output.dtype or not (source.is_quantised and output.is_quantised):
         return (source.dtype, source.is_quantised) == (output.dtype, output.is_quantised)
-    if max(len(source.scales), len(output.scales)) > 1:
+    if source.varies or output.varies:
         return True
     reach = max(abs(end - source.zero_point) for end in source.limits)
     return (
@@ -38,14 +38,19 @@ class Layer:
         self.kind, self.inputs, self.outputs = source.kind, inputs, source.outputs
         self.options, self.builder = options, builder
         self.moved_inputs: list[Value] = []
+        self.unread = {index for index, value in enumerate(inputs) if value}
 
     def add(self, op: Operator, *inputs: Value) -> Value:
         return self.builder.add(op, *inputs)
+
+    def add_many(self, op: Operator, *inputs: Value) -> list[Value]:
+        return self.builder.add_many(op, *inputs)
 
     def reshaped(self, value: Value, shape: Sequence[int]) -> Value:
         return reshaped(self.builder, value, shape)
 
     def optional(self, index: int) -> Value | None:
+        self.unread.discard(index)
         return self.inputs[index] if index < len(self.inputs) else None
 
     def unchecked(self, index: int) -> Value:
@@ -58,17 +63,16 @@ class Layer:
         return value
 
     def moved(self, index: int) -> Value:
-        """One whose stored values the output takes, so it must have the output's meaning."""
-        value, (name, wanted) = (
-            self.unchecked(index),
-            (self.outputs[0].name, self.outputs[0].type.number),
-        )
-        cause = f"it cannot convert {value.name} ({value.number}) to {name} ({wanted})"
-        require(is_copyable(value.number, wanted), cause)
+        """One whose stored values the outputs take, so it must have their meaning."""
+        value = self.unchecked(index)
+        for output in self.outputs:
+            wanted = output.type.number
+            cause = f"it cannot convert {value.name} ({value.number}) to {output.name} ({wanted})"
+            require(is_copyable(value.number, wanted), cause)
         self.moved_inputs.append(value)
         # An axis of scales would be lost on the way, so the result gets them at the end.
         return reshaped(
-            self.builder, value, number=wanted if len(wanted.scales) < 2 else Number(wanted.dtype)
+            self.builder, value, number=Number(wanted.dtype) if wanted.varies else wanted
         )
 
     def constant(self, index: int) -> Value:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...errors import Obstacle, Obstacles, Refusal, refuse, require
 from ...ir import Builder, Graph, Value
+from ...ir.types import RUNNABLE
 from ...ops.moves import reshaped
 from .file import File, Operator, Tensor, unknown_fields
 from .layer import Layer
@@ -56,7 +57,7 @@ def require_stated_shape(tensor: Tensor, value: Value) -> None:
 
 
 def require_scales_moved_too(sources: list[Value], output: Value) -> None:
-    if sources and any(len(value.number.scales) > 1 for value in (*sources, output)):
+    if sources and any(value.number.varies for value in (*sources, output)):
         require(
             all(value.is_constant for value in sources), "needs one positive scale", output.name
         )
@@ -70,6 +71,7 @@ class Importer:
         self.file, self.builder, self.obstacles = file, Builder(), Obstacles()
         # None where a refusal has left too little known to judge a tensor's readers.
         self.values: dict[Tensor, Value | None] = {}
+        self.computed = set(file.inputs)  # Those that no folding would make constants.
 
     def graph(self) -> Graph:
         file = self.file
@@ -120,13 +122,10 @@ class Importer:
     def value_of(self, tensor: Tensor, lack: str) -> Value | None:
         if tensor in self.values:
             return self.values[tensor]
-        require(tensor.data is not None, (tensor.obstacles or [lack])[0], tensor.name)
+        causes = [*tensor.obstacles, "is a variable" if tensor.is_variable else lack]
+        require(tensor.data is not None, causes[0], tensor.name)
         number = tensor.type.number
-        if (
-            len(number.scales) == 1
-            and number.is_quantised
-            and number.dtype in ("int8", "uint8", "int16")
-        ):
+        if number.is_quantised and number.dtype in RUNNABLE and not number.varies:
             number.require_one_scale(tensor.name)
         return Value(tensor.name, tensor.type, tensor.data)
 
@@ -146,6 +145,7 @@ class Importer:
         layer = Layer(op, inputs, options, self.builder)
         found = entry.function(layer)
         results = [found] if isinstance(found, Value) else found
+        require(not layer.unread, "it has more inputs than convkit knows of")
         require(len(results) == len(op.outputs), "it has the wrong number of outputs")
         for tensor, result in zip(op.outputs, results, strict=True):
             require_stated_shape(tensor, result)
@@ -156,8 +156,8 @@ class Importer:
 
     def stand_in_for(self, op: Operator) -> None:
         """Gives each output that is still missing the type that the file states, if that is sure."""
-        inputs = (self.values.get(tensor) for tensor in op.inputs if tensor)
-        is_computed = any(value and not value.is_constant for value in inputs)
+        is_computed = op.kind != "SHAPE" and not self.computed.isdisjoint(op.inputs)
+        self.computed.update(op.outputs if is_computed else [])
         for tensor in op.outputs:
             is_sure = tensor.type.shape and tensor.type.size and set(tensor.open_axes) <= {0}
             stand_in = (

@@ -6,8 +6,8 @@ import numpy as np
 
 from ...errors import require
 from ...ir import Array, Value
-from ...ir.types import MAX_ELEMENTS
-from .file import numbers
+from ...ir.types import require_size
+from .file import TYPES, numbers
 from .layer import Layer, axis_of
 from .table import imports
 
@@ -57,10 +57,9 @@ def known(layer: Layer, values: Array) -> Value:
 
 @imports("SHAPE", fields=1, takes_short_zero_points=True)
 def shape_of(layer: Layer) -> Value:
-    require(
-        layer.outputs[0].type.number.dtype in ("int32", "int64"),
-        "its output must be int32 or int64",
-    )
+    dtype, stated = layer.outputs[0].type.number.dtype, layer.options.get("OutType")
+    is_valid = dtype in ("int32", "int64") and (not stated or TYPES.get(stated) == dtype.upper())
+    require(is_valid, "its output must be int32 or int64, as its out_type says")
     return known(layer, np.array(layer.unchecked(0).shape))
 
 
@@ -72,9 +71,7 @@ def gather(layer: Layer) -> Value:
     axis = axis_of(layer.options.get("Axis", 0), len(source.shape))
     size = source.shape[axis]
     require(all(-size <= index < size for index in indices), "an index lies outside its input")
-    require(
-        source.size * len(indices) <= MAX_ELEMENTS * size, "its output has over 2^28 - 1 elements"
-    )
+    require_size([*source.shape[:axis], len(indices), *source.shape[axis + 1 :]])
     return known(layer, source.stored.take(layer.constant(1).stored.astype(int), axis))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...errors import require
 from ...ir import Bounds, Value
-from ...ir.types import MAX_ELEMENTS
+from ...ir.types import require_size
 from ...numerics.fixed_point import stored_bounds
 from ...ops.binary import Binary, Kind, broadcast_shape
 from ...ops.unary import Clamp, Dequantize, HardSwish, LeakyRelu, Quantize, Sigmoid
@@ -63,10 +63,7 @@ def arithmetic(layer: Layer) -> Value:
             not layer.options.get("FusedActivationFunction"),
             "a fused activation is not supported on shapes",
         )
-        require(
-            math.prod(broadcast_shape(a.shape, b.shape)) <= MAX_ELEMENTS,
-            "its output has over 2^28 - 1 elements",
-        )
+        require_size(broadcast_shape(a.shape, b.shape))
         return known(layer, getattr(np, kind)(a.stored, b.stored))
     return layer.add(Binary(kind, layer.number, layer.fused_bounds), layer.input(0), layer.input(1))
 

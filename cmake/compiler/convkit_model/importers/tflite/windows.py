@@ -26,9 +26,7 @@ def sliding(layer: Layer, letter: str, size: int, kernel: int) -> Axis:
     """The axis that an operator's options describe."""
     stride, padding = layer.option(f"Stride{letter}"), layer.option("Padding")
     axis = Axis(kernel, stride, layer.options.get(f"Dilation{letter}Factor", 1))
-    require(
-        min(kernel, stride, axis.dilation) > 0, "its kernel, stride and dilation must be positive"
-    )
+    axis.require_valid()
     require(padding in (SAME, VALID), "its padding is neither SAME nor VALID")
     pads = max((size - 1) // stride * stride + axis.window - size, 0) if padding == SAME else 0
     return replace(axis, before=pads // 2, after=pads - pads // 2)

@@ -80,7 +80,7 @@ def assert_nothing_is_overwritten(planned, layout):
 
 
 def test_random_graphs_fit_every_limit_from_the_least_up():
-    chained, choices = 0, PATTERNS + ["widened pooled function widened averaged"] * 12
+    chained, choices = 0, PATTERNS + ["widened function widened pooled convolution"] * 12
     for seed in range(80):
         graph = random_graph(seed, 1 + seed % 3, choices=choices)
         # A second output usually cuts a chain.

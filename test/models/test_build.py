@@ -211,6 +211,16 @@ def test_a_long_build_says_what_it_is_doing(monkeypatch):
             assert re.fullmatch(r"convkit: net: thinking \(\d+ s so far\)", lines.get(timeout=60))
 
 
+def test_the_source_can_be_moved_but_not_built_for_another_target(tmp_path):
+    core = "arm-none-eabi-g++ -mcpu=cortex-m4"
+    assert generate(scaler(tmp_path / "m", 3), tmp_path / "here", compiler=core).returncode == 0
+    source = (tmp_path / "here").rename(tmp_path / "there") / "net.cpp"
+    command = [*core.split(), "-std=c++17", f"-I{ROOT}/include", "-c", source, "-o", tmp_path / "o"]
+    output_of(*command, "-Os")
+    with pytest.raises(AssertionError, match="with the flags that it was generated for"):
+        output_of(*command, *M4.split())
+
+
 def test_the_script_takes_a_launcher_and_its_object_links_as_c(tmp_path):
     done = generate(scaler(tmp_path / "m", 3), tmp_path, compiler=f"env g++ {QUICK}")
     assert done.returncode == 0, done.stderr

@@ -61,4 +61,10 @@ class fixed_packing {
   }
 };
 
+// What `run` will expect of weights that were packed elsewhere.
+template <class Fixed, class T, class Out>
+constexpr std::uint32_t packed_tag(const fixed_packing<Fixed, T, Out>& /*plan*/) {
+  return Fixed::needs.tag;
+}
+
 CONVKIT_END_DETAIL

@@ -52,6 +52,7 @@ class NodeSite:
         self.lines += [
             f"constexpr convkit::{kind}<{number}, {layer}{options}> {name};",
             f"static_assert({sizes}, SAME_FLAGS);",
+            f"static_assert(packed_tag({name}) == {plan.tag}U, SAME_FLAGS);",
         ]
         address = self.constants.packed(f"{name}_weights", self.model.packed[self.node])
         packed = cpp.braced([address, plan.packed])

@@ -85,7 +85,8 @@ constexpr report plan_report(int key, const convkit::layer& layer,
   r.field("", key);
   r.field(p.verdict().message());
   r.field(p.facts.name);
-  r.field("", p.facts.needs.packed, p.facts.needs.workspace, state, p.facts.needs.output);
+  r.field("", p.facts.needs.packed, p.facts.needs.workspace, state, p.facts.needs.output,
+          p.facts.needs.tag);
   r.field(weights.name);
   r.field("");
   for (int i = 0; i < weights.count; ++i) r.number(weights.values[i]);

@@ -28,6 +28,7 @@ class Plan(NamedTuple):
     workspace: int
     state: int
     output: int  # The most elements that one call writes.
+    tag: int = 0  # Of the packed weights.
     # For the packer alone. formats.hpp says what they mean.
     weight_format: str = ""
     format_facts: tuple[int, ...] = ()
@@ -94,13 +95,20 @@ constexpr report convkit_reports[] = {{
         obstacles = Obstacles()
         for key, askers in enumerate(self.questions.values()):
             verdict, name, sizes, weight_format, *facts = by_key[key]
-            packed, workspace, state, output = numbers(sizes)
+            packed, workspace, state, output, tag = numbers(sizes)
             for node, manner in askers:
                 with obstacles.noted(str(node.origin)):
                     require(verdict == "ok" or manner is not Manner.QUICK, verdict)
                 if verdict == "ok":
                     plans[node, manner] = Plan(
-                        name, packed, workspace, state, output, weight_format, *map(numbers, facts)
+                        name,
+                        packed,
+                        workspace,
+                        state,
+                        output,
+                        tag,
+                        weight_format,
+                        *map(numbers, facts),
                     )
         obstacles.refuse_any()
         return Machine(*numbers(machines[0][0])), plans

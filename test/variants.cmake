@@ -26,7 +26,7 @@ convkit_variant(scalar FLAGS -DCONVKIT_SCALAR=1 -O1 KERNELS ${all_types} PLANS f
 convkit_variant(sse2_size FLAGS -Os KERNELS float int8 uint8 int16 fixed16 PLANS uint8)
 convkit_variant(avx2 FLAGS -march=x86-64-v3 KERNELS float bfloat16 int16 PLANS bfloat16 int16)
 convkit_variant(avx2_fast_math FLAGS -march=x86-64-v3 -ffast-math
-  KERNELS half int8 fixed16 PLANS float half int8 OPTIMISED_PLANS LARGE)
+  KERNELS half int8 fixed16 PLANS float int8 OPTIMISED_PLANS LARGE)
 
 convkit_variant(a53 FLAGS -mcpu=cortex-a53 -DCONVKIT_MACHINE=cortex_a53 CPU cortex-a53
   KERNELS ${all_types} PLANS float int8 fixed16 CLANG plans)

@@ -16,6 +16,16 @@ CONVKIT_INLINE void copy_bytes<16>(void* to, const void* from) {
   vstrbq_u8(static_cast<std::uint8_t*>(to), vldrbq_u8(static_cast<const std::uint8_t*>(from)));
 }
 
+// For a load that widens, or a store that narrows. GCC 12 takes either to touch one element, and so
+// reorders it with accesses to the rest of a small array, unless it loses sight of that array.
+template <class Stored>
+CONVKIT_INLINE Stored* narrow_lanes(Stored* first) {
+#ifndef __clang__
+  if (__builtin_object_size(first, 0) != SIZE_MAX) asm("" : "+r"(first));
+#endif
+  return first;
+}
+
 template <>
 struct vec<std::int32_t> {
   static constexpr int lanes = 4;
@@ -23,14 +33,18 @@ struct vec<std::int32_t> {
 
   CONVKIT_INLINE static vec broadcast(std::int32_t x) { return {vdupq_n_s32(x)}; }
   CONVKIT_INLINE static vec load(const std::int32_t* from) { return {vldrwq_s32(from)}; }
-  CONVKIT_INLINE static vec load(const std::int16_t* from) { return {vldrhq_s32(from)}; }
-  CONVKIT_INLINE static vec load(const std::int8_t* from) { return {vldrbq_s32(from)}; }
+  CONVKIT_INLINE static vec load(const std::int16_t* from) {
+    return {vldrhq_s32(narrow_lanes(from))};
+  }
+  CONVKIT_INLINE static vec load(const std::int8_t* from) {
+    return {vldrbq_s32(narrow_lanes(from))};
+  }
   CONVKIT_INLINE static vec load(const std::uint8_t* from) {
-    return {vreinterpretq_s32_u32(vldrbq_u32(from))};
+    return {vreinterpretq_s32_u32(vldrbq_u32(narrow_lanes(from)))};
   }
   CONVKIT_INLINE void store(std::int32_t* to) const { vstrwq_s32(to, value); }
-  CONVKIT_INLINE void store(std::int16_t* to) const { vstrhq_s32(to, value); }
-  CONVKIT_INLINE void store(std::int8_t* to) const { vstrbq_s32(to, value); }
+  CONVKIT_INLINE void store(std::int16_t* to) const { vstrhq_s32(narrow_lanes(to), value); }
+  CONVKIT_INLINE void store(std::int8_t* to) const { vstrbq_s32(narrow_lanes(to), value); }
   CONVKIT_INLINE void store(std::uint8_t* to) const { store(reinterpret_cast<std::int8_t*>(to)); }
 };
 
@@ -40,19 +54,20 @@ CONVKIT_INLINE ints at_least(ints x, ints low) { return {vmaxq_s32(x.value, low.
 CONVKIT_INLINE ints at_most(ints x, ints high) { return {vminq_s32(x.value, high.value)}; }
 
 CONVKIT_INLINE ints load_first(as<std::int32_t> /*type*/, const std::int8_t* from, isize count) {
-  return {vldrbq_z_s32(from, vctp32q(static_cast<std::uint32_t>(count)))};
+  return {vldrbq_z_s32(narrow_lanes(from), vctp32q(static_cast<std::uint32_t>(count)))};
 }
 
 CONVKIT_INLINE ints load_first(as<std::int32_t> /*type*/, const std::uint8_t* from, isize count) {
-  return {vreinterpretq_s32_u32(vldrbq_z_u32(from, vctp32q(static_cast<std::uint32_t>(count))))};
+  return {vreinterpretq_s32_u32(
+      vldrbq_z_u32(narrow_lanes(from), vctp32q(static_cast<std::uint32_t>(count))))};
 }
 
 CONVKIT_INLINE ints load_first(as<std::int32_t> /*type*/, const std::int16_t* from, isize count) {
-  return {vldrhq_z_s32(from, vctp32q(static_cast<std::uint32_t>(count)))};
+  return {vldrhq_z_s32(narrow_lanes(from), vctp32q(static_cast<std::uint32_t>(count)))};
 }
 
 CONVKIT_INLINE void store_first(ints values, std::int8_t* to, isize count) {
-  vstrbq_p_s32(to, values.value, vctp32q(static_cast<std::uint32_t>(count)));
+  vstrbq_p_s32(narrow_lanes(to), values.value, vctp32q(static_cast<std::uint32_t>(count)));
 }
 
 CONVKIT_INLINE void store_first(ints values, std::uint8_t* to, isize count) {
@@ -71,21 +86,23 @@ struct vec<float> {
 
   // GCC 12 with binutils 2.40 doubles the register numbers of these conversions, so both use q0.
   CONVKIT_INLINE static vec load(const half* from) {
-    uint32x4_t bits = vldrhq_u32(reinterpret_cast<const std::uint16_t*>(from));
+    uint32x4_t bits = vldrhq_u32(narrow_lanes(reinterpret_cast<const std::uint16_t*>(from)));
     asm("vmov q0, %q0\n vcvtb.f32.f16 q0, q0\n vmov %q0, q0" : "+w"(bits) : : "q0");
     return {vreinterpretq_f32_u32(bits)};
   }
   CONVKIT_INLINE void store(half* to) const {
     uint32x4_t bits = vreinterpretq_u32_f32(value);
     asm("vmov q0, %q0\n vcvtb.f16.f32 q0, q0\n vmov %q0, q0" : "+w"(bits) : : "q0");
-    vstrhq_u32(reinterpret_cast<std::uint16_t*>(to), bits);
+    vstrhq_u32(narrow_lanes(reinterpret_cast<std::uint16_t*>(to)), bits);
   }
 
   CONVKIT_INLINE static vec load(const bfloat16* from) {
-    return {vreinterpretq_f32_u32(vldrhq_u32(reinterpret_cast<const std::uint16_t*>(from)) << 16)};
+    return {vreinterpretq_f32_u32(
+        vldrhq_u32(narrow_lanes(reinterpret_cast<const std::uint16_t*>(from))) << 16)};
   }
   CONVKIT_INLINE void store(bfloat16* to) const {
-    vstrhq_u32(reinterpret_cast<std::uint16_t*>(to), bfloat16_bits(vreinterpretq_u32_f32(value)));
+    vstrhq_u32(narrow_lanes(reinterpret_cast<std::uint16_t*>(to)),
+               bfloat16_bits(vreinterpretq_u32_f32(value)));
   }
 };
 

@@ -122,8 +122,12 @@ struct half_step : neon_format<half, half, half> {
 
   template <int Lane>
   CONVKIT_INLINE static halves multiply(halves total, float16x8_t weights, float16x4_t x) {
+#ifdef __clang__  // It has no constraint for half of a low register.
+    return {vfmaq_lane_f16(total.value, weights, x, Lane)};
+#else
     asm("fmla %0.8h, %1.8h, %2.h[%c3]" : "+w"(total.value) : "w"(weights), "x"(x), "i"(Lane));
     return total;
+#endif
   }
 };
 #endif

@@ -18,7 +18,7 @@ from random_graphs import DTYPES, Drawing
 from test_graph import check_compiled
 
 HOST = Compiler("g++", ROOT / "include")
-ALL_FORMATS = {"as_matrix", "as_depthwise", "as_grouped", "as_winograd", "as_plain"}
+ALL_FORMATS = {"as_matrix", "as_depthwise", "as_grouped", "as_winograd"}
 # Each compiler, and the weight formats that these layers must reach on it.
 TARGETS = {
     "arm-none-eabi-g++ -mcpu=cortex-m4 -mbig-endian": {"as_matrix", "as_depthwise"},
@@ -40,7 +40,6 @@ def layers(dtype):
         outputs += [
             d.add(HardSwish(d.number()), d.convolve(d.input((1, 32, 32, 16)), same, same, 17)),
             d.convolve(x, same, same, groups=5),
-            d.convolve(d.input((1, 30, 60, 1)), same, same),
             d.convolve(image, Axis(4, 2), Axis(4, 2), 5, transposed=True),
             d.convolve(image, Axis(3, 2), Axis(1, 2), 3, transposed=True),
             d.convolve(d.input((1, 1, 50, 4)), Axis(), Axis(5), 9),
@@ -48,19 +47,21 @@ def layers(dtype):
     return list(passes.optimise(d.graph(*outputs)).nodes)
 
 
-def packed_on_host(target, nodes, folder, is_limited=False):
-    """Under a limit, a signal's layer is packed as a stream."""
+def packed_on_host(target, nodes, folder, policy="automatic"):
+    """A signal's layer is packed as a stream."""
     probe = Probe(nodes, False)
-    for node in (node for node in nodes if node.input.shape[1] == 1 and is_limited):
+    for node in (node for node in nodes if node.input.shape[1] == 1):
         probe.ask(node, node.op, Manner.ROWS)
-    (folder / "probe.cpp").write_text(probe.source())
+    (folder / "probe.cpp").write_text(
+        probe.source().replace("= convkit::automatic", f"= convkit::{policy}")
+    )
     target.run("-c", str(folder / "probe.cpp"), "-o", str(folder / "probe.o"))
     machine, plans = probe.answers((folder / "probe.o").read_bytes())
     chosen = {node: (node.op, manner, plan) for (node, manner), plan in plans.items()}
     return chosen, packer.pack(HOST, folder / "net", machine, chosen)
 
 
-def packed_by_the_compiler(target, chosen, folder):
+def packed_by_the_compiler(target, chosen, folder, policy="automatic"):
     lines = ["#include <convkit/convkit.hpp>", f"constexpr auto frugal = {FRUGAL_OPTIONS};"]
 
     def constant(purpose, values):
@@ -71,9 +72,9 @@ def packed_by_the_compiler(target, chosen, folder):
         number, by_rows = cpp.type_of(node.input.dtype), manner is Manner.ROWS
         arguments = [constant("weights", conv.weights.stored), constant("bias", conv.stored_bias())]
         arguments += [] if conv.result.is_real else [conv.quantization(node, constant)]
-        plan = f"fixed_convolution<{number}, layer{i}>"
+        plan = f"fixed_convolution<{number}, layer{i}, convkit::{policy}>"
         if by_rows:
-            plan = f"fixed_streaming_convolution<{number}, layer{i}, convkit::automatic, {number}, frugal>"
+            plan = f"fixed_streaming_convolution<{number}, layer{i}, convkit::{policy}, {number}, frugal>"
         lines += [
             f"constexpr auto layer{i} = {conv.layer(node, by_rows)};",
             f"[[gnu::used]] constexpr auto packed{i} = convkit::{plan}{{}}.packed({', '.join(arguments)});",
@@ -86,10 +87,17 @@ def packed_by_the_compiler(target, chosen, folder):
 @pytest.mark.parametrize("command", TARGETS)
 def test_the_bytes_are_those_of_packed(command, tmp_path):
     target, nodes = Compiler(command, ROOT / "include"), sum(map(layers, DTYPES), [])
-    chosen, ours = packed_on_host(target, nodes, tmp_path, True)
+    chosen, ours = packed_on_host(target, nodes, tmp_path)
     theirs = packed_by_the_compiler(target, chosen, tmp_path)
     assert [(n.input.dtype, *chosen[n][2][:1]) for n in nodes if ours[n] not in theirs] == []
     assert {plan.weight_format for _, _, plan in chosen.values()} >= TARGETS[command]
+
+
+def test_the_format_of_last_resort(tmp_path):
+    target, nodes = Compiler("aarch64-linux-gnu-g++", ROOT / "include"), layers("uint8")
+    chosen, ours = packed_on_host(target, nodes, tmp_path, "reference")
+    theirs = packed_by_the_compiler(target, chosen, tmp_path, "reference")
+    assert all(ours[n] in theirs and chosen[n][2].weight_format == "as_plain" for n in nodes)
 
 
 def test_each_layer_that_the_packer_refuses_is_named(tmp_path):

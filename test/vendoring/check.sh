@@ -107,11 +107,9 @@ dispatch_arm() {
   "${qemu[@]}" max build/dispatch | grep 'neon_a64_dot_i8mm_fp16_bf16: ok'
 }
 
-# Padding makes a model large enough for a program to pack it.
 model() {
   cp "$root/docs/examples/shapes/shapes.tflite" 'my model.tflite'
-  truncate --size="$2" 'my model.tflite'
-  cmake -S "$here/model" -B 'my build' -G "$3" --no-warn-unused-cli -DROUTE="$1" -DSOURCE="$root" \
+  cmake -S "$here/model" -B 'my build' -G "$2" --no-warn-unused-cli -DROUTE="$1" -DSOURCE="$root" \
     -DMODEL="$work/my model.tflite" -DCMAKE_PREFIX_PATH="$work/prefix" \
     -DPython3_EXECUTABLE="$root/build/python/bin/python"
   cmake --build 'my build' | grep 'an arena of'
@@ -155,8 +153,8 @@ case $1 in
   single_header) mkdir convkit; python3 "$root/cmake/single_header.py" >convkit/convkit.hpp; with_flags -I. ;;
   two_namespaces) two_copies -DCONVKIT_NAMESPACE=vendored ;;
   two_versions) two_copies -DCONVKIT_VERSION_NAMESPACE=v9 ;;
-  model_installed) install_it; model find_package +1M 'Unix Makefiles' ;;
-  model_from_git) model fetch_content +0 Ninja ;;
+  model_installed) install_it; model find_package 'Unix Makefiles' ;;
+  model_from_git) model fetch_content Ninja ;;
   dispatch_x86 | dispatch_arm | macros) "$1" ;;
   headers_gcc) headers g++ ;;
   headers_clang) headers clang++-19 ;;

@@ -68,18 +68,17 @@ constexpr weight_facts chosen_facts(algorithms<Algorithms...> /*all*/, const pla
 }
 
 // Of the `fixed_convolution`, or the fixed stream if the layer has a time axis.
-template <class T>
+template <class T, class Policy = convkit::automatic>
 constexpr report plan_report(int key, const convkit::layer& layer,
                              const convkit::options& options) {
-  using convkit::automatic;
   const layer_fields& fields = access::fields(layer);
   plan p = fields.has_time_axis
-               ? stream_planner::make<T, automatic, T>(fields, access::fields(options))
-               : whole_planner::make<T, automatic, T>(fields, access::fields(options));
+               ? stream_planner::make<T, Policy, T>(fields, access::fields(options))
+               : whole_planner::make<T, Policy, T>(fields, access::fields(options));
   p.facts.needs.takes_zero_points = fixed_takes_zero_points<T>;
   const std::size_t state =
       fields.has_time_axis ? state_needs_of(p, stream_planner::timeline_for(fields, p)).bytes : 0;
-  const weight_facts weights = chosen_facts(typename all_algorithms<T, automatic, T>::type{}, p);
+  const weight_facts weights = chosen_facts(typename all_algorithms<T, Policy, T>::type{}, p);
 
   report r("plan");
   r.field("", key);

@@ -21,6 +21,7 @@ inline residual_recipe draw_residual(const element_type& type) {
           zero_point(),
           zero_point(),
           rolls.one_in(2),
+          {},
           {multiplier(), total_shift},
           {zero_point(), lowest + rolls.pick({0, 0, 1, 90}), highest - rolls.pick({0, 0, 1, 90})}};
 }

@@ -136,8 +136,13 @@ class quantized_scaling {
     };
     const quantized_multiplier total =
         q_.multiplier_of(larger.scale, 2.0F / (1 << left_shift), q_.output.scale);
-    return {term(larger),       term(smaller),      larger.zero_point,
-            smaller.zero_point, is_residual_larger, {total.multiplier, -total.shift},
+    return {term(larger),
+            term(smaller),
+            larger.zero_point,
+            smaller.zero_point,
+            is_residual_larger,
+            {},
+            {total.multiplier, -total.shift},
             output_range()};
   }
 

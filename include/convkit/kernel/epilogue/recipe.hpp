@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "rescale.hpp"
 
@@ -32,9 +33,14 @@ struct residual_recipe {
   residual_term larger, smaller;  // By their scales.
   std::int32_t larger_zero_point, smaller_zero_point;
   bool is_residual_larger;
+  std::uint8_t zeros[3];
   scale_factor of_total;
   integer_range range;  // The output's.
 };
+
+// These are copied whole into packed weights, where any padding would bring bytes of the stack.
+static_assert(std::has_unique_object_representations_v<integer_range> &&
+              std::has_unique_object_representations_v<residual_recipe>);
 
 // What few layers have, so that the rest need not load it.
 struct rare_recipe {

@@ -44,10 +44,7 @@ configure() {
   esac
 }
 
-with_cmake() {
-  route=$1
-  other_xsimd
-  configure quiet
+search_for_xsimd() {
   # Like a cross compiler for x86, this does not search /usr/include. GCC needs one folder.
   local isolated="-DCMAKE_CXX_FLAGS=-nostdinc -I$work"
   configure scalar "$isolated"
@@ -55,9 +52,17 @@ with_cmake() {
   configure quiet "$isolated -DCONVKIT_SCALAR=1"
   configure quiet --toolchain "$root/cmake/toolchains/bare-metal.cmake" -DCONVKIT_CORE=m4 -DXSIMD=before
   configure other "$isolated" -DCMAKE_PREFIX_PATH="$work/prefix;$work/other_xsimd"
-  for way in subdirectory before after; do
-    configure other -DXSIMD=$way
-  done
+  configure other -DXSIMD=subdirectory
+  configure other -DXSIMD=before
+}
+
+with_cmake() {
+  route=$1
+  other_xsimd
+  configure quiet
+  # After its clone, FetchContent is add_subdirectory.
+  [ "$route" = fetch_content ] || search_for_xsimd
+  configure other -DXSIMD=after
   cmake --build build
   build/consumer
   ninja -C build -t deps | grep other_xsimd/include/xsimd/xsimd.hpp
@@ -127,6 +132,7 @@ headers() {
   local compile=("$1" -fsyntax-only -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror -I"$root/include")
   for header in $(cd "$root/include" && find convkit -name '*.hpp'); do
     echo "#include <$header>" >"${header//\//_}.cpp"
+    echo "module ${header//[\/.]/_} { header \"$root/include/$header\" export * }" >>modules
   done
   cat ./*.cpp >all.cc
   for standard in 17 20; do
@@ -141,7 +147,16 @@ headers() {
     arm-none-eabi-g++ "${compile[@]:1}" -std=c++20 -mcpu=cortex-m55 -mfloat-abi=hard ./*helium*.cpp
     arm-none-eabi-g++ "${compile[@]:1}" -std=c++20 -mcpu=cortex-m4 ./*dsp*.cpp
   else
-    "${compile[@]}" -std=c++17 -DCONVKIT_SCALAR=1 ./*.cpp
+    # A module sees only what its header includes, and is parsed once for all that include it.
+    # The common standard headers are modules too, since merging copies of them is slow.
+    for header in cstddef cstdint initializer_list type_traits utility; do
+      path=$(echo "#include <$header>" | "$1" -M -x c++ - | grep -oE "[^ ]*/$header( |$)" | xargs)
+      echo "module std_$header [system] { header \"$path\" export * }" >>modules
+    done
+    # Clang 19 takes a hexadecimal float in a module for an extension.
+    "${compile[@]}" -std=c++17 -DCONVKIT_SCALAR=1 -fmodules -fno-implicit-module-maps \
+      -fmodule-map-file=modules -fmodules-cache-path=cache -Wno-c++17-extensions all.cc
+    [ "$(find cache -name 'convkit_*.pcm' | wc -l)" = "$(wc -l <all.cc)" ]
   fi
 }
 

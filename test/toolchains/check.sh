@@ -44,8 +44,10 @@ mingw_avx() {
   x86_64-w64-mingw32-g++ -S -march=icelake-server "${old_xsimd[@]}" "${common[@]}"
   sed -E 's/^\tvmovu(p[sd])/\tvmova\1/; s/^\tvmovdqu(32|64|)\t/\tvmovdqa\1\t/' "$program" >"$program.s"
   grep -qE 'vmovaps.*zmm.*\(%r[sb]p\)' "$program.s"
-  x86_64-w64-mingw32-g++ -c "$program.s" -o "$program"
-  x86_64-w64-mingw32-objdump -d "$program" >"$program.txt"
+  # Linked, since objdump takes most of a minute over an object's thousands of sections.
+  x86_64-w64-mingw32-g++ -s "$program.s" -o "$program.exe"
+  x86_64-w64-mingw32-objdump -d "$program.exe" >"$program.txt"
+  grep -qE 'vmovups.*zmm.*\(%r[sb]p\)' "$program.txt"
   [ "$(grep -cE 'vmov(ap|dqa).*[yz]mm' "$program.txt")" = 0 ]
 }
 
@@ -73,7 +75,7 @@ case ${1:-all} in
   all)
     install
     printf '%s\n' gcc10 gcc16 clang11 clang23 mingw mingw_avx arduino intel_syntax dispatch_flags \
-      helium_names old_glibc avx512_without_bytes armv8_extended wasm_simd | xargs -t -n 1 -P "$(nproc)" "$0"
+      helium_names old_glibc avx512_without_bytes armv8_extended wasm_simd | xargs -t -n 1 -P "${JOBS:-$(nproc)}" "$0"
     ;;
   gcc10) native "$tools/gcc10/bin/x86_64-conda-linux-gnu-g++" -O1 -march=haswell "${old_xsimd[@]}" ;;
   gcc16) native "$tools/gcc16/bin/x86_64-conda-linux-gnu-g++" -O2 -march=native "${new_xsimd[@]}" ;;

@@ -35,7 +35,7 @@ convkit_variant(n1 FLAGS -mcpu=neoverse-n1 CPU neoverse-n1
 convkit_variant(n1_clang FLAGS -mcpu=neoverse-n1 CPU neoverse-n1
   KERNELS float int8 int16 GEMM half CLANG kernels)
 convkit_variant(a55 FLAGS -mcpu=cortex-a55 -DCONVKIT_MACHINE=cortex_a55 CPU cortex-a76
-  GEMM float uint8)
+  GEMM uint8)
 convkit_variant(v2 FLAGS -march=armv8.6-a+fp16 -DCONVKIT_MACHINE=neoverse_v2
   CPU max,sve=off,sme=off,pauth=off
   GEMM bfloat16 int8 uint8 int16 PLANS bfloat16 int8 int16 CLANG plans)

@@ -30,6 +30,15 @@ target_compile_options(erased_tests PRIVATE -O0)
 set_target_properties(oracle checker erased_tests PROPERTIES
   UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
+# Sets `name` to one source that includes the files, which then share their parsing and templates.
+# Unlike a unity build's, it can have options of its own.
+function(convkit_join name)
+  list(TRANSFORM ARGN REPLACE ".+" "#include \"${CMAKE_CURRENT_SOURCE_DIR}/\\0\"\n")
+  list(JOIN ARGN "" includes)
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "${includes}")
+  set(${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp PARENT_SCOPE)
+endfunction()
+
 # A Catch program, which runs the tests that match any of the FILTERS.
 function(convkit_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" CPU "SOURCES;FILTERS")
@@ -68,11 +77,12 @@ function(convkit_test_plans variant)
   if(${variant}_PLANS STREQUAL every)
     # The engines differ little between types, so only those of float and int8 are optimised. They
     # come first, for the linker to keep their copy of what the rest share.
-    set(unoptimised half bfloat16 uint8 int16 unscaled)
-    list(TRANSFORM unoptimised REPLACE ".+" "support/\\0_subjects.cpp")
-    set_source_files_properties(${unoptimised} PROPERTIES COMPILE_OPTIONS -O0)
+    convkit_join(other_subjects support/half_subjects.cpp support/bfloat16_subjects.cpp
+      support/uint8_subjects.cpp support/int16_subjects.cpp support/unscaled_subjects.cpp
+      support/every_subject.cpp)
+    set_source_files_properties(${other_subjects} PROPERTIES COMPILE_OPTIONS -O0)
     target_sources(${subjects} PRIVATE
-      support/float_subjects.cpp support/int8_subjects.cpp ${unoptimised} support/every_subject.cpp)
+      support/float_subjects.cpp support/int8_subjects.cpp ${other_subjects})
     set(filters ~[.])  # All that are not hidden.
   else()
     list(JOIN ${variant}_PLANS , types)
@@ -107,11 +117,12 @@ endforeach()
 
 # The rest use the library's templates directly, with the build's own flags.
 if("default" IN_LIST CONVKIT_VARIANTS OR "sanitized" IN_LIST CONVKIT_VARIANTS)
-  convkit_tests(api SOURCES fixed_test.cpp number_test.cpp plan_test.cpp stages_test.cpp
-    standard_test.cpp)
+  convkit_join(optimised_api fixed_test.cpp number_test.cpp stages_test.cpp)
+  convkit_join(other_api plan_test.cpp standard_test.cpp)
+  convkit_tests(api SOURCES ${optimised_api} ${other_api})
   target_link_libraries(api_tests PRIVATE oracle)
   convkit_tests(operators SOURCES operator_test.cpp)
-  set_source_files_properties(fixed_test.cpp PROPERTIES
+  set_source_files_properties(${optimised_api} PROPERTIES
     COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang,AppleClang>:-fconstexpr-steps=10000000>)
 endif()
 
@@ -119,7 +130,7 @@ if("default" IN_LIST CONVKIT_VARIANTS)
   target_sources(default_tests PRIVATE accuracy_test.cpp support/accuracy.cpp)
   convkit_tests(threads SOURCES thread_test.cpp)
   convkit_tests(scale SOURCES scale_test.cpp)
-  set_source_files_properties(accuracy_test.cpp plan_test.cpp scale_test.cpp standard_test.cpp
+  set_source_files_properties(accuracy_test.cpp scale_test.cpp thread_test.cpp ${other_api}
     PROPERTIES COMPILE_OPTIONS -O0)
   add_subdirectory(compile_fail)
   add_subdirectory(released)

@@ -444,9 +444,9 @@ void check_softmax(dice& roll, Function f) {
   const ops::extent e = any_extent(roll);
   const tensor<T> from(size_of(e), roll);
   const tensor<T> to(size_of(e), roll);
-  CHECK(ops::softmax(f, from.in, to.out, e.channels).ok());
+  CHECK(ops::along_lines(f, from.in, to.out, e.channels).ok());
   check_parts(roll, from, e, to, e, [&](auto source, auto target, auto part) {
-    return ops::softmax(f, source, target, e, part);
+    return ops::along_lines(f, source, target, e, part);
   });
 }
 
@@ -489,7 +489,7 @@ TEST_CASE("views and parts change no bit of a function, a softmax, a difference 
     check_map<int8_t, int8_t>(roll, ops::byte_lookup<int8_t>{entries.in.data()});
     check_map<float, int8_t>(roll, ops::quantize{0.03F, -3});
     check_map<float, float>(roll, ops::real_function<detail::activation_kind::tanh>{0, 0});
-    check_softmax<float>(roll, ops::real_softmax{1});
+    check_softmax<float>(roll, ops::real_softmax<>{1});
     check_softmax<int8_t>(roll, ops::byte_softmax{powers, 3});
     check_combine(roll);
     check_move(roll);

@@ -71,6 +71,11 @@ struct number<bfloat16> : number_traits<bfloat16, meaning::real> {
   static constexpr const char* name = "bfloat16";
 };
 
+// The 16-bit output of an int8 layer, in the gates of a compiled model.
+struct gate_level {
+  std::int16_t value;
+};
+
 template <class T>
 struct quantized_byte : number_traits<T, meaning::quantized> {
   using sum = std::int32_t;
@@ -81,7 +86,8 @@ struct quantized_byte : number_traits<T, meaning::quantized> {
   static constexpr bool has_table = true;
 
   template <class Out>
-  static constexpr bool gives = std::is_same_v<Out, T> || std::is_same_v<Out, std::int32_t>;
+  static constexpr bool gives = std::is_same_v<Out, T> || std::is_same_v<Out, std::int32_t> ||
+                                std::is_same_v<Out, gate_level>;
 };
 
 template <>

@@ -17,6 +17,14 @@ inline constexpr bool has_paired_engines =
                        std::is_same<typename Format::output, std::int8_t>> &&
     Format::requantizes;
 
+// Only the dense engine stores 16 bits.
+template <class Format>
+inline constexpr bool has_paired_gates =
+    has_halfwords &&
+    std::conjunction_v<std::is_same<typename Format::input, std::int8_t>,
+                       std::is_same<typename Format::output, std::int16_t>> &&
+    Format::requantizes;
+
 // These two hold at any size of the image, since `resized` keeps the packed weights.
 constexpr status check_flat(const geometry& g) {
   if (g.z.kernel == 1 && g.z.stride == 1 && !g.z.is_padded() && g.pad_mode == zeros) return {};
@@ -41,10 +49,13 @@ constexpr wide paired_workspace(const geometry& g, const option_fields& options)
 
 template <class Format>
 CONVKIT_INLINE byte_output bytes_of_run(const run_output<Format>& out) {
-  byte_output result{out.output, nullptr, nullptr, out.recipe, out.rare, out.table};
-  if constexpr (Format::takes_residual) {
-    result.residual = out.residual;
-    if (out.adds_quantized()) result.add = add_by_table;
+  byte_output result{nullptr, nullptr, nullptr, out.recipe, out.rare, out.table};
+  if constexpr (!has_paired_gates<Format>) {
+    result.output = out.output;
+    if constexpr (Format::takes_residual) {
+      result.residual = out.residual;
+      if (out.adds_quantized()) result.add = add_by_table;
+    }
   }
   return result;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "../kernel/gather.hpp"
+#include "../kernel/paired/gates.hpp"
 #include "paired.hpp"
 
 CONVKIT_BEGIN_DETAIL
@@ -55,10 +56,15 @@ struct paired_dense_engine
           if (g.is_padded()) fill_padding(copy.data, job.length, with.padding);
           gather_windows(g, source, y, {x, x + 1}, copy);
         }
-        multiply_dense(job,
-                       s.workspace > 0 ? with.template scratch<std::int8_t>()
-                                       : source.at(g.y.source(y), g.x.source(x), 0),
-                       {g.output_at(slice, y, x, group * g.filters), 0, g.out.channel, 0});
+        const std::int8_t* const window = s.workspace > 0
+                                              ? with.template scratch<std::int8_t>()
+                                              : source.at(g.y.source(y), g.x.source(x), 0);
+        const isize first = g.output_at(slice, y, x, group * g.filters);
+        if constexpr (has_paired_gates<Format>) {
+          multiply_gates(job, window, with.output.output + first, g.out.channel);
+        } else {
+          multiply_dense(job, window, {first, 0, g.out.channel, 0});
+        }
       }
     }
   }

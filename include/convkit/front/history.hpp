@@ -1,14 +1,11 @@
-// What a stream's state holds: a header, and the last steps of the signal.
-//
-// The first `history` steps are a ring, whose oldest step is at `head`. The steps before the head
-// are repeated after the ring, so the history is one run of memory, which a push extends. So no
-// push copies more than three times its own steps.
+// What a stream's state holds: a header, and a ring of the last steps of the signal.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
 #include "buffers.hpp"
+#include "ring.hpp"
 #include "timeline.hpp"
 
 CONVKIT_BEGIN_DETAIL
@@ -73,64 +70,28 @@ CONVKIT_INLINE status read_header(stream_state state, state_needs needs, std::si
 }
 
 template <class T>
-class history {
+class history : public ring<T> {
  public:
   CONVKIT_INLINE history(const timeline& t, stream_state state, const stream_header& header)
-      : t_(t),
-        ring_(reinterpret_cast<T*>(static_cast<unsigned char*>(state.data()) + header.offset)),
-        head_(header.head) {}
+      : ring<T>(reinterpret_cast<T*>(static_cast<unsigned char*>(state.data()) + header.offset),
+                t.history, t.step_size(), header.head),
+        t_(t) {}
 
-  // The oldest of the `held` newest steps.
-  [[nodiscard]] CONVKIT_INLINE const T* last(isize held) const {
-    return step(head_ + t_.history - held);
-  }
-
-  // Puts steps after the history.
+  // The steps lie as the stream's input does.
   CONVKIT_INLINE void append(const T* from, isize steps) const {
-    T* const to = step(head_ + t_.history);
     if (t_.is_dense()) {
-      copy(from, to, steps);
+      ring<T>::append(from, steps);
       return;
     }
+    T* const to = this->last(0);
     for (isize i = 0; i < steps; ++i) {
       copy_rows(matrix<const T>{from + i * t_.in.pitch, t_.pixel_pitch, 1},
                 matrix<T>{to + i * t_.step_size(), t_.channels, 1}, t_.pixels, t_.channels);
     }
   }
 
-  // Makes the last of some dense steps the whole history, and returns the new head.
-  [[nodiscard]] CONVKIT_INLINE isize replace(const T* from, isize steps) const {
-    copy(from + (steps - t_.history) * t_.step_size(), ring_, t_.history);
-    return 0;
-  }
-
-  // Makes the appended steps history, and returns the new head.
-  [[nodiscard]] CONVKIT_INLINE isize advance(isize steps) const {
-    const isize size = t_.history;
-    if (steps >= size) return replace(step(head_ + size), steps);
-    // The head is within the ring, which GCC cannot know when it checks these copies.
-    const isize beyond = lesser(head_ + steps - size, steps - 1);
-    if (beyond <= 0) {
-      copy(step(head_ + size), step(head_), steps);
-      return beyond == 0 ? 0 : head_ + steps;
-    }
-    copy(step(head_ + size), step(head_), steps - beyond);
-    copy(step(2 * size), ring_, beyond);
-    copy(step(2 * size), step(size), beyond);
-    return beyond;
-  }
-
  private:
-  [[nodiscard]] CONVKIT_INLINE T* step(isize index) const { return ring_ + index * t_.step_size(); }
-
-  CONVKIT_INLINE void copy(const T* from, T* to, isize steps) const {
-    __builtin_memcpy(static_cast<void*>(to), from,
-                     static_cast<std::size_t>(steps * t_.step_size()) * sizeof(T));
-  }
-
   const timeline& t_;
-  T* ring_;
-  isize head_;
 };
 
 CONVKIT_END_DETAIL

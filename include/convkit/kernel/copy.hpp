@@ -58,7 +58,7 @@ CONVKIT_INLINE void copy_rows(matrix<const T> from, matrix<T> to, isize rows, is
     for (isize r = 0; r < rows; ++r)
       __builtin_memcpy(to.at(r, 0), from.at(r, 0), static_cast<std::size_t>(columns) * sizeof(T));
   } else {
-    copy_in_chunks<greater(int{sizeof(vec<float>)}, 4)>(from, to, rows, columns);
+    copy_in_chunks<greater(int{sizeof(vec<float>)}, sizeof(T))>(from, to, rows, columns);
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 
 #include "../engine/engine.hpp"
 #include "../machine/embed.hpp"
@@ -24,6 +25,9 @@ class arena {
     return tensor<const T>(offset, count);
   }
 
+  // The tensors that outlast a step. A model that has some keeps their address in its first bytes.
+  [[nodiscard]] arena state() const { return arena(load_word<void*>(first_)); }
+
   template <class View>
   [[nodiscard]] View bytes(std::size_t offset, std::size_t count) const {
     return {first_ + offset, count};
@@ -33,7 +37,19 @@ class arena {
   unsigned char* first_;
 };
 
-// Runs one operator, or some in bands.
+template <class T>
+CONVKIT_INLINE span<T> slice(span<T> whole, isize first, std::size_t count) {
+  return {whole.data() + first, count};
+}
+
+// As one of the types in core/model_numbers.hpp.
+template <class Number, class T>
+CONVKIT_INLINE auto retyped(span<T> values) {
+  using element = std::conditional_t<std::is_const_v<T>, const Number, Number>;
+  return span<element>{reinterpret_cast<element*>(values.data()), values.size()};
+}
+
+// Runs one operator, or some in bands or in a loop.
 using call = status (*)(arena);
 
 // Returns a status code.

@@ -54,6 +54,11 @@ struct resident {
   }
 };
 
+template <class Number, class T>
+CONVKIT_INLINE resident<Number> retyped(resident<T> values) {
+  return {retyped<Number>(values.elements), values.first};
+}
+
 class band;
 
 struct banded_layer {

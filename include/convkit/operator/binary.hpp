@@ -5,7 +5,7 @@
 
 CONVKIT_BEGIN_OPERATORS
 
-enum class binary { add, subtract, multiply, prelu };
+enum class binary { add, subtract, multiply, prelu, squared_difference };
 
 // One loop over the output, which is dense. The last loop's pitches are zero or one.
 struct broadcast_axis {
@@ -33,7 +33,8 @@ class combiner {
         of_b_(numbers.of_b.factor),
         of_result_(numbers.of_result) {}
 
-  CONVKIT_INLINE void line(const T* a, const T* b, T* to, broadcast_axis along) const {
+  template <class From>
+  CONVKIT_INLINE void line(const From* a, const From* b, T* to, broadcast_axis along) const {
     const vector first_a = vector::broadcast(*a);
     const vector first_b = vector::broadcast(*b);
     for (isize i = 0; i < along.count; i += vector::lanes) {
@@ -54,15 +55,28 @@ class combiner {
       if (Kind == binary::prelu) return of_a_(at_least(a, zero)) + of_result_(at_most(a, zero) * b);
       a = of_a_(a << numbers_.of_a.left_shift);
       b = of_b_(b << numbers_.of_b.left_shift);
+      if (Kind == binary::squared_difference) return of_result_((a - b) * (a - b));
       return of_result_(Kind == binary::add ? a + b : a - b);
     } else {
       if (Kind == binary::prelu) return if_less(a, zero, a * b, a);
+      if (Kind == binary::squared_difference) return (a - b) * (a - b);
       return Kind == binary::multiply ? a * b : Kind == binary::add ? a + b : a - b;
     }
   }
 
   binary_numbers<T> numbers_;
   vector_factor of_a_, of_b_, of_result_;
+};
+
+// As a stage of a chain.
+template <binary Kind, class T>
+struct combining {
+  binary_numbers<T> numbers;
+
+  template <class From>
+  CONVKIT_INLINE void apply(const From* a, const From* b, T* to, isize count) const {
+    combiner<Kind, T>(numbers).line(a, b, to, {count, 1, 1});
+  }
 };
 
 // Returns the end of what it wrote.

@@ -15,6 +15,8 @@
 
 CONVKIT_BEGIN_OPERATORS
 
+using detail::isize;  // For generated code.
+
 // The type in which an operator computes.
 template <class T>
 using working = std::conditional_t<std::is_integral_v<T>, std::int32_t, float>;

@@ -1,4 +1,4 @@
-// The mean over one axis.
+// The mean or the sum over one axis, in floats or with a change of scale.
 #pragma once
 
 #include <cstdint>
@@ -14,8 +14,26 @@ struct middle_axis {
   isize before, count, after;
 };
 
-// Over the middle axis. For integers, `factor` includes the division by its length.
-template <class From, template <class> class To, class T, class... Part>
+// The sum of adjacent values, in every lane.
+template <class T>
+CONVKIT_INLINE vec<working<T>> line_total(const T* from, isize count) {
+  using vector = vec<working<T>>;
+  constexpr isize run = isize{16} * vector::lanes;
+  vector total = vector::broadcast(0);
+  for (isize first = 0; first < count; first += run) {
+    vector few = vector::broadcast(0);
+    for (isize i = first; i < lesser(first + run, count); i += vector::lanes)
+      few = few + load_up_to(as<working<T>>{}, from + i, count - i);
+    total = total + few;
+  }
+  working<T> lanes[vector::lanes];
+  total.store(lanes);
+  for (int i = 1; i < vector::lanes; ++i) lanes[0] += lanes[i];
+  return vector::broadcast(lanes[0]);
+}
+
+// Over the middle axis. For integers, `factor` includes any division by its length.
+template <bool Divides = true, class From, template <class> class To, class T, class... Part>
 CONVKIT_NOINLINE status mean(From from, To<T> to, middle_axis shape, output_range<T> output,
                              [[maybe_unused]] std::int32_t input_zero_point = 0,
                              [[maybe_unused]] scale_factor factor = {}, Part... part) {
@@ -36,8 +54,9 @@ CONVKIT_NOINLINE status mean(From from, To<T> to, middle_axis shape, output_rang
                           mine.channels.last - c);
       };
       // Sums of a few terms keep a float's error small, and do not wait for each other.
-      vector total = vector::broadcast(0);
-      for (isize j = 0; j < shape.count;) {
+      const bool is_line = vector::lanes > 1 && shape.after == 1 && source.pitch.pixel == 1;
+      vector total = is_line ? line_total(first, shape.count) : vector::broadcast(0);
+      for (isize j = 0; !is_line && j < shape.count;) {
         vector few = term(j++);
         for (const isize end = lesser(j + 15, shape.count); j < end; ++j) few = few + term(j);
         total = total + few;
@@ -45,7 +64,7 @@ CONVKIT_NOINLINE status mean(From from, To<T> to, middle_axis shape, output_rang
       if constexpr (std::is_integral_v<T>) {
         total = vector_factor(factor)(
             total - vector::broadcast(input_zero_point * static_cast<std::int32_t>(shape.count)));
-      } else {
+      } else if constexpr (Divides) {
         total = divisor<T>(shape.count).mean_of(total);
       }
       output.store(total, target.at(at, c), mine.channels.last - c);

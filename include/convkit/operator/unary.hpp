@@ -55,7 +55,25 @@ struct byte_lookup {
   }
 };
 
-// A change of scale, with another slope below zero.
+// A change of scale.
+template <class To>
+struct one_slope {
+  std::int32_t input_zero_point;
+  scale_factor factor;
+  output_range<To> output;
+
+  template <class From>
+  CONVKIT_INLINE void apply(const From* from, To* to, isize count) const {
+    using vector = vec<std::int32_t>;
+    const vector_factor scaled(factor);
+    for (isize i = 0; i < count; i += vector::lanes) {
+      const vector x = load_up_to(as<std::int32_t>{}, from + i, count - i);
+      output.store(scaled(x - vector::broadcast(input_zero_point)), to + i, count - i);
+    }
+  }
+};
+
+// The same, with another slope below zero.
 template <class To>
 struct two_slopes {
   std::int32_t input_zero_point;
@@ -65,7 +83,8 @@ struct two_slopes {
   template <class From>
   CONVKIT_INLINE void apply(const From* from, To* to, isize count) const {
     using vector = vec<std::int32_t>;
-    const vector_factor positive(above);
+    const vector_factor positive(
+        {above.multiplier < 0 ? -above.multiplier : above.multiplier, above.shift});
     const vector_factor negative(
         {below.multiplier < 0 ? -below.multiplier : below.multiplier, below.shift});
     const vector zero = vector::broadcast(0);
@@ -73,7 +92,8 @@ struct two_slopes {
       const vector x =
           load_up_to(as<std::int32_t>{}, from + i, count - i) - vector::broadcast(input_zero_point);
       const vector rest = below.multiplier < 0 ? zero - at_most(x, zero) : at_most(x, zero);
-      output.store(positive(at_least(x, zero)) + negative(rest), to + i, count - i);
+      const vector first = above.multiplier < 0 ? zero - at_least(x, zero) : at_least(x, zero);
+      output.store(positive(first) + negative(rest), to + i, count - i);
     }
   }
 };
@@ -101,6 +121,21 @@ struct interpolated_sigmoid {
       to[i] =
           static_cast<std::int16_t>(IsTanh ? (offset + 128) >> 8 : (offset + middle + 512) >> 10);
     }
+  }
+};
+
+// Any function of 16-bit values, from its heights at every 128th of them.
+struct interpolated {
+  const std::int16_t* knots;  // 513 of them.
+
+  // `place` is from 0 to 65535.
+  [[nodiscard]] CONVKIT_INLINE std::int32_t height(std::int32_t place) const {
+    const std::int16_t* const knot = knots + (place >> 7);
+    return knot[0] + (((knot[1] - knot[0]) * (place & 127) + 64) >> 7);
+  }
+
+  CONVKIT_INLINE void apply(const std::int16_t* from, std::int16_t* to, isize count) const {
+    for (isize i = 0; i < count; ++i) to[i] = static_cast<std::int16_t>(height(from[i] + 32768));
   }
 };
 

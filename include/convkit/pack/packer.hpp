@@ -21,10 +21,10 @@ struct no_scaling {
 template <class T, class Out, class Weight>
 class packer {
   using format = format_of<T, Out>;
-  using scaling_type =
-      std::conditional_t<!format::is_integer, no_scaling,
-                         std::conditional_t<is_quantized<T>, quantized_scaling<T, Weight, Out>,
-                                            fixed_scaling<T, Out>>>;
+  using scaling_type = std::conditional_t<
+      !format::is_integer, no_scaling,
+      std::conditional_t<is_quantized<T>, quantized_scaling<T, Weight, typename format::output>,
+                         fixed_scaling<T, Out>>>;
 
  public:
   // The biases may be empty. The sizes of the arrays have been checked.

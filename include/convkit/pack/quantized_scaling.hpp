@@ -36,7 +36,7 @@ class quantized_scaling {
                                                                        : q.output),
         low_(q.has_range ? q.low : lowest_of<Output>),
         high_(q.has_range ? q.high : highest_of<Output>),
-        rounds_once_(number<Output>::may_round_once && !has_narrow_bias) {}
+        rounds_once_(number<Input>::may_round_once && !has_narrow_bias) {}
 
   [[nodiscard]] CONVKIT_COLD constexpr status check() const {
     status result = check_zero_points();
@@ -76,7 +76,8 @@ class quantized_scaling {
             : output_range();
     header.recipe.range = range;
     // Ties matter only to negative sums, which a bound at the zero point hides.
-    header.recipe.ties_away = is_symmetric ? !rounds_once_ : range.low < range.zero_point;
+    header.recipe.ties_away =
+        number<Output>::may_round_once ? !rounds_once_ : range.low < range.zero_point;
     header.recipe.has_table = number<Output>::has_table && !is_clamp();
     header.rare.from_scale = before_.scale;
     header.rare.to_scale = q_.output.scale;

@@ -27,7 +27,8 @@ struct planes_rule : any_layer {
 template <class Format>
 using plain_paired_algorithms =
     joined<paired_algorithms<Format, paired_gemm_rule, paired_gemm_engine<Format>>,
-           paired_algorithms<Format, paired_dense_rule, paired_dense_engine<Format>>,
+           algorithms_if<has_paired_engines<Format> || has_paired_gates<Format>, paired_dense_rule,
+                         paired_dense_engine<Format>>,
            paired_algorithms<Format, planes_rule, planes_window<Format, 3, 1, 3>,
                              planes_window<Format, 3, 2, 3>, planes_window<Format, 5, 1>,
                              planes_window<Format, 5, 2>, planes_window<Format, 7, 1>,

@@ -1,7 +1,8 @@
-// Conversions between vectors of floats and of integers, and the division that precedes one.
+// Conversions between vectors of floats and of integers, and other work on their bits.
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "vec.hpp"
 
@@ -69,6 +70,32 @@ CONVKIT_INLINE Ints nearest_integers(vec<Real> x) {
   const words doubled = (limited + (1 << 23)) & (size <= 0x7f800000);
   const words nearest = (__builtin_convertvector(load_word<reals>(&doubled), words) + 1) >> 1;
   return {(nearest ^ (bits >> 31)) - (bits >> 31)};
+}
+
+// A positive, normal float as fraction * 2^exponent, with the fraction near 1: from the root of a
+// half to that of 2.
+template <class Real>
+CONVKIT_INLINE void split_exponent(vec<Real> x, vec<Real>& fraction, vec<Real>& exponent) {
+  // NOLINTBEGIN(modernize-use-using)
+  typedef Real reals __attribute__((vector_size(sizeof x)));
+  typedef std::conditional_t<sizeof(Real) == 4, std::int32_t, void> word;
+  typedef word words __attribute__((vector_size(sizeof x)));
+  // NOLINTEND(modernize-use-using)
+  constexpr std::int32_t root_of_half = 0x3f3504f3;
+  const words above = (load_word<words>(&x) & 0x7fffffff) - root_of_half;
+  const words rest = (above & 0x7fffff) + root_of_half;
+  const reals whole = __builtin_convertvector(above >> 23, reals);
+  fraction = {load_word<decltype(x.value)>(&rest)};
+  exponent = {load_word<decltype(x.value)>(&whole)};
+}
+
+// a + b, modulo the size of the integers.
+template <class Integer>
+CONVKIT_INLINE vec<Integer> wrapping_sum(vec<Integer> a, vec<Integer> b) {
+  using lane = std::make_unsigned_t<Integer>;
+  typedef lane words __attribute__((vector_size(sizeof a)));  // NOLINT(modernize-use-using)
+  const words sum = load_word<words>(&a) + load_word<words>(&b);
+  return {load_word<decltype(a.value)>(&sum)};
 }
 
 CONVKIT_END_DETAIL

@@ -96,6 +96,10 @@ struct vec<float> {
     vstrhq_u32(narrow_lanes(reinterpret_cast<std::uint16_t*>(to)), bits);
   }
 
+  CONVKIT_INLINE static vec load(const byte_real* from) {
+    return {vcvtq_f32_s32(ints::load(reinterpret_cast<const std::int8_t*>(from)).value)};
+  }
+
   CONVKIT_INLINE static vec load(const bfloat16* from) {
     return {vreinterpretq_f32_u32(
         vldrhq_u32(narrow_lanes(reinterpret_cast<const std::uint16_t*>(from))) << 16)};

@@ -70,6 +70,10 @@ struct vec<float> {
   CONVKIT_INLINE static vec load(const float* from) { return {vld1q_f32(from)}; }
   CONVKIT_INLINE void store(float* to) const { vst1q_f32(to, value); }
 
+  CONVKIT_INLINE static vec load(const byte_real* from) {
+    return {vcvtq_f32_s32(vmovl_s16(vget_low_s16(vmovl_s8(load_bytes<4>(from)))))};
+  }
+
   CONVKIT_INLINE static vec load(const bfloat16* from) {
     return {vreinterpretq_f32_u32(vshll_n_u16(vreinterpret_u16_s8(load_bytes<8>(from)), 16))};
   }

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "../core/number.hpp"
+#include "../core/model_numbers.hpp"
 #include "target.hpp"
 
 CONVKIT_BEGIN_DETAIL
@@ -20,6 +20,13 @@ struct vec {
   CONVKIT_INLINE static vec load(const Stored* from) {
     return {static_cast<T>(*from)};
   }
+#if defined(__arm__) && defined(__ARM_FP) && (__ARM_FP & 2)
+  CONVKIT_INLINE static vec load(const half* from) {
+    float widened = float_from_bits(from->bits());
+    asm("vcvtb.f32.f16 %0, %0" : "+t"(widened));
+    return {widened};
+  }
+#endif
   template <class Stored>
   CONVKIT_INLINE void store(Stored* to) const {
     *to = static_cast<Stored>(value);
@@ -87,8 +94,13 @@ CONVKIT_INLINE vec<T> magnitude(vec<T> x) {
 
 // The compiler's own square root may call libm to set errno.
 inline float scalar_square_root(float x) {
+#if defined(__arm__) && defined(__ARM_FP) && (__ARM_FP & 4)
+  asm("vsqrt.f32 %0, %0" : "+t"(x));
+  return x;
+#else
   if (x < 0) return float_from_bits(0x7fc00000U);
   return is_finite(x) ? static_cast<float>(root_of(static_cast<double>(x))) : x;
+#endif
 }
 
 template <class T>

@@ -81,6 +81,21 @@ struct vec<float> {
   using words = std::uint32_t __attribute__((vector_size(4 * lanes)));
   using short_words = std::uint16_t __attribute__((vector_size(2 * lanes)));
 
+  CONVKIT_INLINE static vec load(const byte_real* from) {
+    using signed_words = std::int32_t __attribute__((vector_size(4 * lanes)));
+#if defined(__AVX512F__)
+    const auto whole = bit_cast<signed_words>(_mm512_cvtepi8_epi32(load_word<__m128i>(from)));
+#elif defined(__AVX2__)
+    const auto whole =
+        bit_cast<signed_words>(_mm256_cvtepi8_epi32(_mm_set_epi64x(0, load_word<long long>(from))));
+#else
+    using bytes = std::int8_t __attribute__((vector_size(lanes)));
+    const auto whole = __builtin_convertvector(load_word<bytes>(from), signed_words);
+#endif
+    const auto reals = __builtin_convertvector(whole, float_register);
+    return {load_word<float_value>(&reals)};
+  }
+
   CONVKIT_INLINE static vec load(const bfloat16* from) {
     // GCC would widen a long vector in two halves.
 #if defined(__AVX512F__)

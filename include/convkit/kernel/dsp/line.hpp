@@ -20,7 +20,7 @@ CONVKIT_BEGIN_DETAIL
 
 template <class Byte>
 struct line_kernel<widened_smlad_loop, requantize_store<Byte>> {
-  static constexpr bool exists = true;
+  static constexpr bool exists = is_byte<Byte>;
 
   template <class Loop>
   CONVKIT_INLINE static isize run(const gemm_job<Loop>& job, const requantize_store<Byte>& store,

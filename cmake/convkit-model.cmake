@@ -1,5 +1,5 @@
-# convkit_add_model(NAME FILE [MAX_ARENA BYTES] [MAX_FLASH BYTES]) compiles a .tflite file into a
-# static library. The source tree and the installed package both include this file.
+# convkit_add_model(NAME FILE [MAX_ARENA BYTES] [MAX_FLASH BYTES] [STREAM STEPS]) compiles a .tflite
+# file into a static library. The source tree and the installed package both include this file.
 cmake_policy(VERSION 3.12...3.25)
 set_property(GLOBAL PROPERTY CONVKIT_CMAKE_FOLDER "${CMAKE_CURRENT_LIST_DIR}")
 include("${CMAKE_CURRENT_LIST_DIR}/convkit-model-flags.cmake")
@@ -17,10 +17,10 @@ endmacro()
 # The generator runs twice. Between the runs the compiler builds a probe, which holds the size of
 # each plan on this target, so the arena in the header is exact even in a cross build.
 function(convkit_define_model name model)
-  cmake_parse_arguments(PARSE_ARGV 2 given "" "MAX_ARENA;MAX_FLASH" "")
+  cmake_parse_arguments(PARSE_ARGV 2 given "" "MAX_ARENA;MAX_FLASH;STREAM" "")
   if(DEFINED given_UNPARSED_ARGUMENTS OR given_KEYWORDS_MISSING_VALUES OR
-      NOT "${given_MAX_ARENA}${given_MAX_FLASH}" MATCHES "^[0-9]*$")
-    message(FATAL_ERROR "convkit: the call is convkit_add_model(NAME FILE [MAX_ARENA BYTES] [MAX_FLASH BYTES])")
+      NOT "${given_MAX_ARENA}${given_MAX_FLASH}${given_STREAM}" MATCHES "^[0-9]*$")
+    message(FATAL_ERROR "convkit: the call is convkit_add_model(NAME FILE [MAX_ARENA BYTES] [MAX_FLASH BYTES] [STREAM STEPS])")
   endif()
   if(DEFINED given_MAX_FLASH AND NOT CMAKE_GENERATOR MATCHES "Ninja|Makefiles")
     message(FATAL_ERROR "convkit: MAX_FLASH needs a generator of Makefiles or of Ninja")
@@ -42,6 +42,9 @@ function(convkit_define_model name model)
   endif()
   if(DEFINED given_MAX_ARENA)
     list(APPEND generate --max-arena ${given_MAX_ARENA})
+  endif()
+  if(DEFINED given_STREAM)
+    list(APPEND generate --stream ${given_STREAM})
   endif()
 
   # The weights are packed by a program that runs here. In a cross build, the generator finds its compiler.

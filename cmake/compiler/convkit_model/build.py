@@ -20,6 +20,7 @@ from .memory.layout import Layout
 from .memory.lifetimes import Lifetimes
 from .memory.planner import Planner
 from .ops.convolution import Convolution
+from .passes.stream import streamed
 from .progress import Progress
 from .target import packer
 from .target.probe import Machine, Plans, Probe
@@ -46,12 +47,14 @@ class Build:
         folder: Path,
         limits: Limits,
         watch: Callable[[str, Graph], None],
+        stream: int | None = None,
     ) -> None:
         """`watch` sees the graph after the import, and after each pass that changes it."""
         is_identifier = re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name)
         require(is_identifier, f"the name {plain(name)} is not a C identifier")
         self.name, self.model, self.folder = name, model, folder.resolve()
         self.limits, self.watch, self.progress = limits, watch, Progress(name)
+        self.stream = stream
 
     def file(self, suffix: str) -> Path:
         return Path(self.folder, f"{self.name}{suffix}")
@@ -61,10 +64,18 @@ class Build:
         self.file(suffix).write_text(text, "utf-8", "surrogateescape")
 
     @cached_property
-    def lifetimes(self) -> Lifetimes:
-        graph = importers.load(self.model)
+    def optimised(self) -> tuple[Graph, int | None]:
+        """The graph, and any stream's delay."""
+        graph, delay = importers.load(self.model), None
         self.watch("the import", graph)
-        return Lifetimes(passes.optimise(graph, self.watch))
+        if self.stream is not None:
+            graph, delay = streamed(passes.simplify(graph, self.watch), self.stream)
+            self.watch("streaming", graph)
+        return passes.optimise(graph, self.watch), delay
+
+    @cached_property
+    def lifetimes(self) -> Lifetimes:
+        return Lifetimes(self.optimised[0])
 
     @cached_property
     def probe(self) -> Probe:
@@ -102,18 +113,21 @@ class Build:
 
     def write_model(self, layout: Layout, machine: Machine, host: Compiler) -> Model:
         chosen = {
-            node: (node.op, plan)
+            node: (node.op.for_library(not machine.weights_may_grow), plan)
             for node, plan in layout.plans.items()
             if isinstance(node.op, Convolution)
         }
         with self.progress.doing(f"packing the weights of {len(chosen)} layers"):
             packed = packer.pack(host, self.file(""), machine, chosen)
-            model = Model(self.name, plain(self.model.name), machine, layout, chosen, packed)
+            file, (_, delay) = plain(self.model.name), self.optimised
+            model = Model(self.name, file, machine, layout, chosen, packed, delay)
             constants = Constants(self.name, machine.alignment, sum(map(len, packed.values())))
             code = source(model, constants)
             constants.write(self.folder)
         weights = model.weight_bytes(*self.lifetimes.nodes)
-        self.write("_sizes.json", json.dumps({"weights": weights, "arena": layout.bytes}))
+        state = model.state.bytes * self.lifetimes.has_state
+        sizes = {"weights": weights, "arena": layout.bytes, "state": state}
+        self.write("_sizes.json", json.dumps(sizes))
         self.write(".h", header(model))
         self.write(".cpp", code)
         return model

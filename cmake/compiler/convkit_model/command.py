@@ -8,11 +8,18 @@ from pathlib import Path
 
 from .build import Build, Limits, Target
 from .errors import Refusal
+from .importers.tflite.table import operator_table
 from .ir import Graph, printed
 from .target import flags
 from .target.toolchain import Compiler, compile_as_noted, host_command, note_and_run
 
 REFUSED, BUG = 1, 70
+
+
+class ListOperators(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        print(operator_table())
+        parser.exit()
 
 
 def parse() -> argparse.Namespace:
@@ -29,6 +36,9 @@ def parse() -> argparse.Namespace:
         type=int,
         metavar="BYTES",
         help="the total to which weights and code may grow, for speed",
+    )
+    parser.add_argument(
+        "--stream", type=int, metavar="STEPS", help="take so many rows of the input at a time"
     )
     parser.add_argument(
         "--compiler",
@@ -52,6 +62,9 @@ def parse() -> argparse.Namespace:
         action="store_true",
         help="print the graph after the import, and after each pass that changes it",
     )
+    parser.add_argument(
+        "--operators", action=ListOperators, nargs=0, help="list what a model may hold, and exit"
+    )
     phases = parser.add_mutually_exclusive_group()
     phases.add_argument("--write-probe", type=Path, nargs="+", help=argparse.SUPPRESS)
     phases.add_argument("--launch", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
@@ -72,7 +85,7 @@ def compile_model(given: argparse.Namespace, include: Path) -> None:
         return Compiler(command or host_command(), include)
 
     limits = Limits(given.max_arena, given.max_flash)
-    build = Build(given.name, given.model, given.output, limits, watch)
+    build = Build(given.name, given.model, given.output, limits, watch, given.stream)
     note = build.file("_command.json")
     if given.write_probe:
         build.write(

@@ -12,7 +12,7 @@ OCTAL_ESCAPES = np.array([list(b"\\%03o" % byte) for byte in range(256)], np.uin
 
 
 def type_of(dtype: object) -> str:
-    return "float" if dtype == "float32" else f"std::{dtype}_t"
+    return {"float32": "float", "bool": "bool"}.get(str(dtype), f"std::{dtype}_t")
 
 
 def boolean(value: object) -> str:
@@ -30,7 +30,11 @@ def real(value: float) -> str:
 
 
 def literal(value: float, dtype: object) -> str:
-    return real(value) if dtype == "float32" else str(int(value))
+    if dtype == "float32":
+        return real(value)
+    if dtype == "bool":
+        return boolean(value)
+    return "INT64_MIN" if value == -(2**63) else str(int(value))
 
 
 def braced(items: Iterable[object]) -> str:

@@ -1,10 +1,11 @@
 """The arrays that a model keeps in flash. They have a file of their own, to keep the source readable."""
 
 import hashlib
+from collections import Counter
 from pathlib import Path
 
 from .. import cpp
-from ..ir import Array, Value
+from ..ir import Array
 
 # A compiler needs about 20 bytes of memory for each byte of a string.
 MOST_SPELLED_BYTES = 8 << 20
@@ -15,12 +16,21 @@ class Constants:
     def __init__(self, model: str, alignment: int, packed_bytes: int) -> None:
         self.model, self.alignment = model, alignment
         self.parts = ['#pragma GCC diagnostic ignored "-Woverlength-strings"\n']
-        self.names: dict[Value, str] = {}  # Of the constants that nodes read, each stored once.
+        self.names: dict[tuple[str, bytes], str] = {}  # Each array is stored once.
+        self.uses = Counter[str]()
         self.embedded = bytearray() if packed_bytes > MOST_SPELLED_BYTES else None
 
+    def unused(self, name: str) -> str:
+        """That name, or a later one's if it has been taken."""
+        self.uses[name] += 1
+        return name if self.uses[name] == 1 else f"{name}_{self.uses[name]}"
+
     def array(self, name: str, values: Array) -> str:
-        self.parts.append(cpp.array(name, values))
-        return name
+        key = values.dtype.name, values.tobytes()
+        if key not in self.names:
+            self.names[key] = self.unused(name)
+            self.parts.append(cpp.array(self.names[key], values))
+        return self.names[key]
 
     def packed(self, name: str, data: bytes) -> str:
         """Returns their address."""

@@ -1,5 +1,6 @@
 """The C header, which is all that a model's users see."""
 
+import re
 from collections.abc import Sequence
 
 from .. import cpp
@@ -7,8 +8,19 @@ from ..ir import Value
 from .model import Model
 
 
-def tensor_macros(prefix: str, tensors: Sequence[Value]) -> str:
-    lines = [f"#define {prefix}_COUNT {len(tensors)}"]
+def index_macros(prefix: str, count: int, names: Sequence[tuple[str, int]]) -> list[str]:
+    """A name that would be another's, or the count's, gains its index."""
+    macros = {"COUNT": count}
+    for name, index in names:
+        word = "_".join(re.findall("[A-Z0-9]+", name.upper()))
+        while not word or word in macros:
+            word = f"{word}_{index}".lstrip("_")
+        macros[word] = index
+    return [f"#define {prefix}_{word} {value}" for word, value in macros.items()]
+
+
+def tensor_macros(prefix: str, tensors: Sequence[Value], names: Sequence[tuple[str, int]]) -> str:
+    lines = index_macros(prefix, len(tensors), names)
     for i, tensor in enumerate(tensors):
         number = tensor.number
         macros = {
@@ -24,12 +36,39 @@ def tensor_macros(prefix: str, tensors: Sequence[Value]) -> str:
     return "\n".join(lines)
 
 
+def sizes(model: Model) -> str:
+    upper = model.name.upper()
+    lines = [
+        "/* The RAM that it works in. It may start at any address, and hold anything. */",
+        f"#define {upper}_ARENA_BYTES {model.layout.bytes}",
+    ]
+    if model.layout.lifetimes.has_state:
+        lines.append(
+            "/* What one signal keeps between steps. It may lie anywhere, and be copied. */"
+        )
+        lines.append(f"#define {upper}_STATE_BYTES {model.state.bytes}")
+    if model.delay is not None:
+        lines.append("/* So many rows of output come before the model's first. */")
+        lines.append(f"#define {upper}_DELAY {model.delay}")
+    return "\n".join(lines)
+
+
+def calls(model: Model) -> str:
+    if not model.layout.lifetimes.has_state:
+        return f"""/* Returns 0, or a convkit::status_code. It may overwrite the inputs. */
+int {model.name}_run(void* arena);"""
+    return f"""/* These return 0, or a convkit::status_code. A step may overwrite the inputs. */
+int {model.name}_reset(void* state);
+int {model.name}_step(void* arena, void* state);"""
+
+
 def header(model: Model) -> str:
     name, upper, ends = model.name, model.name.upper(), model.layout.lifetimes
     return f"""/* {model.file} as convkit compiled it. Do not edit. */
 #ifndef {upper}_MODEL_H
 #define {upper}_MODEL_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A linker would take ARMv4T code, from a compiler that was not told the core, without a word. */
@@ -37,12 +76,11 @@ def header(model: Model) -> str:
 #error "convkit: the model was built for another kind of Arm core: give it this file's -mcpu"
 #endif
 
-/* All the RAM but the stack. It may start at any address, and hold anything. */
-#define {upper}_ARENA_BYTES {model.layout.bytes}
+{sizes(model)}
 
-{tensor_macros(f"{upper}_INPUT", ends.inputs)}
+{tensor_macros(f"{upper}_INPUT", ends.inputs, ends.graph.input_names)}
 
-{tensor_macros(f"{upper}_OUTPUT", ends.outputs)}
+{tensor_macros(f"{upper}_OUTPUT", ends.outputs, ends.graph.output_names)}
 
 #ifdef __cplusplus
 extern "C" {{
@@ -52,8 +90,7 @@ extern "C" {{
 void* {name}_input(void* arena, int index);
 const void* {name}_output(void* arena, int index);
 
-/* Returns 0, or a convkit::status_code. It may overwrite the inputs. */
-int {name}_run(void* arena);
+{calls(model)}
 
 #ifdef __cplusplus
 }}

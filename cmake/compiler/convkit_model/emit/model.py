@@ -1,9 +1,11 @@
 """All that has been decided about a model by the time that it is written."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from ..ir import Node
 from ..memory.layout import Layout
+from ..memory.state import StateLayout
 from ..memory.steps import Step
 from ..target.packer import Chosen
 from ..target.probe import Machine
@@ -17,6 +19,11 @@ class Model:
     layout: Layout
     chosen: Chosen  # For each convolution.
     packed: dict[Node, bytes]
+    delay: int | None = None  # Under STREAM, in rows of output.
+
+    @cached_property
+    def state(self) -> StateLayout:
+        return StateLayout(self.layout.lifetimes, self.machine.alignment)
 
     def nodes_of(self, step: Step) -> list[Node]:
         return self.layout.lifetimes.nodes[step.first : step.last]

@@ -18,33 +18,51 @@ class NodeSite:
     step: int
 
     def source(self, value: Value) -> str:
-        kind = cpp.type_of(value.dtype)
-        if not value.is_constant:
-            return f"at.source<{kind}>({self.model.layout.offset(value, self.step)}, {value.size})"
-        if value not in self.constants.names:
-            purpose = f"input{self.node.inputs.index(value)}"
-            self.constants.names[value] = self.constant(purpose, value.stored)
-        return f"convkit::span<const {kind}>({self.constants.names[value]})"
+        return self.tensor(value, "source")
 
     def target(self, value: Value) -> str:
-        offset = self.model.layout.offset(value, self.step)
-        return f"at.tensor<{cpp.type_of(value.dtype)}>({offset}, {value.size})"
+        return self.tensor(value, "tensor")
+
+    def tensor(self, value: Value, access: str) -> str:
+        kind, lifetimes = cpp.type_of(value.dtype), self.model.layout.lifetimes
+        home = lifetimes.home(value)
+        if part := lifetimes.part(value):
+            first = f"turn * {part.pitch}" if part.pitch else part.first
+            return f"ops::slice({self.tensor(part.whole, access)}, {first}, {value.size})"
+        if home.is_constant:
+            return f"convkit::span<const {kind}>({self.constant('input', home.stored)})"
+        if home in lifetimes.windows:
+            return f"{self.window(home)}.in<{kind}>(at.state())"
+        if home in lifetimes.states:
+            return f"at.state().{access}<{kind}>({self.model.state.offsets[home]}, {value.size})"
+        return f"at.{access}<{kind}>({self.model.layout.offset(value, self.step)}, {value.size})"
+
+    def window(self, value: Value) -> str:
+        lifetimes = self.model.layout.lifetimes
+        home = lifetimes.home(value)
+        new = lifetimes.windows[home]
+        fields = self.model.state.offsets[home], home.type.bytes - new, new
+        return self.define("ops::window", "window", cpp.braced(fields))
+
+    def keeps_narrow_weights(self) -> bool:
+        return not self.model.machine.weights_may_grow
 
     def constant(self, purpose: str, values: Array) -> str:
         return self.constants.array(f"{self.name}_{purpose}", values)
 
     def define(self, kind: str, purpose: str, value: str) -> str:
-        name, element = f"{self.name}_{purpose}", kind.removesuffix("[]")
+        name, element = self.constants.unused(f"{self.name}_{purpose}"), kind.partition("[")[0]
         self.lines.append(f"constexpr {element} {name}{kind.removeprefix(element)} = {value};")
         return name
 
     def plan(self) -> tuple[str, str]:
         name, (conv, plan) = self.name, self.model.chosen[self.node]
-        number = cpp.type_of(self.node.input.dtype)
+        number, result = conv.library_types(self.node.input.number)
         arguments = [number, self.define("auto", "layer", conv.layer(self.node))]
+        if plan.options or result != number:
+            arguments += ["convkit::automatic", result]
         if plan.options:
-            options = self.define("auto", "options", plan.options)
-            arguments += ["convkit::automatic", number, options]
+            arguments.append(self.define("auto", "options", plan.options))
         kind = "ops::band_convolution" if plan.in_bands else "convkit::fixed_convolution"
         sizes = f"{name}.workspace_bytes() == {plan.workspace} && {name}.packed_bytes() == {plan.packed}"
         self.lines += [
@@ -58,7 +76,7 @@ class NodeSite:
 
     def workspace(self) -> str:
         layout = self.model.layout
-        place = layout.workspace(self.step), layout.steps[self.step].workspace
+        place = layout.start(self.step), layout.steps[self.step].workspace
         return f"at.bytes<convkit::workspace>{place}"
 
 

@@ -1,5 +1,8 @@
 """The C++ of a model: a function for each step, and the list of them."""
 
+import hashlib
+from collections.abc import Sequence
+
 from .. import cpp
 from ..memory.bands import Bands
 from .constants import Constants
@@ -52,24 +55,61 @@ def step_lines(model: Model, constants: Constants, index: int) -> list[str]:
         lines.append(f"\n// {node.origin}")
         site = NodeSite(model, constants, lines, f"node{step.first}", node, index)
         calls = node.op.calls(node, site)
-    return lines + function(f"step{index}(ops::arena at)", calls)
+    turn = ", [[maybe_unused]] ops::isize turn" * bool(model.layout.lifetimes.loop_at(step.first))
+    return lines + function(f"step{index}(ops::arena at{turn})", calls)
+
+
+def run_lines(model: Model, constants: Constants) -> list[str]:
+    """The functions, and `steps`, which lists those of a run."""
+    lines, names, layout = list[str](), list[str](), model.layout
+    for index, step in enumerate(layout.steps):
+        lines += step_lines(model, constants, index)
+        names.append(f"step{index}")
+        if (loop := layout.lifetimes.loop_at(step.first)) and step.last == loop.times.stop:
+            body, names[-len(loop.times) :] = names[-len(loop.times) :], [f"loop{index}"]
+            lines.append(f"\nconstexpr ops::looped_call body{index}[] = {cpp.braced(body)};")
+            call = f"ops::run_loop(at, body{index}, {loop.turns})"
+            lines += function(f"loop{index}(ops::arena at)", [call])
+    return [*lines, "", listed("ops::call", "steps", names)]
+
+
+def listed(kind: str, name: str, items: Sequence[object]) -> str:
+    if not items:
+        return f"constexpr convkit::span<const {kind}> {name};"
+    return f"constexpr {kind} {name}[] = {cpp.braced(items)};"
+
+
+def state_lines(model: Model, constants: Constants, code: list[str]) -> list[str]:
+    initial = []
+    for home, state in model.layout.lifetimes.states.items():
+        first, *others = set(state.initial.tobytes())
+        values = constants.array("initial", state.initial) if others else "nullptr"
+        if others or first:
+            initial.append(
+                (model.state.offsets[home], home.type.bytes, values, first * (not others))
+            )
+    identity = hashlib.sha256("".join([model.name, *code]).encode())
+    for packed in model.packed.values():
+        identity.update(packed)
+    fields = f"0x{identity.hexdigest()[:8]}U", model.state.tensor_bytes, model.layout.bytes
+    return [
+        listed("ops::initial_bytes", "initial_state", initial),
+        f"constexpr ops::state_layout layout = {cpp.braced(fields)};",
+        f"static_assert(layout.bytes() == {model.state.bytes}, SAME_FLAGS);",
+    ]
 
 
 def source(model: Model, constants: Constants) -> str:
     name, layout = model.name, model.layout
-    lines = ["namespace ops = convkit::detail::operators;"]
-    for index in range(len(layout.steps)):
-        lines += step_lines(model, constants, index)
-    steps = cpp.braced(f"step{index}" for index in range(len(layout.steps)))
-    lines.append(
-        f"\nconstexpr ops::call steps[] = {steps};"
-        if layout.steps
-        else "\nconstexpr convkit::span<const ops::call> steps;"
-    )
+    lines = ["namespace ops = convkit::detail::operators;", *run_lines(model, constants)]
     for role, ends in (("inputs", layout.lifetimes.inputs), ("outputs", layout.lifetimes.outputs)):
-        lines.append(
-            f"constexpr std::size_t {role}[] = {cpp.braced(layout.offset(end, 0) for end in ends)};"
-        )
+        lines.append(listed("std::size_t", role, [layout.offset(end, 0) for end in ends]))
+    entries = f"int {name}_run(void* arena) {{ return ops::run_calls(arena, steps); }}"
+    if layout.lifetimes.has_state:
+        lines += state_lines(model, constants, lines)
+        entries = f"""\
+int {name}_reset(void* state) {{ return ops::reset_state(state, layout, initial_state); }}
+int {name}_step(void* arena, void* state) {{ return ops::step_calls(arena, state, layout, steps); }}"""
     body = "\n".join(lines)
     return f"""// {model.file} as convkit compiled it. Do not edit.
 #include "{name}.h"
@@ -88,5 +128,5 @@ namespace {{
 
 void* {name}_input(void* arena, int index) {{ return ops::tensor_at(arena, inputs, index); }}
 const void* {name}_output(void* arena, int index) {{ return ops::tensor_at(arena, outputs, index); }}
-int {name}_run(void* arena) {{ return ops::run_calls(arena, steps); }}
+{entries}
 """

@@ -3,7 +3,7 @@
 from .builder import Builder
 from .evaluate import evaluate
 from .graph import Graph, Node, Origin, State, Value
-from .operator import Operator, Reach, Site
+from .operator import Cadence, Operator, Reach, Site
 from .printer import printed
 from .types import Array, Bounds, Number, Shape, Type
 from .verify import verify
@@ -13,6 +13,7 @@ __all__ = [
     "Array",
     "Bounds",
     "Builder",
+    "Cadence",
     "Graph",
     "Margins",
     "Node",

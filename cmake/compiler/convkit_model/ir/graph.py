@@ -127,6 +127,9 @@ class Graph:
     outputs: tuple[Value, ...]
     nodes: tuple[Node, ...]  # In the order in which they run.
     states: tuple[State, ...] = ()
+    # What the file calls the inputs and the outputs, each with its index, if it says.
+    input_names: tuple[tuple[str, int], ...] = ()
+    output_names: tuple[tuple[str, int], ...] = ()
 
     @property
     def sources(self) -> tuple[Value, ...]:

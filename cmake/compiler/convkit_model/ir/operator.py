@@ -22,13 +22,29 @@ class Site(Protocol):
         """Puts an array in flash, and gives its name."""
 
     def define(self, kind: str, purpose: str, value: str) -> str:
-        """Defines a constexpr variable, and gives its name. An array's `kind` ends in []."""
+        """Defines a constexpr variable, and gives its name. An array's `kind` ends in its bounds."""
 
     def plan(self) -> tuple[str, str]:
         """Defines a convolution's plan and its packed weights, and gives both names."""
 
     def workspace(self) -> str:
         """A convolution's."""
+
+    def window(self, value: Value) -> str:
+        """The `ops::window` that holds a `Slide`'s output."""
+
+    def keeps_narrow_weights(self) -> bool:
+        """Whether float layers do on this machine."""
+
+
+class Cadence(NamedTuple):
+    """Each `period` rows of an output read `extent` elements, which start `pitch` after the last
+    ones. Any that lie outside the input are padding."""
+
+    period: int
+    pitch: int
+    offset: int
+    extent: int
 
 
 class Reach(NamedTuple):
@@ -38,6 +54,7 @@ class Reach(NamedTuple):
     slope: Fraction | int  # About how many elements further on each row reads.
     # From the bands' first rows and their ends, to the same of the elements. Those may be none.
     of: Callable[[Array, Array], tuple[Array, Array]]
+    cadence: Cadence | None = None  # If all the rows are computed alike, so that it can stream.
 
 
 class Operator(ABC):
@@ -78,3 +95,11 @@ class Operator(ABC):
     def band_calls(self, node: Node, site: Site) -> list[str]:
         """As `calls`, for the `ops::band` named `turn`, if it has `reaches`."""
         raise NotImplementedError
+
+    def on_band(self, node: Node, rows: int) -> "Operator":
+        """If it has cadences: what computes so many rows, from just the elements that they read."""
+        return self
+
+    def padding(self, node: Node) -> float | None:
+        """A stored value that could stand in its input's padding, if any could."""
+        return None

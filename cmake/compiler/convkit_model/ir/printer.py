@@ -1,5 +1,6 @@
 """Shows a graph as text, with a line for each node."""
 
+import textwrap
 from dataclasses import fields, is_dataclass
 
 import numpy as np
@@ -12,6 +13,8 @@ def shown(item: object) -> str:
     """A field of an operator, without defaults or long arrays."""
     if isinstance(item, Value):
         return f"<{item.type}>"
+    if isinstance(item, Graph):
+        return "{\n" + textwrap.indent(printed(item), "    ") + "\n}"
     if isinstance(item, Number | Type):
         return f"<{item}>"
     if isinstance(item, np.ndarray):

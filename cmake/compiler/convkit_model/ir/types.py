@@ -15,7 +15,8 @@ Shape = tuple[int, ...]
 Bounds = tuple[float, float]
 
 # The types that exist when a model runs. A constant may have any of NumPy's.
-RUNNABLE = ("float32", "int8", "uint8", "int16")
+QUANTISED = ("int8", "uint8", "int16")
+RUNNABLE = ("float32", *QUANTISED, "int32", "int64", "bool")
 MAX_ELEMENTS = 2**28 - 1
 
 
@@ -44,6 +45,10 @@ class Number:
         return any(self.scales)
 
     @property
+    def bytes(self) -> int:
+        return np.dtype(self.dtype).itemsize
+
+    @property
     def varies(self) -> bool:
         return max(len(self.scales), len(self.zero_points)) > 1
 
@@ -51,6 +56,8 @@ class Number:
     def limits(self) -> Bounds:
         if self.is_real:
             return -math.inf, math.inf
+        if self.dtype == "bool":
+            return 0, 1
         return int(np.iinfo(self.dtype).min), int(np.iinfo(self.dtype).max)
 
     @property
@@ -89,7 +96,7 @@ class Type:
 
     @property
     def bytes(self) -> int:
-        return self.size * np.dtype(self.number.dtype).itemsize
+        return self.size * self.number.bytes
 
     def require_runnable(self, tensor: str) -> None:
         dtype = self.number.dtype

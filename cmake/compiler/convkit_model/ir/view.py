@@ -56,6 +56,19 @@ class View:
         pitches = [pitch * (size > 1) for size, pitch in zip(self.shape, self.pitches, strict=True)]
         return View(tuple(shape), (*[0] * (len(shape) - len(pitches)), *pitches), self.offset)
 
+    def reshaped(self, shape: Sequence[int]) -> "View | None":
+        """The same elements in the same order, if a view of that shape can have them."""
+        loops, pitches = merged_loops(self), list[int]()
+        left, pitch = 1, 1
+        for size in shape[::-1]:
+            if left == 1 and size > 1:
+                left, pitch = loops.pop()
+            if left % size:
+                return None
+            pitches.insert(0, pitch)
+            left, pitch = left // size, pitch * size
+        return View(tuple(shape), tuple(pitches), self.offset)
+
     def margins(self, whole: Shape) -> Margins | None:
         """The inverse of `inside`, if it is a box of a dense tensor."""
         dense = View.dense(whole)
@@ -68,9 +81,14 @@ class View:
         )
         return margins if all(after >= 0 for _, after in margins) else None
 
+    @property
+    def is_run(self) -> bool:
+        """Whether its elements follow each other in memory."""
+        return merged_loops(self) == merged_loops(View.dense([self.size]))
+
     def is_all_of(self, size: int) -> bool:
         """Whether it has each element of such a tensor, in order."""
-        return self.offset == 0 and merged_loops(self) == merged_loops(View.dense([size]))
+        return self.offset == 0 and self.size == size and self.is_run
 
     def span(self) -> tuple[int, int]:
         """Its lowest offset, and one past its highest."""

@@ -1,1 +1,1 @@
-"""Decides which nodes run in bands, where each tensor lies in the arena, and what flash buys."""
+"""Decides which nodes run in bands, where each tensor lies in memory, and what flash buys."""

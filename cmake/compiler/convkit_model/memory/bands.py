@@ -72,7 +72,7 @@ def paced(rows: int, row: int, pace: Fraction, demands: list[Reads]) -> tuple[Me
 class Pacer:
     def __init__(self, lifetimes: Lifetimes, alignment: int) -> None:
         self.lifetimes, self.alignment = lifetimes, alignment
-        self.reaches = {node: node.op.reaches(node) for node in lifetimes.nodes}
+        self.reaches = {node: lifetimes.reaches(time) for time, node in enumerate(lifetimes.nodes)}
 
     def paces(self, last: int, longest: int) -> list[Fraction]:
         """In rows of the last node for each round, from one that gives all the others single rows."""
@@ -130,7 +130,7 @@ class Pacer:
         self, node: Node, reaches: list[Reach], member: Member, rounds: Array, edges: Array
     ) -> Iterator[tuple[Value, Reads]]:
         for value, reach in zip(node.inputs, reaches, strict=True):
-            if value.is_constant:
+            if not self.lifetimes.is_in_arena(value):
                 continue
             firsts, lasts = reach.of(edges[:-1], edges[1:])
             slope = reach.slope if member.rows > 1 else value.size

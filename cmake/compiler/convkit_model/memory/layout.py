@@ -25,6 +25,8 @@ class Layout:
                 self.add_lone(n)
             self.add(n, step.workspace, n)
         self.placement = place(self.blocks, alignment)
+        # The first bytes hold the address of any state.
+        self.base = alignment if lifetimes.has_state else 0
 
     def add(self, key: Value | int, size: int, first: int) -> None:
         last = self.step_at[self.lifetimes.dies(key)] if isinstance(key, Value) else first
@@ -36,7 +38,7 @@ class Layout:
 
     def add_lone(self, n: int) -> None:
         time = self.steps[n].first
-        outputs, donor = self.lifetimes.nodes[time].outputs, self.lifetimes.donor(time)
+        outputs, donor = self.lifetimes.fresh[time], self.lifetimes.donor(time)
         for home in outputs[bool(donor) :]:
             self.add(home, home.type.bytes, n)
         if donor:
@@ -63,7 +65,7 @@ class Layout:
     @property
     def bytes(self) -> int:
         """The arena may start at any address."""
-        return self.placement.end + self.alignment - 1
+        return self.base + self.placement.end + self.alignment - 1
 
     @property
     def cycles(self) -> float:
@@ -76,12 +78,12 @@ class Layout:
         for near in self.steps[:1] + self.steps[step : step + 1]:
             if near.bands and near.bands.overwritten is home:
                 result = self.lifetimes.nodes[near.last - 1].output
-                return self.placement.offsets[self.block_of[result]] + near.bands.gap
-        return self.placement.offsets[self.block_of[home]]
+                return self.start(result) + near.bands.gap
+        return self.start(home)
 
-    def workspace(self, step: int) -> int:
-        """Its offset."""
-        return self.placement.offsets[self.block_of[step]]
+    def start(self, key: Value | int) -> int:
+        """The offset of a home's block, or of a step's workspace."""
+        return self.base + self.placement.offsets[self.block_of[key]]
 
     def in_use(self, step: int) -> int:
         return sum(block.bytes_at(step) for block in self.blocks)

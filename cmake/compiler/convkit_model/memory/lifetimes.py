@@ -1,53 +1,42 @@
-"""The nodes that run, and when each tensor of the arena is written and read."""
+"""When each tensor of the arena is written and read."""
 
-from ..ir import Graph, Node, Origin, Value, View
-from ..ops.moves import Copy
+from ..ir import Graph, Reach, Value
+from .schedule import Schedule
 
 
-class Lifetimes:
-    """A time is an index in `nodes`. A *home* is a value whose bytes its reshaped forms share."""
-
+class Lifetimes(Schedule):
     def __init__(self, graph: Graph) -> None:
-        assert not graph.states, "the arena has no place for state"
-        self.nodes: list[Node] = []
-        self.homes: dict[Value, Value] = {}
-        for node in graph.nodes:
-            if node.op.is_free():
-                self.homes[node.output] = self.home(node.input)
-            else:
-                self.nodes.append(node)
-        self.inputs = graph.inputs
-        self.outputs = [self.in_arena(value) for value in graph.outputs]
-
+        super().__init__(graph)
+        # The homes that come to life at each time.
+        self.fresh = [[v for v in node.outputs if self.home(v) is v] for node in self.nodes]
+        for times, _, sequences in self.loops:
+            self.fresh[times.start] += sequences
         self.born = dict.fromkeys(self.inputs, -1)
-        self.born |= {value: t for t, node in enumerate(self.nodes) for value in node.outputs}
-        self.reads: dict[Value, list[int]] = {home: [] for home in self.born}
-        for time, read in enumerate([*(node.inputs for node in self.nodes), self.outputs]):
-            for value in read:
-                if not value.is_constant:
-                    self.reads[self.home(value)].append(time)
-
-    def in_arena(self, output: Value) -> Value:
-        if not output.is_constant:
-            return output
-        copy, origin = Value(output.name, output.type), Origin((), f"constant {output.name}")
-        self.nodes.append(
-            Node(Copy.gathering(View.dense(output.shape)), (output,), (copy,), origin)
-        )
-        return copy
-
-    def home(self, value: Value) -> Value:
-        return self.homes.get(value, value)
+        self.born |= {home: time for time, homes in enumerate(self.fresh) for home in homes}
+        self.uses: dict[Value, int] = {}  # The last of each.
+        for time, used in enumerate([*(n.inputs + n.outputs for n in self.nodes), self.outputs]):
+            loop = self.loop_at(time)
+            for home in map(self.home, filter(self.is_in_arena, used)):
+                outlasts = loop and (self.born[home] not in loop.times or home in loop.sequences)
+                self.uses[home] = loop.times[-1] if loop and outlasts else time
 
     def dies(self, home: Value) -> int:
-        return max(self.born[home], 0, *self.reads[home][-1:])
+        return self.uses.get(home, 0)
+
+    def reaches(self, time: int) -> list[Reach] | None:
+        """None unless the node may run in bands."""
+        node = self.nodes[time]
+        is_plain = node.outputs[0] in self.fresh[time] and not self.loop_at(time)
+        return node.op.reaches(node) if is_plain else None
 
     def donor(self, time: int) -> Value | None:
         """An input that dies in a node, and whose bytes its first output can take."""
-        node = self.nodes[time]
-        homes, allowed = [self.home(value) for value in node.inputs], node.op.overwritable(node)
-        for home in (homes[i] for i in allowed):
-            is_needed = any(other is home and i not in allowed for i, other in enumerate(homes))
-            if not home.is_constant and self.dies(home) == time and not is_needed:
-                return home
+        node, loop = self.nodes[time], self.loop_at(time)
+        if node.outputs[0] not in self.fresh[time]:
+            return None
+        for home in (self.home(node.inputs[i]) for i in node.op.overwritable(node)):
+            is_spent = self.is_in_arena(home) and self.dies(home) == time
+            if is_spent and self.overwrites(node, home):
+                if not loop or self.born[home] in loop.times:
+                    return home
         return None

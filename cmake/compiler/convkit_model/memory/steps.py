@@ -47,13 +47,12 @@ class Steps:
 
     def lone(self, time: int, plan: Plan | None) -> Step:
         node = self.nodes[time]
-        outputs = node.outputs[bool(self.lifetimes.donor(time)) :]
+        outputs = self.lifetimes.fresh[time][bool(self.lifetimes.donor(time)) :]
         peak = self.bytes_before[time] + sum(value.type.bytes for value in outputs)
         if not plan:
             return Step(time, time + 1, {}, 0, peak, 0)
-        return Step(
-            time, time + 1, {node: plan}, plan.workspace, peak + plan.workspace, plan.cycles
-        )
+        cycles = plan.cycles * self.lifetimes.turns_at(time)
+        return Step(time, time + 1, {node: plan}, plan.workspace, peak + plan.workspace, cycles)
 
     def plain(self, plans: Plans) -> list[Step]:
         """Each node alone, with its quickest plan."""

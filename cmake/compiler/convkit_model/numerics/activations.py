@@ -1,13 +1,16 @@
-"""Hard swish and the sigmoids on integers. Inputs are levels from the zero point, as are outputs."""
+"""Functions of one value on integers. Inputs are levels from the zero point, as are outputs."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from ..errors import require
 from ..ir import Array, Number
-from .exponential import fixed_decay, fixed_reciprocal
+from .exponential import fixed_decay, fixed_inverse_root, fixed_reciprocal
 from .fixed_point import Factor, high_product, nearest, saturated, shift_away, single
+
+RealFunction = Callable[[Array], Array]
 
 
 def byte_hard_swish(levels: Array, source: Number, output: Number) -> Array:
@@ -75,3 +78,52 @@ def short_sigmoid(is_tanh: bool, levels: Array, source: Number) -> Array:
     middle = 1 << (15 + bits)
     offset = np.where(x < 0, middle - height - 1, height - middle)
     return (offset + 128) >> 8 if is_tanh else (offset + middle + 512) >> 10
+
+
+def byte_function(function: RealFunction, levels: Array, source: Number, output: Number) -> Array:
+    """In float. Where the function has no value, it gives zero."""
+    heights = function((levels * source.scale).astype(single).astype(float)).astype(single)
+    return nearest(np.nan_to_num(heights * (single(1) / single(output.scale))))
+
+
+def byte_root(levels: Array, source: Number, output: Number) -> Array:
+    """It is cut towards zero."""
+    roots = np.sqrt(np.maximum(levels * source.scale, 0).astype(single)) / single(output.scale)
+    return np.minimum(roots, 512).astype(np.int64)
+
+
+def inverse_root_factor(source: Number, output: Number) -> Factor:
+    """For roots that are times 2^20."""
+    divisor = math.sqrt(source.scale) * output.scale
+    require(divisor > 2**-20, "its scales are too far apart")
+    multiplier, shift = Factor.of(1 / divisor)
+    return Factor(multiplier, shift + 20) if shift <= 11 else Factor(0, 1)
+
+
+def inverse_root(levels: Array, source: Number, output: Number) -> Array:
+    """That of zero saturates, and that of a negative number is zero."""
+    multipliers, shifts = fixed_inverse_root(np.maximum(levels, 0))
+    found = inverse_root_factor(source, output).times(high_product(1 << (20 - shifts), multipliers))
+    return np.select([levels > 0, levels == 0], [found, 2**16])
+
+
+def short_curve(function: RealFunction, source: Number, output: Number) -> Array:
+    """513 knots, each lowered by half of its chord's error. The roundings are those of float."""
+
+    def ends(number: Number) -> Array:
+        return single(number.scale) * np.array([-32768, 32767], single)
+
+    def heights(places: Array) -> Array:
+        found = function(places.astype(float)).astype(single) * (65536 / np.ptp(ends(output)))
+        return np.asarray(np.nan_to_num(found, posinf=1e30, neginf=-1e30))
+
+    def rounded(values: Array) -> Array:
+        return np.asarray(np.copysign(np.floor(np.abs(values.astype(float)) + 0.5), values), single)
+
+    first, last = ends(source)
+    step = (last - first) / single(512)
+    places = first + np.arange(513, dtype=single) * step
+    left, middle = rounded(heights(places[:-1])), rounded(heights(places[:-1] + step / single(2)))
+    error = rounded((heights(places[1:]) + left) / single(2)) - middle
+    knots = np.append(left - rounded(error / single(2)), rounded(heights(ends(source)[1:])))
+    return np.asarray(np.clip(knots, -32768, 32767), np.int16)

@@ -31,6 +31,12 @@ def saturated(value: Array, bits: int) -> Array:
     return np.clip(value, -(1 << bits), (1 << bits) - 1)
 
 
+def interpolated(knots: Array, place: Array) -> Array:
+    """Between 513 knots, at places from 0 to 65535."""
+    left, right = (knots[(place >> 7) + i].astype(np.int64) for i in (0, 1))
+    return np.asarray(left + (((right - left) * (place & 127) + 64) >> 7))
+
+
 class Factor(NamedTuple):
     """multiplier * 2^(-31 - shift)"""
 

@@ -6,8 +6,15 @@ from collections.abc import Callable
 import numpy as np
 
 from ..ir import Array
-from .exponential import fixed_decay, fixed_reciprocal
-from .fixed_point import Factor, high_product, nearest, shift_away, single
+from .exponential import fixed_decay, fixed_logarithm, fixed_reciprocal
+from .fixed_point import Factor, high_product, interpolated, nearest, shift_away, single
+
+
+def distances(exponent: float) -> Array:
+    """2^26 times each distance from the largest byte, as far as 32 bits go."""
+    below = Factor.of(min(exponent, 15.99) * 2**26).times(-np.arange(256))
+    is_far = np.arange(256) * exponent >= 15.99
+    return np.where(is_far, np.maximum(-below, 2**30), -below).astype(np.int32)
 
 
 def powers(exponent: float) -> Array:
@@ -54,13 +61,18 @@ def of_bytes(stored: Array, exponent: float, output_bits: int) -> Array:
     return shift_away(high_product(terms, share), bits + 12 - output_bits)
 
 
-def of_shorts(stored: Array, exponent: float) -> Array:
-    def height(knots: Array, place: Array) -> Array:
-        left, right = (knots[(place >> 7) + i].astype(np.int64) for i in (0, 1))
-        return np.asarray(left + (((right - left) * (place & 127) + 64) >> 7))
+def logs_of_bytes(stored: Array, exponent: float) -> Array:
+    """In sixteenths."""
+    below, table = stored.max(-1, keepdims=True) - stored, powers(exponent).astype(np.int64)
+    sums = ((table[np.minimum(below, len(table) - 1)] + 2048) >> 12).sum(-1, keepdims=True)
+    halvings = np.maximum(np.frexp(sums)[1].astype(np.int64) - 31, 0)
+    logs = fixed_logarithm(sums >> halvings) + halvings * nearest(2**26 * math.log(2))
+    return -np.maximum(shift_away(logs + distances(exponent)[below], 22), 0)
 
+
+def of_shorts(stored: Array, exponent: float) -> Array:
     below = curve_factor(exponent).times(stored - stored.max(-1, keepdims=True))
-    terms = height(exponential_curve(), np.maximum(below + 65535, 0))
+    terms = interpolated(exponential_curve(), np.maximum(below + 65535, 0))
     mantissa, bits = normalised_sum(terms)
-    share = height(reciprocal_curve(), np.minimum((mantissa - 2**30 + 2**13) >> 14, 65535))
+    share = interpolated(reciprocal_curve(), np.minimum((mantissa - 2**30 + 2**13) >> 14, 65535))
     return shift_away(terms * share, np.minimum(bits, 31))

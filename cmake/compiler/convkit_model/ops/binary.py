@@ -2,32 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from .. import cpp
-from ..errors import require
-from ..ir import Array, Bounds, Node, Number, Operator, Reach, Shape, Site, Type, Value, View
+from ..ir import Array, Bounds, Node, Number, Site, Type, Value
 from ..numerics.fixed_point import Factor
-from .common import (
-    band_loop_table,
-    by_rows,
-    loop_table,
-    output_range,
-    require_one_type,
-    rows_of,
-    view_reach,
-)
+from .chain import Elementwise, broadcast_shape, broadcast_views, row_views
+from .common import band_loop_table, loop_table, output_range, require_one_type
 
-Kind = Literal["add", "subtract", "multiply", "prelu"]
-
-
-def broadcast_shape(a: Shape, b: Shape) -> Shape:
-    pairs = list(zip_longest(a[::-1], b[::-1], fillvalue=1))[::-1]
-    require(all(1 in pair or pair[0] == pair[1] for pair in pairs), "its inputs differ in shape")
-    return tuple(n if m == 1 else m for m, n in pairs)
+Kind = Literal["add", "subtract", "multiply", "prelu", "squared_difference"]
 
 
 class Term(NamedTuple):
@@ -41,7 +26,7 @@ class Term(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Binary(Operator):
+class Binary(Elementwise):
     kind: Kind
     output: Number
     bounds: Bounds | None = None  # On the stored values.
@@ -52,21 +37,33 @@ class Binary(Operator):
             above = (
                 Term(0, Factor.of(a.scale / self.output.scale)) if self.kind == "prelu" else Term()
             )
-            return above, Term(), Factor.of(a.scale * b.scale / self.output.scale)
-        bits, common = 15 if a.dtype == "int16" else 20, 2 * max(a.scale, b.scale)
+            # Converters give a product that was always zero a vanishing scale. Any other saturates.
+            return above, Term(), Factor.of(min(a.scale * b.scale / self.output.scale, 2**17))
+        is_short, common = a.dtype == "int16", 2 * max(a.scale, b.scale)
+        if self.kind == "squared_difference":
+            bits, power = 0 if is_short else 7, 2
+        else:
+            bits, power = 15 if is_short else 20, 1
 
         def term(number: Number) -> Term:
-            # A half is exact, so it can take a shift, which vectors need.
+            # A half of an even number is exact, so it can take a shift, which vectors need.
             factor = Factor.of(number.scale / common)
-            return (
-                Term(bits, factor) if factor.shift > 0 else Term(bits + 1, factor._replace(shift=1))
-            )
+            if factor.shift > 0 or bits == 0:
+                return Term(bits, factor)
+            return Term(bits + 1, factor._replace(shift=1))
 
-        return term(a), term(b), Factor.of(common / (2**bits * self.output.scale))
+        return (
+            term(a),
+            term(b),
+            Factor.of(common**power / (2 ** (bits * power) * self.output.scale)),
+        )
 
     def types(self, inputs: Sequence[Type]) -> list[Type]:
         a, b = inputs
-        require_one_type(a.number, b.number, self.output)
+        require_one_type(a.number, b.number)
+        # An LSTM's 16-bit gates give bytes.
+        if (self.kind, a.number.dtype, self.output.dtype) != ("multiply", "int16", "int8"):
+            require_one_type(a.number, self.output)
         if not self.output.is_real:
             self.scaling(a.number, b.number)
         return [Type(self.output, broadcast_shape(a.shape, b.shape))]
@@ -79,11 +76,13 @@ class Binary(Operator):
     def on_reals(self, a: Array, b: Array) -> Array:
         if self.kind == "prelu":
             return np.where(a < 0, a * b, a)
+        if self.kind == "squared_difference":
+            return np.asarray(np.square(a - b))
         return np.asarray(getattr(np, self.kind)(a, b))
 
     def on_integers(self, a: Value, b: Value) -> Array:
         of_a, of_b, of_result = self.scaling(a.number, b.number)
-        if self.kind in ("add", "subtract"):
+        if self.kind in ("add", "subtract", "squared_difference"):
             levels = of_result.times(self.on_reals(of_a.of(a.levels), of_b.of(b.levels)))
         else:
             levels = of_result.times(a.levels * b.levels)
@@ -91,40 +90,31 @@ class Binary(Operator):
             levels = np.where(a.levels < 0, levels, of_a.of(a.levels))
         return levels + self.output.zero_point
 
-    def cost(self, node: Node) -> int:
-        return node.output.size
+    def stage(self, inputs: Sequence[Number], site: Site) -> str:
+        kind = f"ops::binary::{self.kind}, {cpp.type_of(self.output.dtype)}"
+        return f"ops::combining<{kind}>{{{self.numbers(*inputs)}}}"
 
     def calls(self, node: Node, site: Site) -> list[str]:
-        axes = site.define("ops::broadcast_axis[]", "axes", loop_table(*self.views(node)))
-        numbers = self.numbers(node, site)
-        tensors = ", ".join([*map(site.source, node.inputs), site.target(node.output)])
-        return [f"ops::combine<ops::binary::{self.kind}>({tensors}, {axes}, {numbers})"]
-
-    def reaches(self, node: Node) -> list[Reach]:
-        return [view_reach(view, rows_of(node.output)) for view in self.row_views(node)]
+        if node.input.dtype != self.output.dtype:
+            return super().calls(node, site)
+        axes = site.define("ops::broadcast_axis[]", "axes", loop_table(*broadcast_views(node)))
+        tensors = *map(site.source, node.inputs), site.target(node.output)
+        return [self.call([*tensors, axes], node, site)]
 
     def band_calls(self, node: Node, site: Site) -> list[str]:
-        axes = site.define("ops::broadcast_axis[]", "axes", band_loop_table(*self.row_views(node)))
-        arguments = "turn", *map(site.source, node.inputs), axes, self.numbers(node, site)
-        return [f"ops::combine<ops::binary::{self.kind}>({', '.join(arguments)})"]
+        if node.input.dtype != self.output.dtype:
+            return super().band_calls(node, site)
+        views = row_views(broadcast_views(node), node.output)
+        axes = site.define("ops::broadcast_axis[]", "axes", band_loop_table(*views))
+        return [self.call(["turn", *map(site.source, node.inputs), axes], node, site)]
 
-    def views(self, node: Node) -> list[View]:
-        return [View.dense(value.shape).broadcast(node.output.shape) for value in node.inputs]
+    def call(self, arguments: list[str], node: Node, site: Site) -> str:
+        kind = f"ops::binary_numbers<{cpp.type_of(self.output.dtype)}>"
+        numbers = site.define(kind, "numbers", self.numbers(*(v.number for v in node.inputs)))
+        return f"ops::combine<ops::binary::{self.kind}>({', '.join(arguments)}, {numbers})"
 
-    def row_views(self, node: Node) -> list[View]:
-        return [by_rows(view, rows_of(node.output) > 1) for view in self.views(node)]
-
-    def numbers(self, node: Node, site: Site) -> str:
-        a, b = (value.number for value in node.inputs)
+    def numbers(self, a: Number, b: Number) -> str:
         fields: list[object] = [output_range(self.output, self.bounds)]
         if not self.output.is_real:
             fields += [a.zero_point, b.zero_point, *self.scaling(a, b)]
-        kind = f"ops::binary_numbers<{cpp.type_of(self.output.dtype)}>"
-        return site.define(kind, "numbers", cpp.braced(fields))
-
-    def folds(self, inputs: Sequence[Type]) -> bool:
-        """Broadcasting would spend flash."""
-        return self.types(inputs)[0].size <= max(given.size for given in inputs)
-
-    def overwritable(self, node: Node) -> list[int]:
-        return [i for i, value in enumerate(node.inputs) if value.size == node.output.size]
+        return cpp.braced(fields)

@@ -1,13 +1,13 @@
 """What several families of operators share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
 
 from .. import cpp
 from ..errors import require
-from ..ir import Array, Bounds, Node, Number, Reach, Site, Type, Value, View
+from ..ir import Array, Bounds, Cadence, Node, Number, Reach, Site, Type, Value, View
 from ..ir.view import merged_loops
 
 
@@ -61,7 +61,26 @@ class Axis:
             firsts = np.minimum(np.maximum(firsts, 0), inputs - 1)
             return firsts * row, np.minimum(np.maximum(lasts, firsts + 1), inputs) * row
 
-        return Reach(outputs, Fraction(row, stride) if is_transposed else row * stride, of)
+        if not is_transposed:
+            cadence = Cadence(1, row * stride, -before * row, window * row)
+            return Reach(outputs, row * stride, of, cadence)
+        taps = self.transposed_inputs
+        cadence = Cadence(stride, row, taps.start * row, len(taps) * row)
+        return Reach(outputs, Fraction(row, stride), of, cadence)
+
+    @property
+    def transposed_inputs(self) -> range:
+        """Those that a transposed layer's first `stride` outputs read."""
+        first = min(-((self.window - 1 - self.before) // self.stride), 0)
+        return range(first, (self.stride - 1 + self.before) // self.stride + 1)
+
+    def on_band(self, is_transposed: bool = False) -> "Axis":
+        if not is_transposed:
+            return replace(self, before=0, after=0)
+        taps = self.transposed_inputs
+        before = self.before - taps.start * self.stride
+        after = (len(taps) - 2) * self.stride + self.window - before
+        return replace(self, before=before, after=max(after, 0), extra=max(-after, 0))
 
 
 def nhwc(image: Type) -> tuple[int, int, int, int]:
@@ -83,7 +102,8 @@ def rows_of(value: Value) -> int:
 def same_rows(value: Value, rows: int) -> Reach:
     """Of an input whose rows each give the same row of the output."""
     row = value.size // rows
-    return Reach(rows, row, lambda starts, ends: (starts * row, ends * row))
+    cadence = Cadence(1, row, 0, row)
+    return Reach(rows, row, lambda starts, ends: (starts * row, ends * row), cadence)
 
 
 def same_rows_source(value: Value, site: Site) -> str:
@@ -109,7 +129,8 @@ def view_reach(view: View, rows: int, top: int = 0) -> Reach:
         near, far = (starts, ends - 1) if pitch >= 0 else (ends - 1, starts)
         return low + near * pitch, np.where(starts < ends, high + far * pitch, low + near * pitch)
 
-    return Reach(rows, abs(pitch) or Fraction(high - low, rows), of)
+    cadence = Cadence(1, pitch, low - top * pitch, high - low) if pitch >= 0 else None
+    return Reach(rows, abs(pitch) or Fraction(high - low, rows), of, cadence)
 
 
 def require_one_type(*numbers: Number) -> None:

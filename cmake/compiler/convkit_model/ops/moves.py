@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, product
 from typing import NamedTuple
 
 import numpy as np
@@ -62,6 +62,22 @@ def reshaped(
     return value if wanted == value.type else builder.add(Reshape(wanted), value)
 
 
+def gathered(builder: Builder, value: Value, view: View, shape: Shape | None = None) -> Value:
+    """A view's elements in order, by a copy only if they need one."""
+    if view.is_all_of(value.size):
+        return reshaped(builder, value, view.shape if shape is None else shape)
+    return builder.add(Copy.gathering(view, shape), value)
+
+
+def transposed(builder: Builder, value: Value, order: Sequence[int]) -> Value:
+    return gathered(builder, value, View.dense(value.shape).transposed(order))
+
+
+def sliced(builder: Builder, value: Value, axis: int, positions: range) -> Value:
+    picked = [positions if i == axis else range(size) for i, size in enumerate(value.shape)]
+    return gathered(builder, value, View.dense(value.shape).picked(picked))
+
+
 class Piece(NamedTuple):
     source: View
     target: View
@@ -92,7 +108,7 @@ class Copy(Operator):
         return Copy(view.shape if shape is None else tuple(shape), (piece,))
 
     @staticmethod
-    def padding(source: Shape, margins: Margins, fill: float) -> "Copy":
+    def padded(source: Shape, margins: Margins, fill: float) -> "Copy":
         shape = tuple(size + sum(pair) for size, pair in zip(source, margins, strict=True))
         return Copy(shape, (Piece(View.dense(source), View.dense(shape).inside(margins)),), fill)
 
@@ -128,6 +144,34 @@ class Copy(Operator):
             View.dense([*blocks, batch, *coarse, channels]).transposed(order), shape
         )
 
+    @staticmethod
+    def mirrored(source: Shape, margins: Margins, repeats_edge: bool) -> "Copy":
+        """It takes its input once for each piece."""
+        shape = tuple(size + sum(pair) for size, pair in zip(source, margins, strict=True))
+        gap, along = int(not repeats_edge), []
+        for size, (before, after) in zip(source, margins, strict=True):
+            require(max(before, after) + gap <= size, "its padding is too wide to be a reflection")
+            end = before + size
+            parts = (
+                (range(before + gap - 1, gap - 1, -1), range(before)),
+                (range(size), range(before, end)),
+                (range(size - gap - 1, size - gap - 1 - after, -1), range(end, end + after)),
+            )
+            along.append([part for part in parts if part[0]])
+        require(math.prod(map(len, along)) <= 3**5, "it pads more than five axes")
+        whole, padded = View.dense(source), View.dense(shape)
+        pieces = (
+            Piece(whole.picked([part[0] for part in box]), padded.picked([part[1] for part in box]))
+            for box in product(*along)
+        )
+        return Copy(shape, tuple(pieces))
+
+    @property
+    def gathered(self) -> View | None:
+        """The view, if it is a `gathering`."""
+        (source, target), *others = self.pieces
+        return None if others or not target.is_all_of(math.prod(self.shape)) else source
+
     def types(self, inputs: Sequence[Type]) -> list[Type]:
         output = Type(inputs[0].number, self.shape)
         for given, (source, target) in zip(inputs, self.pieces, strict=True):
@@ -159,7 +203,13 @@ class Copy(Operator):
         rows, pieces = rows_of(node.output), self.row_pieces(node)
         if len(pieces) < len(self.pieces):
             return None
-        return [view_reach(piece.source, rows, top) for top, piece in pieces]
+        reaches = [view_reach(piece.source, rows, top) for top, piece in pieces]
+        # Its rows are alike if each has every piece, or if the others pad a whole input.
+        first = pieces[0][1].source
+        is_padding = len(pieces) == 1 and first.is_all_of(node.input.size)
+        if is_padding or all(piece.source.shape[0] == rows for _, piece in pieces):
+            return reaches
+        return [reach._replace(cadence=None) for reach in reaches]
 
     def band_calls(self, node: Node, site: Site) -> list[str]:
         calls = self.fills(node, site)
@@ -168,6 +218,20 @@ class Copy(Operator):
             ends = f"{site.source(node.inputs[i])}, {source.offset}, {top}, {target.offset}"
             calls.append(f"ops::move(turn, {ends}, {axes})")
         return calls
+
+    def on_band(self, node: Node, rows: int) -> "Copy":
+        def band(view: View, offset: int) -> View:
+            return View((rows, *view.shape[1:]), view.pitches, offset)
+
+        pieces = []
+        for _, (source, target) in self.row_pieces(node):
+            lowest, _ = source.span()
+            pieces.append(Piece(band(source, source.offset - lowest), band(target, target.offset)))
+        row = node.output.size // rows_of(node.output)
+        return replace(self, shape=(rows, row), pieces=tuple(pieces))
+
+    def padding(self, node: Node) -> float | None:
+        return self.fill
 
     def row_pieces(self, node: Node) -> list[tuple[int, Piece]]:
         """Those that have rows of the output as an axis, or lie in one."""

@@ -1,7 +1,8 @@
-"""Pools and means."""
+"""Pools, and reductions over one axis."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -9,8 +10,9 @@ import numpy as np
 from .. import cpp
 from ..errors import require
 from ..ir import Array, Bounds, Node, Number, Operator, Reach, Site, Type, Value
-from ..numerics.fixed_point import Factor
-from .common import Axis, is_signal, nhwc, output_range, require_one_type
+from ..numerics.fixed_point import Factor, single
+from .common import Axis, is_signal, nhwc, output_range, require_one_type, same_rows
+from .plain import Plain
 
 
 def require_sum_fits(number: Number, count: int) -> None:
@@ -72,6 +74,14 @@ class Pool(Operator):
         arguments = f"turn, {site.source(node.input)}, {self.layer(node, site, is_signal(node))}"
         return [f"ops::pool<ops::pooling::{self.kind}>({arguments})"]
 
+    def on_band(self, node: Node, rows: int) -> "Pool":
+        if is_signal(node):
+            return replace(self, x=self.x.on_band())
+        return replace(self, y=self.y.on_band())
+
+    def padding(self, node: Node) -> float | None:
+        return node.input.number.limits[0] if self.kind == "max" else None
+
     def layer(self, node: Node, site: Site, swaps_axes: bool) -> str:
         (batch, *sizes, channels), dtype = node.input.shape, node.output.dtype
         axes = [
@@ -85,39 +95,110 @@ class Pool(Operator):
         return site.define(f"ops::pool_layer<{cpp.type_of(dtype)}>", "pool", cpp.braced(fields))
 
 
-@dataclass(frozen=True)
-class Mean(Operator):
+class Reduction(Operator):
     """Over the middle of three axes."""
 
-    output: Number
+    @abstractmethod
+    def number(self, source: Type) -> Number:
+        """Of the output. It refuses what `call` could not do."""
 
-    def factor(self, source: Type) -> Factor:
-        return Factor.of(source.number.scale / self.output.scale).over(source.shape[1])
+    @abstractmethod
+    def call(self, tensors: str, node: Node, site: Site) -> str:
+        """Given the C++ for the input, the output and their shape."""
 
     def types(self, inputs: Sequence[Type]) -> list[Type]:
         (source,) = inputs
-        before, count, after = source.shape
-        require_one_type(source.number, self.output)
+        before, _, after = source.shape
         require(source.size > 0, "its input is empty")
-        require_sum_fits(source.number, count)
-        if not self.output.is_real:
-            self.factor(source)
-        return [Type(self.output, (before, after))]
-
-    def values(self, inputs: Sequence[Value]) -> list[Array]:
-        (source,) = inputs
-        if self.output.is_real:
-            return [source.reals.mean(1)]
-        levels = self.factor(source.type).times(source.levels.sum(1))
-        return [np.clip(levels + self.output.zero_point, *self.output.limits)]
+        return [Type(self.number(source), (before, after))]
 
     def cost(self, node: Node) -> int:
         return node.input.size
 
     def calls(self, node: Node, site: Site) -> list[str]:
-        source = node.input
-        arguments = [site.source(source), site.target(node.output)]
-        arguments += [cpp.braced(source.shape), output_range(self.output)]
+        tensors = site.source(node.input), site.target(node.output), cpp.braced(node.input.shape)
+        return [self.call(", ".join(tensors), node, site)]
+
+    def folds(self, inputs: Sequence[Type]) -> bool:
+        return not inputs[0].number.is_real
+
+    def reaches(self, node: Node) -> list[Reach] | None:
+        before = node.input.shape[0]
+        return [same_rows(node.input, before)] if before > 1 else None
+
+    def band_calls(self, node: Node, site: Site) -> list[str]:
+        _, count, after = node.input.shape
+        source = f"ops::same_rows(turn, {site.source(node.input)}, {count * after})"
+        shape = cpp.braced(["turn.rows.size()", count, after])
+        return [self.call(f"{source}, {site.target(node.output)}, {shape}", node, site)]
+
+
+@dataclass(frozen=True)
+class Mean(Reduction):
+    """Of floats or of quantised values. Unless it divides, it is their sum."""
+
+    output: Number
+    divides: bool = True
+
+    def factor(self, source: Type) -> Factor:
+        factor = Factor.of(source.number.scale / self.output.scale)
+        return factor.over(source.shape[1]) if self.divides else factor
+
+    def number(self, source: Type) -> Number:
+        require_one_type(source.number, self.output)
+        require_sum_fits(source.number, source.shape[1])
+        if not self.output.is_real:
+            self.factor(source)
+        return self.output
+
+    def values(self, inputs: Sequence[Value]) -> list[Array]:
+        (source,) = inputs
+        if self.output.is_real:
+            return [source.reals.mean(1) if self.divides else source.reals.sum(1)]
+        levels = self.factor(source.type).times(source.levels.sum(1))
+        return [np.clip(levels + self.output.zero_point, *self.output.limits)]
+
+    def call(self, tensors: str, node: Node, site: Site) -> str:
+        source, arguments = node.input, [tensors, output_range(self.output)]
         if not self.output.is_real:
             arguments += [str(source.number.zero_point), cpp.braced(self.factor(source.type))]
-        return [f"ops::mean({', '.join(arguments)})"]
+        divides = self.divides or not self.output.is_real
+        return f"ops::mean{'' if divides else '<false>'}({', '.join(arguments)})"
+
+
+@dataclass(frozen=True)
+class Fold(Reduction):
+    """Of stored values, by an operator whose order does not matter."""
+
+    combine: Plain
+
+    def number(self, source: Type) -> Number:
+        return self.combine.types([source, source])[0].number
+
+    def values(self, inputs: Sequence[Value]) -> list[Array]:
+        return [self.combine.function.reduce(inputs[0].stored, 1)]
+
+    def call(self, tensors: str, node: Node, site: Site) -> str:
+        return f"ops::reduce({self.combine.stage([node.input.number] * 2, site)}, {tensors})"
+
+
+@dataclass(frozen=True)
+class FindExtreme(Reduction):
+    """The index of the first largest or smallest value. A NaN counts only if it comes first."""
+
+    is_largest: bool
+    output: Number
+
+    def number(self, source: Type) -> Number:
+        require(self.output in map(Number, ("int32", "int64")), "its output must be int32 or int64")
+        return self.output
+
+    def values(self, inputs: Sequence[Value]) -> list[Array]:
+        stored = inputs[0].stored
+        if inputs[0].number.is_real:
+            worst = single(-np.inf if self.is_largest else np.inf)
+            stored = np.hstack([stored[:, :1], np.where(np.isnan(stored), worst, stored)[:, 1:]])
+        return [stored.argmax(1) if self.is_largest else stored.argmin(1)]
+
+    def call(self, tensors: str, node: Node, site: Site) -> str:
+        return f"ops::find_extreme<{cpp.boolean(self.is_largest)}>({tensors})"

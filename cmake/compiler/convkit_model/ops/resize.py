@@ -1,14 +1,14 @@
 """Nearest and bilinear resizing of an NHWC image."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
 
 from .. import cpp
 from ..errors import require
-from ..ir import Array, Node, Operator, Reach, Site, Type, Value
+from ..ir import Array, Cadence, Node, Operator, Reach, Site, Type, Value
 from ..numerics.fixed_point import nearest
 from ..numerics.resize import Point
 from .common import is_signal, nhwc
@@ -57,7 +57,15 @@ class Resize(Operator):
         def of(starts: Array, ends: Array) -> tuple[Array, Array]:
             return lows[starts] * row, (highs[ends - 1] + 1) * row
 
-        return [Reach(len(lows), Fraction(node.input.size, len(lows)), of)]
+        copies = max(len(lows) // inputs, 1)
+        repeats = np.array_equal([lows, highs], [np.arange(inputs).repeat(copies)] * 2)
+        cadence = Cadence(copies, row, 0, row) if repeats else None
+        return [Reach(len(lows), Fraction(node.input.size, len(lows)), of, cadence)]
+
+    def on_band(self, node: Node, rows: int) -> "Resize":
+        copies = node.output.shape[1 + is_signal(node)] // node.input.shape[1 + is_signal(node)]
+        points = tuple(Point(i // copies, i // copies, 0) for i in range(rows))
+        return replace(self, xs=points) if is_signal(node) else replace(self, ys=points)
 
     def band_calls(self, node: Node, site: Site) -> list[str]:
         arguments = f"turn, {site.source(node.input)}, {self.layer(node, site, is_signal(node))}"

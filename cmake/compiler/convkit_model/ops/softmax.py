@@ -1,4 +1,4 @@
-"""Softmax over the last axis."""
+"""Softmax over the last axis, and its logarithm."""
 
 import math
 from collections.abc import Sequence
@@ -8,13 +8,13 @@ import numpy as np
 
 from .. import cpp
 from ..errors import require
-from ..ir import Array, Node, Number, Operator, Reach, Site, Type, Value
+from ..ir import Array, Number, Site, Type, Value
 from ..numerics import softmax
-from .common import rows_of, same_rows, same_rows_source
+from .lines import AlongLines
 
 
 @dataclass(frozen=True)
-class Softmax(Operator):
+class Softmax(AlongLines):
     beta: float
     output: Number
 
@@ -45,25 +45,9 @@ class Softmax(Operator):
             levels = softmax.of_shorts(source.levels, exponent)
         return [np.clip(levels + self.output.zero_point, *self.output.limits)]
 
-    def cost(self, node: Node) -> int:
-        return node.output.size
-
-    def calls(self, node: Node, site: Site) -> list[str]:
-        return self.calls_on(site.source(node.input), node, site)
-
-    def reaches(self, node: Node) -> list[Reach]:
-        return [same_rows(node.input, rows_of(node.input))]
-
-    def band_calls(self, node: Node, site: Site) -> list[str]:
-        return self.calls_on(same_rows_source(node.input, site), node, site)
-
-    def calls_on(self, source: str, node: Node, site: Site) -> list[str]:
-        function, target = self.function(node.input.number, site), site.target(node.output)
-        return [f"ops::softmax({function}, {source}, {target}, {node.input.shape[-1]})"]
-
     def function(self, source: Number, site: Site) -> str:
         if source.is_real:
-            return f"ops::real_softmax{cpp.braced([cpp.real(self.beta)])}"
+            return f"ops::real_softmax<>{cpp.braced([cpp.real(self.beta)])}"
         exponent = self.beta * source.scale
         if source.is_byte:
             powers = softmax.powers(exponent)
@@ -71,8 +55,41 @@ class Softmax(Operator):
                 f"ops::byte_softmax{cpp.braced([site.constant('powers', powers), len(powers) - 1])}"
             )
         fields = (
-            site.constant("exponential", softmax.exponential_curve()),
-            site.constant("reciprocal", softmax.reciprocal_curve()),
+            (site.constant("exponential", softmax.exponential_curve()),),
+            (site.constant("reciprocal", softmax.reciprocal_curve()),),
             softmax.curve_factor(exponent),
         )
         return f"ops::interpolated_softmax{cpp.braced(fields)}"
+
+
+@dataclass(frozen=True)
+class LogSoftmax(AlongLines):
+    output: Number
+
+    def types(self, inputs: Sequence[Type]) -> list[Type]:
+        (source,) = inputs
+        require(source.shape, "it needs an axis")
+        require(source.number.dtype == self.output.dtype, "its tensors differ in type")
+        if not self.output.is_real:
+            high = self.output.limits[1]
+            require(
+                self.output.is_byte
+                and (self.output.scale, self.output.zero_point) == (1 / 16, high),
+                f"its output must have a scale of 1/16 and a zero point of {high}",
+            )
+        return [Type(self.output, source.shape)]
+
+    def values(self, inputs: Sequence[Value]) -> list[Array]:
+        (source,) = inputs
+        if self.output.is_real:
+            below = source.reals - source.reals.max(-1, keepdims=True)
+            return [below - np.log(np.exp(below).sum(-1, keepdims=True))]
+        levels = softmax.logs_of_bytes(source.levels, source.number.scale)
+        return [np.clip(levels + self.output.zero_point, *self.output.limits)]
+
+    def function(self, source: Number, site: Site) -> str:
+        if source.is_real:
+            return "ops::real_softmax<true>{1}"
+        powers, distances = softmax.powers(source.scale), softmax.distances(source.scale)
+        tables = site.constant("powers", powers), site.constant("distances", distances)
+        return f"ops::byte_log_softmax{cpp.braced([tables[0], len(powers) - 1, tables[1]])}"

@@ -10,9 +10,10 @@ import numpy as np
 
 from .. import cpp
 from ..errors import require
-from ..ir import Array, Bounds, Node, Number, Operator, Reach, Site, Type, Value
+from ..ir import Array, Bounds, Node, Number, Reach, Site, Type, Value
 from ..numerics import activations
 from ..numerics.fixed_point import Factor, quantised, single
+from .chain import Elementwise
 from .common import output_range, require_one_type, rows_of, same_rows, same_rows_source
 
 
@@ -23,7 +24,7 @@ def every_byte(number: Number) -> Value:
 
 
 @dataclass(frozen=True)
-class Unary(Operator):
+class Unary(Elementwise):
     output: Number
 
     def check(self, source: Number) -> None:
@@ -55,27 +56,29 @@ class Unary(Operator):
     def values(self, inputs: Sequence[Value]) -> list[Array]:
         return [np.clip(self.apply(inputs[0]), *self.output.limits)]
 
-    def cost(self, node: Node) -> int:
-        return node.output.size
-
     def calls(self, node: Node, site: Site) -> list[str]:
         tensors = f"{site.source(node.input)}, {site.target(node.output)}"
-        return [f"ops::map({self.form(node.input.number, site)}, {tensors})"]
+        return [f"ops::map({self.stage([node.input.number], site)}, {tensors})"]
 
     def folds(self, inputs: Sequence[Type]) -> bool:
-        return not self.output.is_real
+        return not self.output.is_real or self.is_exact()
+
+    def is_exact(self) -> bool:
+        """Whether its floats have the same bits in NumPy and on every target."""
+        return False
 
     def overwritable(self, node: Node) -> list[int]:
-        return [0] if node.input.type.bytes == node.output.type.bytes or self.output.is_byte else []
+        return [0] if node.input.dtype == self.output.dtype or self.output.is_byte else []
 
     def reaches(self, node: Node) -> list[Reach]:
         return [same_rows(node.input, rows_of(node.input))]
 
     def band_calls(self, node: Node, site: Site) -> list[str]:
         tensors = f"{same_rows_source(node.input, site)}, {site.target(node.output)}"
-        return [f"ops::map({self.form(node.input.number, site)}, {tensors})"]
+        return [f"ops::map({self.stage([node.input.number], site)}, {tensors})"]
 
-    def form(self, source: Number, site: Site) -> str:
+    def stage(self, inputs: Sequence[Number], site: Site) -> str:
+        (source,) = inputs
         if not self.is_table(source):
             return self.function(source, site)
         by_bits = np.roll(table_of(self, source), int(source.limits[0])).astype(self.output.dtype)
@@ -121,6 +124,8 @@ class Clamp(Unary):
         require(source.is_real == self.output.is_real, "its tensors differ in type")
         if not source.is_real:
             self.factor(source)
+            has_room = all(n.bytes < 4 or n.zero_point == 0 for n in (source, self.output))
+            require(has_room, "a 32-bit tensor must have a zero point of 0")
 
     def factor(self, source: Number) -> Factor:
         return Factor.of(source.scale / self.output.scale)
@@ -134,18 +139,14 @@ class Clamp(Unary):
     def function(self, source: Number, site: Site) -> str:
         if source.is_real:
             return real_function("clamp", *self.ends)
-        return two_slopes(source, self.factor(source), self.factor(source), self.output, self.ends)
+        fields = source.zero_point, self.factor(source), output_range(self.output, self.ends)
+        return f"ops::one_slope<{cpp.type_of(self.output.dtype)}>{cpp.braced(fields)}"
 
     def activation(self) -> str:
         low, high = self.ends
         return (
             "relu()" if self.ends == (0, math.inf) else f"clamp({cpp.real(low)}, {cpp.real(high)})"
         )
-
-
-def two_slopes(source: Number, above: Factor, below: Factor, output: Number, ends: Bounds) -> str:
-    fields = source.zero_point, above, below, output_range(output, ends)
-    return f"ops::two_slopes<{cpp.type_of(output.dtype)}>{cpp.braced(fields)}"
 
 
 @dataclass(frozen=True)
@@ -172,7 +173,8 @@ class LeakyRelu(Unary):
     def function(self, source: Number, site: Site) -> str:
         if source.is_real:
             return real_function("leaky_relu", self.slope)
-        return two_slopes(source, *self.factors(source), self.output, self.output.limits)
+        fields = source.zero_point, *self.factors(source), output_range(self.output)
+        return f"ops::two_slopes<{cpp.type_of(self.output.dtype)}>{cpp.braced(fields)}"
 
     def activation(self) -> str:
         return f"leaky_relu({cpp.real(self.slope)})"
@@ -258,5 +260,5 @@ class Dequantize(Unary):
     def function(self, source: Number, site: Site) -> str:
         return f"ops::dequantize{cpp.braced([cpp.real(source.scale), source.zero_point])}"
 
-    def folds(self, inputs: Sequence[Type]) -> bool:
+    def is_exact(self) -> bool:
         return True

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..ir import Array, Node, Value, View
+from ..ir.types import QUANTISED
 from ..ops.binary import Binary
 from ..ops.convolution import Convolution
 from ..ops.moves import Copy, Reshape
@@ -66,8 +67,10 @@ def ties(node: Node) -> list[Tie] | None:
     another size may round otherwise.
     """
     op = node.op
-    if any(value.number.is_real for value in (*node.inputs, *node.outputs)):
+    if any(value.dtype not in QUANTISED for value in (*node.inputs, *node.outputs)):
         return None
+    if isinstance(op, Binary) and op.kind == "squared_difference":
+        return None  # `ranges` relies on operands that it is monotonic in.
     if isinstance(op, Convolution):
         residuals = [repeating(value, node.output) for value in node.inputs[1:]]
         return [grouped(node.input, op), *residuals] if op.groups > 1 else residuals

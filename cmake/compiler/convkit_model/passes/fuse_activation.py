@@ -2,11 +2,15 @@
 
 import numpy as np
 
-from ..ir import Node, Value
+from ..ir import Array, Node, Value
 from ..ops.convolution import Convolution
 from ..ops.unary import Clamp, Table, Unary, table_of
-from .merge_tables import entries_after
 from .rewrite import Editor, rewrite
+
+
+def entries_after(stored: Array, second: Unary, reads: Value) -> tuple[int, ...]:
+    """What a function makes of some stored bytes, whatever scale they had before."""
+    return tuple(table_of(second, reads.number)[stored - int(reads.number.limits[0])].tolist())
 
 
 def byte_activation(conv: Convolution, function: Unary, reads: Value) -> Unary:

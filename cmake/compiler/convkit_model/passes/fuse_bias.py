@@ -22,5 +22,7 @@ def fuse_bias(node: Node, edit: Editor) -> Value | None:
     if conv.tail or not (term.size == 1 or term.shape[-1] == term.size == conv.filters):
         return None
     biased = replace(conv, bias=conv.stored_bias() + term.stored.ravel())
+    if conv.has_scaled_weights and not biased.has_room_for_bias():
+        return None
     edit.absorb(layer)
     return edit.add(biased.with_activation(Clamp(add.output, add.bounds)), layer.input)

@@ -19,7 +19,7 @@ def fuse_cropping(node: Node, edit: Editor) -> Value | None:
         return None
     (layer, conv), kept = found, node.op.pieces[0].source
     margins = kept.margins(node.input.shape)
-    if not margins or node.op != Copy.gathering(kept, node.output.shape):
+    if conv.z or not margins or node.op != Copy.gathering(kept, node.output.shape):
         return None
     cut = on_image(node.input.shape, margins, (0, 0), layer.output.shape)
     if not cut or conv.is_transposed or conv.residual or conv.y.dilation * conv.x.dilation == 1:

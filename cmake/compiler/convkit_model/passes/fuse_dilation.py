@@ -25,7 +25,7 @@ def fuse_dilation(node: Node, edit: Editor) -> Value | None:
     if not blocks or not (found := edit.private_maker(node.input, Convolution)):
         return None
     layer, conv = found
-    if conv.is_transposed or conv.residual or conv.y.stride * conv.x.stride > 1:
+    if conv.z or conv.is_transposed or conv.residual or conv.y.stride * conv.x.stride > 1:
         return None
     if not (split := edit.maker(layer.input, Copy)):
         return None

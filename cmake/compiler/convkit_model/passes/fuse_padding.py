@@ -12,7 +12,7 @@ from .rewrite import Editor, rewrite
 @rewrite
 def fuse_padding(node: Node, edit: Editor) -> Value | None:
     conv = node.op
-    if not isinstance(conv, Convolution) or conv.is_transposed:
+    if not isinstance(conv, Convolution) or conv.is_transposed or conv.z:
         return None
     if not (found := edit.maker(node.input, Copy)):
         return None
@@ -21,7 +21,7 @@ def fuse_padding(node: Node, edit: Editor) -> Value | None:
     if not margins or copy.pieces[0].source != View.dense(padder.input.shape):
         return None
     added = on_image(copy.shape, margins, (0, 0), node.input.shape)
-    if not added or copy != Copy.padding(padder.input.shape, margins, zero):
+    if not added or copy != Copy.padded(padder.input.shape, margins, zero):
         return None
     y, x = (
         replace(axis, before=axis.before + before, after=axis.after + after)

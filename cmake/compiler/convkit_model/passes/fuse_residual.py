@@ -21,7 +21,11 @@ def fuse_residual(node: Node, edit: Editor) -> Value | None:
     for sums, other in (node.inputs, node.inputs[::-1]):
         if found := edit.private_maker(sums, Convolution):
             layer, conv = found
-            if not conv.tail and conv.result == sums.number:
+            if (
+                not conv.tail
+                and conv.result == sums.number
+                and not conv.is_gate(layer.input.number)
+            ):
                 takers.append((layer, conv, other))
     if not takers:
         return None

@@ -1,24 +1,26 @@
-"""Two functions of bytes in a row become one table."""
+"""Functions in a row, from bytes to integers, become one table. Floats between must be exact."""
 
-from ..ir import Array, Node, Value
-from ..ops.unary import Table, Unary, table_of
+from ..ir import Node, Value
+from ..ir.evaluate import outputs_of
+from ..ops.unary import Table, Unary, every_byte
 from .rewrite import Editor, rewrite
-
-
-def entries_after(stored: Array, second: Unary, reads: Value) -> tuple[int, ...]:
-    """What a function makes of some stored bytes, whatever scale they had before."""
-    return tuple(table_of(second, reads.number)[stored - int(reads.number.limits[0])].tolist())
 
 
 @rewrite
 def merge_tables(node: Node, edit: Editor) -> Value | None:
-    if not isinstance(node.op, Unary) or not node.op.is_table(node.input.number):
+    if not isinstance(node.op, Unary) or node.output.number.is_real:
         return None
-    if not (found := edit.private_maker(node.input, Unary)):  # type: ignore[type-abstract]
+    run = [node]
+    while len(run) == 1 or run[0].input.number.is_real:
+        found = edit.private_maker(run[0].input, Unary)  # type: ignore[type-abstract]
+        if not found or not found[1].folds([found[0].input.type]):
+            return None
+        run.insert(0, found[0])
+    if not run[0].input.number.is_byte:
         return None
-    first, function = found
-    if not function.is_table(first.input.number):
-        return None
-    entries = entries_after(table_of(function, first.input.number), node.op, node.input)
-    edit.absorb(first)
-    return edit.add(Table(node.output.number, entries), first.input)
+    value = every_byte(run[0].input.number)
+    for step in run:
+        (value,) = outputs_of(step.op, [Value.constant(value.stored, step.input.number)])
+    for step in reversed(run[:-1]):
+        edit.absorb(step)
+    return edit.add(Table(value.number, tuple(map(int, value.stored))), run[0].input)

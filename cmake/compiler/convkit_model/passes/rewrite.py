@@ -19,6 +19,7 @@ class Editor(Builder):
         super().__init__()
         self.makers: dict[Value, Node] = {}
         self.positions: dict[Node, int] = {}  # Of the nodes that are still needed.
+        self.renamed: dict[Value, Value] = {}
         self.reads = Counter([*graph.results, *(v for node in graph.nodes for v in node.inputs)])
 
     def maker(self, value: Value, kind: type[Op]) -> tuple[Node, Op] | None:
@@ -36,6 +37,16 @@ class Editor(Builder):
         while self.reads[value] == 1 and (reshape := self.maker(value, Reshape)):
             value = reshape[0].input
         return self.maker(value, kind) if self.reads[value] == 1 else None
+
+    def current(self, value: Value) -> Value:
+        """What has taken the place of one of the old graph's values."""
+        return self.renamed.get(value, value)
+
+    def root(self, value: Value) -> Value:
+        """The value whose bytes it is, before any reshapes."""
+        while reshape := self.maker(value, Reshape):
+            value = reshape[0].input
+        return value
 
     def absorb(self, earlier: Node) -> None:
         """The nodes to come stand for that one's layers too, in the build's report."""
@@ -62,19 +73,20 @@ class Editor(Builder):
                 unread += maker.inputs
 
 
-Rule = Callable[[Node, Editor], Value | Sequence[Value] | None]
+Rule = Callable[[Node, Editor], Value | Sequence[Value | None] | None]
 
 
 def rewrite(rule: Rule) -> Callable[[Graph], Graph]:
     """A rule adds no node unless it gives a result. That needs the stored values of the node's
-    output, and is reshaped to its type."""
+    output, and is reshaped to its type. An output that nothing reads may get None."""
 
     @wraps(rule)
     def run(graph: Graph) -> Graph:
-        edit, renamed = Editor(graph), dict[Value, Value]()
+        edit = Editor(graph)
+        renamed = edit.renamed
 
         def current(values: Sequence[Value]) -> tuple[Value, ...]:
-            return tuple(renamed.get(value, value) for value in values)
+            return tuple(map(edit.current, values))
 
         for original in graph.nodes:
             node = replace(original, inputs=current(original.inputs))
@@ -85,12 +97,14 @@ def rewrite(rule: Rule) -> Callable[[Graph], Graph]:
                 continue
             results = [found] if isinstance(found, Value) else found
             for old, new in zip(node.outputs, results, strict=True):
-                renamed[old] = reshaped(edit, new, old.shape, old.number)
-                edit.reads[renamed[old]] += edit.reads[old]
+                if new:
+                    renamed[old] = reshaped(edit, new, old.shape, old.number)
+                    edit.reads[renamed[old]] += edit.reads[old]
             edit.release(node)
         if not renamed:
             return graph
         states = (state._replace(written=current([state.written])[0]) for state in graph.states)
-        return Graph(graph.inputs, current(graph.outputs), tuple(edit.positions), tuple(states))
+        nodes, outputs = tuple(edit.positions), current(graph.outputs)
+        return replace(graph, outputs=outputs, nodes=nodes, states=tuple(states))
 
     return run

@@ -24,10 +24,11 @@ struct weight_facts {
       : name(format), count(sizeof...(Values)), values{static_cast<wide>(facts)...} {}
 };
 
-// In a layer of T. Models have no floats but `float`, and packed integers are signed.
+// In a layer of T. Packed integers are signed.
 template <class T, int Bytes>
 using element = std::conditional_t<
-    std::is_same_v<T, float>, float,
+    number<T>::kind == meaning::real,
+    std::conditional_t<Bytes == 4, float, typename number<T>::weight>,
     std::conditional_t<Bytes == 1, std::int8_t,
                        std::conditional_t<Bytes == 2, std::int16_t, std::int32_t>>>;
 
@@ -86,7 +87,9 @@ struct lane_shape {
 
 template <class Lanes>
 constexpr weight_facts with_lanes(const char* name, int width) {
-  return weight_facts(name, width, sizeof(typename Lanes::weight), Lanes::encode(-1));
+  constexpr std::int8_t minus_one = -1;
+  return weight_facts(name, width, sizeof(typename Lanes::weight),
+                      value_of(Lanes::encode(minus_one)));
 }
 
 template <class Lanes, int Width>

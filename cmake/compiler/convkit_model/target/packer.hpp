@@ -79,7 +79,7 @@ struct job {
 };
 
 // Reads the weights, and then the biases.
-template <class T, auto Order>
+template <class T, class Out, auto Order>
 status pack_as(const job& given, const plan& p, std::FILE* from, bool is_big_endian,
                const buffer& to) {
   using traits = number<T>;
@@ -90,7 +90,7 @@ status pack_as(const job& given, const plan& p, std::FILE* from, bool is_big_end
   const bias_span<T> biases = given.bias_bytes == sizeof(typename traits::bias)
                                   ? bias_span<T>(bias.as<typename traits::bias>())
                                   : bias_span<T>(bias.as<typename traits::other_bias>());
-  packer<T, T, typename traits::weight> source(
+  packer<T, Out, typename traits::weight> source(
       p.layer, weights.as<typename traits::weight>().data(), biases, access::fields(given.scales));
   status result = first_refusal(p.verdict(), source.survey());
   if (result.ok()) result = pack_into<sum>(order, source, p, {to.data(), p.facts.needs.packed});

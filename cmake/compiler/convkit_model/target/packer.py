@@ -22,10 +22,10 @@ def source(machine: Machine, chosen: Chosen) -> str:
         return f"{purpose}{len(arrays) - 1}"
 
     def job(node: Node, conv: Convolution, plan: Plan) -> str:
-        number = cpp.type_of(node.input.dtype)
+        number, result = conv.library_types(node.input.number)
         arguments = ", ".join([number, *map(str, plan.format_facts)])
         fields = (
-            f"pack_as<{number}, {plan.weight_format}<{arguments}>>",
+            f"pack_as<{number}, {result}, {plan.weight_format}<{arguments}>>",
             conv.layer(node),
             conv.quantization(node, constant),
             str(conv.stored_bias().itemsize),

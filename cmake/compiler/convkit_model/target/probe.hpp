@@ -5,6 +5,7 @@
 #include <convkit/front/band_plan.hpp>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "formats.hpp"
 
@@ -55,7 +56,7 @@ constexpr report machine_report() {
   const int profile = 0;
 #endif
   report r("machine");
-  r.field("", alignment, machine::small_code, machine::l1_bytes,
+  r.field("", alignment, machine::small_code, machine::l1_bytes, machine::weights_may_grow,
           __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__, profile);
   return r.finished();
 }
@@ -82,10 +83,10 @@ struct limits {
   }
 };
 
-template <class T, class Policy>
+template <class T, class Policy, class Out>
 constexpr report plan_report(int key, plan p, limits given) {
   p.facts.needs.takes_zero_points = fixed_takes_zero_points<T>;
-  const weight_facts weights = chosen_facts(typename all_algorithms<T, Policy, T>::type{}, p);
+  const weight_facts weights = chosen_facts(typename all_algorithms<T, Policy, Out>::type{}, p);
 
   report r("plan");
   r.field("", key);
@@ -110,6 +111,10 @@ constexpr bool has_grown(const plan& p) {
   return *start == 0;
 }
 
+// Of a layer whose weights are narrow where memory is scarce, and elsewhere floats.
+template <class Narrow>
+using real_or = std::conditional_t<machine::weights_may_grow, float, Narrow>;
+
 template <std::size_t Count>
 struct reports {
   report all[Count];
@@ -118,7 +123,7 @@ struct reports {
 // The plan within each budget for the workspace that makes a difference. With `WeighsFlash`, each
 // is followed by the quickest of any size, and then by ever smaller ones, down to plain weights.
 template <class Planner, class T, bool WeighsFlash, class Policy = convkit::automatic,
-          std::size_t Budgets>
+          class Out = T, std::size_t Budgets>
 constexpr auto plan_reports(int key, const convkit::layer& layer, const wide (&budgets)[Budgets],
                             bool lacks_extras = false) {
   constexpr std::size_t each = WeighsFlash ? 7 : 1;
@@ -129,10 +134,10 @@ constexpr auto plan_reports(int key, const convkit::layer& layer, const wide (&b
     most_workspace = 0;
     limits given{budgets[i], -1, lacks_extras};
     for (std::size_t n = 0;; ++n) {
-      const plan p = Planner::template make<T, Policy, T>(access::fields(layer),
-                                                          access::fields(given.options()));
+      const plan p = Planner::template make<T, Policy, Out>(access::fields(layer),
+                                                            access::fields(given.options()));
       // Where there are too many, the smallest stays.
-      found.all[i * each + lesser(n, each - 1)] = plan_report<T, Policy>(key, p, given);
+      found.all[i * each + lesser(n, each - 1)] = plan_report<T, Policy, Out>(key, p, given);
       most_workspace = greater(most_workspace, static_cast<wide>(p.facts.needs.workspace));
       const bool may_grow = n == 0 && !machine::weights_may_grow;
       if (!WeighsFlash || !(may_grow || has_grown(p))) break;

@@ -48,6 +48,7 @@ class Machine(NamedTuple):
     alignment: int
     small_code: int
     l1_bytes: int
+    weights_may_grow: int
     is_big_endian: int
     arm_profile: int  # The value of __ARM_ARCH_PROFILE, or 0.
 
@@ -87,9 +88,15 @@ class Probe:
 
     def ask(self, node: Node, conv: Convolution, in_bands: bool) -> None:
         planner = "band_planner" if in_bands else "whole_planner"
-        arguments = f"{planner}, {cpp.type_of(node.input.dtype)}, {cpp.boolean(self.limits_flash)}"
-        is_lean = cpp.boolean(conv.lacks_extras)
-        question = f"plan_reports<{arguments}>(KEY, {conv.layer(node)}, budgets, {is_lean})"
+        source = node.input.number
+        wide, narrow = conv.for_library(False), conv.for_library(True)
+        layer, types = wide.layer(node), narrow.library_types(source)
+        if conv.has_narrow_weights:
+            layer = f"machine::weights_may_grow ? {layer} : {narrow.layer(node)}"
+            types = f"real_or<{types[0]}>", f"real_or<{types[1]}>"
+        flash, is_lean = cpp.boolean(self.limits_flash), cpp.boolean(conv.lacks_extras(source))
+        arguments = f"{planner}, {types[0]}, {flash}, convkit::automatic, {types[1]}"
+        question = f"plan_reports<{arguments}>(KEY, {layer}, budgets, {is_lean})"
         self.questions.setdefault(question, []).append((node, in_bands))
 
     def source(self) -> str:

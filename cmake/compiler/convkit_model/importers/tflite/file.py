@@ -4,7 +4,7 @@ import inspect
 import math
 import traceback
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import tflite as schema
@@ -13,6 +13,7 @@ from flatbuffers.number_types import Int32Flags, SOffsetTFlags, VOffsetTFlags
 from ...errors import plain, require
 from ...ir import Array, Number, Origin, Shape, Type
 from ...ir.types import MAX_ELEMENTS
+from .storage import DAMAGED, Level, densified, from_nibbles
 
 # How many fields of each table are accounted for: each is honoured, is refused, or cannot change a
 # result. A file that sets a later one is refused, whichever schema wrote it or reads it.
@@ -24,11 +25,15 @@ KNOWN_FIELDS = {
     "Buffer": 3,
     "Operator": 14,
     "OperatorCode": 4,
+    "SignatureDef": 5,
+    "TensorMap": 2,
+    "SparsityParameters": 3,
+    "DimensionMetadata": 6,
 }
 EXTERNAL_BUFFER = 10  # A field of Tensor.
 BUILTIN_CODE = 3  # A field of OperatorCode.
-NUMPY_TYPES = {"float16", "float32", "int8", "uint8", "int16", "int32", "int64"}
-DAMAGED = "the file is truncated or damaged"
+NUMPY_TYPES = {"float16", "float32", "int8", "uint8", "int16", "int32", "int64", "bool"}
+Item = TypeVar("Item")
 
 
 @dataclass(eq=False)
@@ -56,14 +61,28 @@ class Operator:
     outputs: list[Tensor]
     options: list[Options]
     obstacles: list[str]
+    custom_options: bytes = b""
+
+
+@dataclass(eq=False)
+class Subgraph:
+    inputs: list[Tensor]
+    outputs: list[Tensor]
+    operators: list[Operator]
+
+
+@dataclass
+class Signature:
+    name: str
+    graph: Subgraph
+    inputs: dict[str, Tensor]
+    outputs: dict[str, Tensor]
 
 
 @dataclass
 class File:
-    inputs: list[Tensor]
-    outputs: list[Tensor]
-    operators: list[Operator]
-    other_graphs: list[list[str]]  # The kinds of their operators.
+    graphs: list[Subgraph]
+    signatures: list[Signature]
     obstacles: list[str]
 
 
@@ -74,6 +93,7 @@ def names_of(enumeration: Any) -> dict[int, str]:
 KINDS = names_of(schema.BuiltinOperator)
 OPTION_TABLES = names_of(schema.BuiltinOptions)
 TYPES = names_of(schema.TensorType)
+INDEX_VECTORS = {1: schema.Int32Vector, 2: schema.Uint16Vector, 3: schema.Uint8Vector}
 
 
 def numbers(vector: Any) -> tuple[Any, ...]:
@@ -88,6 +108,14 @@ def text(raw: bytes | None) -> str:
 def checked(index: int, count: int) -> int:
     require(0 <= index < count, DAMAGED)
     return index
+
+
+def picked(items: list[Item], index: int) -> Item:
+    return items[checked(index, len(items))]
+
+
+def each(table: Any, vector: str) -> list[Any]:
+    return [getattr(table, vector)(i) for i in range(getattr(table, f"{vector}Length")())]
 
 
 def slot(field: int) -> int:
@@ -117,13 +145,52 @@ def later_fields(*readers: Any) -> list[str]:
 
 def read_number(source: Any) -> Number:
     dtype, scaling = TYPES.get(source.Type(), "unknown").lower(), source.Quantization()
-    if scaling is None or "float" in dtype:
+    dtype = "int8" if dtype == "int4" else dtype
+    if scaling is None or "int" not in dtype:
         return Number(dtype)
     scales, points = numbers(scaling.ScaleAsNumpy()), numbers(scaling.ZeroPointAsNumpy())
     if scales and len(set(points)) < 2:
         points = points[:1] or (0,)
     number = Number(dtype, scales, points)
     return replace(number, axis=scaling.QuantizedDimension()) if number.varies else number
+
+
+def read_level(source: Any) -> Level:
+    def indices(table: Any, kind: int) -> Array:
+        require(table and kind in INDEX_VECTORS, DAMAGED)
+        reader = INDEX_VECTORS[kind]()
+        reader.Init(table.Bytes, table.Pos)
+        return np.array(numbers(reader.ValuesAsNumpy()), np.int64)
+
+    if source.Format() == schema.DimensionType.DENSE:
+        return Level(source.DenseSize())
+    require(source.Format() == schema.DimensionType.SPARSE_CSR, DAMAGED)
+    segments = indices(source.ArraySegments(), source.ArraySegmentsType())
+    return Level(0, segments, indices(source.ArrayIndices(), source.ArrayIndicesType()))
+
+
+def read_values(source: Any, data: bytes, name: str, given: Type, levels: list[Any]) -> Array:
+    """Nibbles become bytes, and a sparse tensor dense."""
+    dtype, sparsity = given.number.dtype, source.Sparsity()
+    is_narrow, wrong_size = (
+        source.Type() == schema.TensorType.INT4,
+        f"the file is damaged: {name} has the wrong size",
+    )
+
+    def stored(count: int) -> Array:
+        require(
+            len(data) == (-(-count // 2) if is_narrow else count * given.number.bytes), wrong_size
+        )
+        if is_narrow:
+            return from_nibbles(data)[:count]
+        if dtype == "bool":
+            return np.asarray(np.frombuffer(data, np.uint8) != 0)
+        return np.frombuffer(data, np.dtype(dtype).newbyteorder("<")).astype(dtype, copy=False)
+
+    if not sparsity:
+        return stored(given.size).reshape(given.shape)
+    order, blocked = numbers(sparsity.TraversalOrderAsNumpy()), numbers(sparsity.BlockMapAsNumpy())
+    return densified(stored, given.shape, order, blocked, [*map(read_level, levels)])
 
 
 def read_tensor(content: bytes, model: Any, source: Any, is_compressed: bool) -> Tensor:
@@ -135,25 +202,28 @@ def read_tensor(content: bytes, model: Any, source: Any, is_compressed: bool) ->
         data = content[buffer.Offset() : buffer.Offset() + buffer.Size()]
         require(len(data) == buffer.Size(), DAMAGED)
     require(min(shape, default=0) >= 0 and len(shape) <= 16, DAMAGED)
-    scaling = source.Quantization()
+    scaling, sparsity = source.Quantization(), source.Sparsity()
+    levels = each(sparsity, "DimMetadata") if sparsity else []
+    is_packed = sparsity or source.Type() == schema.TensorType.INT4
     features = {
         "has over 2^28 - 1 elements": math.prod(filter(None, shape)) > MAX_ELEMENTS,
         "is compressed": is_compressed
         and number.dtype in NUMPY_TYPES
+        and not is_packed
         and 0 < len(data) < Type(number, shape).bytes,
-        "is sparse": source.Sparsity(),
+        "is int4, but not a constant": is_packed and not data and not sparsity,
+        "is sparse, but does not say how": sparsity and not levels,
+        "is sparse, and has a zero point": sparsity and any(number.zero_points),
         "has its values in another file": EXTERNAL_BUFFER in set_fields(source._tab),
         "has custom or blockwise quantisation": scaling and scaling.DetailsType(),
-        "is a variable": source.IsVariable() and data,
-        f"is {number.dtype}, which is not supported": number.dtype not in NUMPY_TYPES,
+        f"is {number.dtype}, which is not supported": number.dtype
+        not in {*NUMPY_TYPES, "resource"},
     }
     obstacles = [cause for cause, is_used in features.items() if is_used]
-    obstacles += later_fields(source, scaling, buffer) if not obstacles else []
+    obstacles += later_fields(source, scaling, buffer, sparsity, *levels) if not obstacles else []
     tensor = Tensor(name, Type(number, shape), open_axes, source.IsVariable(), obstacles)
-    if not tensor.obstacles and (data or tensor.type.size == 0):
-        require(len(data) == tensor.type.bytes, f"the file is damaged: {name} has the wrong size")
-        stored = np.frombuffer(data, np.dtype(number.dtype).newbyteorder("<"))
-        tensor.data = stored.astype(number.dtype, copy=False).reshape(shape)
+    if not obstacles and number.dtype != "resource" and (data or levels or tensor.type.size == 0):
+        tensor.data = read_values(source, data, name, tensor.type, levels)
     return tensor
 
 
@@ -180,50 +250,53 @@ def read_kind(code: Any) -> str:
     return f"CUSTOM {text(code.CustomCode())}" if kind == "CUSTOM" else kind
 
 
+def read_operator(model: Any, source: Any, index: int, tensors: list[Tensor]) -> Operator:
+    code = model.OperatorCodes(checked(source.OpcodeIndex(), model.OperatorCodesLength()))
+    inputs = [None if i < 0 else picked(tensors, i) for i in numbers(source.InputsAsNumpy())]
+    kind, outputs = read_kind(code), [picked(tensors, i) for i in numbers(source.OutputsAsNumpy())]
+    origin = Origin(((index, kind),), outputs[0].name if outputs else "")
+    custom = bytes(numbers(source.CustomOptionsAsNumpy()))
+    obstacles = later_fields(source, code)
+    return Operator(kind, origin, inputs, outputs, read_options(source), obstacles, custom)
+
+
 def read_model(content: bytes) -> File:
     model = schema.Model.GetRootAs(content)
     require(model.SubgraphsLength() > 0, "the model has no graph")
     require(model.Version() == 3, f"its schema has version {model.Version()}, and not 3")
-    graph, *others = (model.Subgraphs(i) for i in range(model.SubgraphsLength()))
-    metadata = [model.Metadata(i).Name() for i in range(model.MetadataLength())]
-    is_compressed = b"COMPRESSION_METADATA" in metadata
-    tensors = [
-        read_tensor(content, model, graph.Tensors(i), is_compressed)
-        for i in range(graph.TensorsLength())
-    ]
-
-    def listed(indices: Any) -> list[Tensor]:
-        return [tensors[checked(i, len(tensors))] for i in numbers(indices)]
-
-    def code_of(source: Any) -> Any:
-        return model.OperatorCodes(checked(source.OpcodeIndex(), model.OperatorCodesLength()))
-
-    def read_operator(index: int, source: Any) -> Operator:
-        inputs = [
-            None if i < 0 else tensors[checked(i, len(tensors))]
-            for i in numbers(source.InputsAsNumpy())
+    is_compressed = b"COMPRESSION_METADATA" in (entry.Name() for entry in each(model, "Metadata"))
+    graphs, tensors, tables = list[Subgraph](), list[list[Tensor]](), [model]
+    for graph in each(model, "Subgraphs"):
+        own = [read_tensor(content, model, t, is_compressed) for t in each(graph, "Tensors")]
+        inputs, outputs = (
+            [picked(own, i) for i in numbers(indices)]
+            for indices in (graph.InputsAsNumpy(), graph.OutputsAsNumpy())
+        )
+        operators = [
+            read_operator(model, op, i, own) for i, op in enumerate(each(graph, "Operators"))
         ]
-        kind, outputs = read_kind(code_of(source)), listed(source.OutputsAsNumpy())
-        origin = Origin(((index, kind),), outputs[0].name if outputs else "")
-        return Operator(
-            kind,
-            origin,
-            inputs,
-            outputs,
-            read_options(source),
-            later_fields(source, code_of(source)),
+        graphs.append(Subgraph(inputs, outputs, operators))
+        tensors.append(own)
+        tables.append(graph)
+
+    def read_signature(source: Any) -> Signature:
+        own, ends = (
+            picked(tensors, source.SubgraphIndex()),
+            (each(source, "Inputs"), each(source, "Outputs")),
+        )
+        tables.extend([source, *ends[0], *ends[1]])
+        inputs, outputs = (
+            {text(e.Name()): picked(own, e.TensorIndex()) for e in end} for end in ends
+        )
+        return Signature(
+            text(source.SignatureKey()), graphs[source.SubgraphIndex()], inputs, outputs
         )
 
-    obstacles = [f"it {cause}" for cause in later_fields(model, graph)]
+    signatures = [*map(read_signature, each(model, "SignatureDefs"))]
+    obstacles = [f"it {cause}" for cause in later_fields(*tables)]
     if is_compressed:
         obstacles.append("compressed weights are not supported")
-    return File(
-        listed(graph.InputsAsNumpy()),
-        listed(graph.OutputsAsNumpy()),
-        [read_operator(i, graph.Operators(i)) for i in range(graph.OperatorsLength())],
-        [[read_kind(code_of(g.Operators(i))) for i in range(g.OperatorsLength())] for g in others],
-        obstacles,
-    )
+    return File(graphs, signatures, obstacles)
 
 
 def read(content: bytes) -> File:

@@ -2,14 +2,20 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from ...errors import refuse, require
-from ...ir import Bounds, Builder, Number, Operator, Value
-from ...ir.types import RUNNABLE
+from ...ir import Bounds, Number, Operator, Value
+from ...ir.types import QUANTISED
 from ...numerics.fixed_point import stored_bounds
 from ...ops.moves import reshaped
+from ...ops.unary import Clamp
 from . import file
+
+if TYPE_CHECKING:
+    from .model import Importer
 
 FUSED_CLAMPS = {1: (0, math.inf), 2: (-1, 1), 3: (0, 6)}
 
@@ -33,10 +39,11 @@ class Layer:
         source: file.Operator,
         inputs: list[Value | None],
         options: dict[str, Any],
-        builder: Builder,
+        importer: "Importer",
     ) -> None:
         self.kind, self.inputs, self.outputs = source.kind, inputs, source.outputs
-        self.options, self.builder = options, builder
+        self.options, self.custom_options = options, source.custom_options
+        self.importer, self.builder, self.shared = importer, importer.builder, importer.shared
         self.moved_inputs: list[Value] = []
         self.unread = {index for index, value in enumerate(inputs) if value}
 
@@ -75,6 +82,35 @@ class Layer:
             self.builder, value, number=Number(wanted.dtype) if wanted.varies else wanted
         )
 
+    def converted(self, index: int) -> Value:
+        """The same, but one that has another scale first takes the output's."""
+        value, wanted = self.unchecked(index), self.outputs[0].type.number
+        if value.dtype == wanted.dtype in QUANTISED and not is_copyable(value.number, wanted):
+            if value.number.is_quantised and wanted.is_quantised:
+                return self.add(Clamp(self.number), self.input(index))
+        return self.moved(index)
+
+    def plain(self, index: int) -> Value:
+        """One whose stored values are what they stand for."""
+        value = self.unchecked(index)
+        require(not value.number.is_quantised, "must have no scale here", value.name)
+        return value
+
+    def weights(self, index: int, rank: int, axis: int = 0) -> Value:
+        """In the narrow form that they were widened from, if a layer can keep that. `axis` is
+        that of the filters."""
+        given = self.constant(index)
+        require(len(given.shape) == rank, f"must have {rank} axes", given.name)
+        require(given.size > 0, "it has no weights")
+        narrow = self.shared.narrow.get(given, given)
+        number = narrow.number
+        is_symmetric = not any(number.zero_points) and (not number.varies or number.axis == axis)
+        return (
+            narrow
+            if narrow.dtype == "float16" or (narrow.dtype == "int8" and is_symmetric)
+            else given
+        )
+
     def constant(self, index: int) -> Value:
         value = self.unchecked(index)
         require(value.is_constant, "must be a constant", value.name)
@@ -106,8 +142,13 @@ class Layer:
 
 
 def require_computable(number: Number, tensor: str) -> None:
-    require(number.dtype in RUNNABLE, f"is {number.dtype}, which is not supported", tensor)
+    is_known = number.is_real or number.dtype in QUANTISED
+    require(is_known, f"is {number.dtype}, which this operator does not compute with", tensor)
     number.require_one_scale(tensor)
+
+
+def scalar(stored: float, number: Number) -> Value:
+    return Value.constant(np.array(stored), number)
 
 
 def axis_of(axis: int, rank: int) -> int:

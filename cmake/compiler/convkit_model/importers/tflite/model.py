@@ -3,17 +3,19 @@
 It goes on past an operator that is refused, with the types that the file states for its outputs.
 """
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ...errors import Obstacle, Obstacles, Refusal, refuse, require
-from ...ir import Builder, Graph, Value
-from ...ir.types import RUNNABLE
+from ...ir import Builder, Graph, State, Value
+from ...ir.types import QUANTISED
 from ...ops.moves import reshaped
-from .file import File, Operator, Tensor, unknown_fields
+from .file import File, Operator, Subgraph, Tensor, unknown_fields
 from .layer import Layer
 from .table import TABLE, Entry
+from .variables import Variables
 
 
 def tensor_obstacles(tensors: list[Tensor], takes_short_zero_points: bool = True) -> list[Obstacle]:
@@ -66,47 +68,61 @@ def require_scales_moved_too(sources: list[Value], output: Value) -> None:
         require(np.isin(output.reals, reals).all(), cause)
 
 
+@dataclass
+class Shared:
+    """What the importers of a file's graphs have in common."""
+
+    file: File
+    variables: Variables
+    obstacles: Obstacles = field(default_factory=Obstacles)
+    states: list[State] = field(default_factory=list)
+    narrow: dict[Value, Value] = field(default_factory=dict)  # What constants were widened from.
+    owned: set[Tensor] = field(default_factory=set)  # The variable tensors that a layer has.
+
+    def graph(self, index: int) -> Subgraph:
+        require(0 <= index < len(self.file.graphs), "it names a graph that the file lacks")
+        return self.file.graphs[index]
+
+
 class Importer:
-    def __init__(self, file: File) -> None:
-        self.file, self.builder, self.obstacles = file, Builder(), Obstacles()
+    """Of one of the file's graphs. That of a loop or of a first call has a caller."""
+
+    def __init__(self, shared: Shared, graph: Subgraph, caller: "Importer | None" = None) -> None:
+        self.shared, self.source, self.caller = shared, graph, caller
+        self.builder, self.obstacles = Builder(), shared.obstacles
         # None where a refusal has left too little known to judge a tensor's readers.
         self.values: dict[Tensor, Value | None] = {}
-        self.computed = set(file.inputs)  # Those that no folding would make constants.
+        self.computed = set(graph.inputs)  # Those that no folding would make constants.
 
-    def graph(self) -> Graph:
-        file = self.file
-        self.obstacles.found += [*map(Obstacle, file.obstacles), *tensor_obstacles(file.inputs)]
-        with self.obstacles.noted():
-            require(file.inputs and file.outputs, "the model needs an input and an output")
-        self.note_other_graphs()
-        for tensor in file.inputs:
-            with self.obstacles.noted():
-                self.add_input(tensor)
-        for op in file.operators:
-            with self.obstacles.noted(str(op.origin)):
+    def results(self) -> list[Value | None]:
+        """Imports the operators. The inputs have their values."""
+        for op in self.source.operators:
+            within = f" in {self.caller.builder.origin}" if self.caller else ""
+            with self.obstacles.noted(f"{op.origin}{within}"):
                 self.add_operator(op)
             self.stand_in_for(op)
-        outputs = []
-        for tensor in file.outputs:
+        outputs: list[Value | None] = []
+        for tensor in self.source.outputs:
+            outputs.append(None)
             with self.obstacles.noted():
-                if value := self.value_of(tensor, "is an output that nothing computes"):
-                    value.type.require_runnable(tensor.name)
-                    outputs.append(value)
-        self.obstacles.refuse_any()
-        inputs = filter(None, (self.values[tensor] for tensor in file.inputs))
-        return Graph(tuple(inputs), tuple(outputs), tuple(self.builder.nodes))
+                outputs[-1] = self.value_of(tensor, "is an output that nothing computes")
+        return outputs
 
-    def note_other_graphs(self) -> None:
-        if self.file.other_graphs:
-            self.obstacles.found.append(
-                Obstacle("the model has several graphs: convert one signature at a time")
-            )
-        for index, kinds in enumerate(self.file.other_graphs, 1):
-            lacking = (kind for kind in kinds if kind not in TABLE)
-            self.obstacles.found += [
-                Obstacle(f"convkit lacks the operator {kind}", layer=f"graph {index}")
-                for kind in lacking
-            ]
+    def call(self, graph: Subgraph, inputs: list[Value]) -> Graph:
+        """Another of the file's graphs, on some values."""
+        require(not self.caller, "it cannot run within a loop or a first call")
+        require(len(graph.inputs) == len(inputs), "a graph that it calls has other inputs")
+        inner = Importer(self.shared, graph, self)
+        inner.values.update(zip(graph.inputs, inputs, strict=True))
+        inner.computed = {
+            t for t, value in zip(graph.inputs, inputs, strict=True) if not value.is_constant
+        }
+        known = len(self.obstacles.found)
+        outputs = tuple(filter(None, inner.results()))
+        if len(self.obstacles.found) > known:
+            raise Refusal()
+        sources = tuple(value for value in inputs if not value.is_constant)
+        return Graph(sources, outputs, tuple(inner.builder.nodes))
 
     def add_input(self, tensor: Tensor) -> None:
         require(tensor not in self.values, "is an input twice", tensor.name)
@@ -122,27 +138,49 @@ class Importer:
     def value_of(self, tensor: Tensor, lack: str) -> Value | None:
         if tensor in self.values:
             return self.values[tensor]
-        causes = [*tensor.obstacles, "is a variable" if tensor.is_variable else lack]
+        cause = "is a variable, which only a recurrent layer may have"
+        require(not tensor.is_variable, cause, tensor.name)
+        causes = [*tensor.obstacles, lack]
         require(tensor.data is not None, causes[0], tensor.name)
         number = tensor.type.number
-        if number.is_quantised and number.dtype in RUNNABLE and not number.varies:
+        if number.is_quantised and number.dtype in QUANTISED and not number.varies:
             number.require_one_scale(tensor.name)
         return Value(tensor.name, tensor.type, tensor.data)
+
+    def initial_value(self, tensor: Tensor) -> Value:
+        """Of a variable tensor, which becomes the reader's own."""
+        is_own = tensor.is_variable and tensor not in self.shared.owned and not self.caller
+        require(is_own, "must be a variable that no other layer has, outside any loop", tensor.name)
+        self.shared.owned.add(tensor)
+        tensor.type.require_runnable(tensor.name)
+        number, shape = tensor.type.number, tensor.type.shape
+        data = np.full(shape, number.zero_point) if tensor.data is None else tensor.data
+        return Value.constant(data, number, tensor.name)
+
+    def operand(self, tensor: Tensor | None, is_variable: bool) -> Value | None:
+        if not tensor:
+            return None
+        lack = "is read before it has a value"
+        return self.initial_value(tensor) if is_variable else self.value_of(tensor, lack)
 
     def add_operator(self, op: Operator) -> None:
         entry = TABLE.get(op.kind)
         options = checked_options(op, entry)
         assert entry
-        require(op.outputs, "it has no output")
+        require(op.outputs or op.kind in ("CALL_ONCE", "ASSIGN_VARIABLE"), "it has no output")
         require(self.values.keys().isdisjoint(op.outputs), "its output is written twice")
-        inputs = [
-            self.value_of(tensor, "is read before it has a value") if tensor else None
-            for tensor in op.inputs
-        ]
+        inputs = [self.operand(tensor, i in entry.variables) for i, tensor in enumerate(op.inputs)]
         if any(tensor and not value for tensor, value in zip(op.inputs, inputs, strict=True)):
             return
-        self.builder.origin, self.builder.name = op.origin, op.outputs[0].name
-        layer = Layer(op, inputs, options, self.builder)
+        for subject in filter(None, inputs[entry.subject : entry.subject + 1]):
+            is_taken = subject.is_constant or subject.dtype in entry.types or not entry.types
+            require(is_taken, f"is {subject.dtype}, which {op.kind} does not take", subject.name)
+        self.builder.origin, self.builder.name = op.origin, op.origin.name
+        if self.caller:
+            self.builder.origin = op.origin._replace(
+                layers=((self.caller.builder.origin.layers[0][0], op.kind),)
+            )
+        layer = Layer(op, inputs, options, self)
         found = entry.function(layer)
         results = [found] if isinstance(found, Value) else found
         require(not layer.unread, "it has more inputs than convkit knows of")
@@ -157,6 +195,7 @@ class Importer:
     def stand_in_for(self, op: Operator) -> None:
         """Gives each output that is still missing the type that the file states, if that is sure."""
         is_computed = op.kind != "SHAPE" and not self.computed.isdisjoint(op.inputs)
+        is_computed |= op.kind == "READ_VARIABLE"
         self.computed.update(op.outputs if is_computed else [])
         for tensor in op.outputs:
             is_sure = tensor.type.shape and tensor.type.size and set(tensor.open_axes) <= {0}
@@ -166,3 +205,40 @@ class Importer:
                 else None
             )
             self.values.setdefault(tensor, stand_in)
+
+
+def indices_of(named: dict[str, Tensor], ends: list[Tensor]) -> tuple[tuple[str, int], ...]:
+    for name, tensor in named.items():
+        require(tensor in ends, f"its signature's {name} is not one of its inputs or outputs")
+    return tuple((name, ends.index(tensor)) for name, tensor in named.items())
+
+
+def graph_of(file: File) -> Graph:
+    signature = file.signatures[0] if file.signatures else None
+    main = signature.graph if signature else file.graphs[0]
+    shared = Shared(file, Variables(main))
+    importer, obstacles = Importer(shared, main), shared.obstacles
+    obstacles.found += [*map(Obstacle, file.obstacles), *tensor_obstacles(main.inputs)]
+    with obstacles.noted():
+        names = ", ".join(one.name for one in file.signatures)
+        require(
+            len(file.signatures) < 2, f"it has several signatures ({names}): convert one at a time"
+        )
+    with obstacles.noted():
+        require(main.inputs and main.outputs, "the model needs an input and an output")
+    for tensor in main.inputs:
+        with obstacles.noted():
+            importer.add_input(tensor)
+    outputs = tuple(filter(None, importer.results()))
+    for value in outputs:
+        with obstacles.noted():
+            value.type.require_runnable(value.name)
+    obstacles.refuse_any()
+    return Graph(
+        tuple(filter(None, (importer.values[tensor] for tensor in main.inputs))),
+        outputs,
+        tuple(importer.builder.nodes),
+        (*shared.states, *shared.variables.states()),
+        indices_of(signature.inputs, main.inputs) if signature else (),
+        indices_of(signature.outputs, main.outputs) if signature else (),
+    )

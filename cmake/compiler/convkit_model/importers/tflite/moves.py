@@ -1,24 +1,102 @@
 """The operators that copy."""
 
 import math
+from itertools import accumulate, pairwise
+
+import numpy as np
 
 from ...errors import require
 from ...ir import Margins, Number, Shape, Value, View
-from ...numerics.fixed_point import quantised
-from ...ops.moves import Copy
+from ...numerics.fixed_point import nearest, quantised, single
+from ...ops.chain import broadcast_shape
+from ...ops.common import nhwc
+from ...ops.moves import Copy, gathered, sliced, transposed
+from ...ops.unary import Table, every_byte
 from .layer import Layer, axis_of, is_copyable
 from .shapes import with_new_axis
-from .table import imports
+from .table import moves
 
 
-@imports("TRANSPOSE", takes_short_zero_points=True)
+@moves("TRANSPOSE")
 def transpose(layer: Layer) -> Value:
     source = layer.moved(0)
     order = [axis_of(axis, len(source.shape)) for axis in layer.integers(1)]
-    return layer.add(Copy.gathering(View.dense(source.shape).transposed(order)), source)
+    return transposed(layer.builder, source, order)
 
 
-@imports("TILE", takes_short_zero_points=True)
+@moves("REVERSE_V2")
+def reverse(layer: Layer) -> Value:
+    source = layer.moved(0)
+    axes = {axis_of(axis, len(source.shape)) for axis in layer.integers(1)}
+    picked = [range(size)[:: -1 if i in axes else 1] for i, size in enumerate(source.shape)]
+    return gathered(layer.builder, source, View.dense(source.shape).picked(picked))
+
+
+@moves("BROADCAST_TO")
+def broadcast_to(layer: Layer) -> Value:
+    source, shape = layer.moved(0), tuple(layer.integers(1))
+    suits = min(shape, default=1) > 0 and broadcast_shape(source.shape, shape) == shape
+    require(suits and len(shape) <= 16, "its new shape does not suit its input")
+    return gathered(layer.builder, source, View.dense(source.shape).broadcast(shape))
+
+
+@moves("DEPTH_TO_SPACE", "SPACE_TO_DEPTH", fields=1)
+def depth_and_space(layer: Layer) -> Value:
+    source, n = layer.moved(0), layer.option("BlockSize")
+    batch, height, width, channels = nhwc(source.type)
+    require(n > 0, "its blocks do not suit its input")
+    if layer.kind == "DEPTH_TO_SPACE":
+        split = batch, height, width, n, n, channels // n**2
+        shape = batch, height * n, width * n, channels // n**2
+    else:
+        split = batch, height // n, n, width // n, n, channels
+        shape = batch, height // n, width // n, channels * n**2
+    require(math.prod(split) == source.size, "its blocks do not suit its input")
+    return gathered(layer.builder, source, View.dense(split).transposed((0, 1, 3, 2, 4, 5)), shape)
+
+
+def parts_of(layer: Layer, source: Value, axis: int, sizes: list[int]) -> list[Value]:
+    suits = min(sizes) >= 0 and sum(sizes) == source.shape[axis]
+    require(suits and len(sizes) == len(layer.outputs), "its parts do not add up to its input")
+    ends = pairwise([0, *accumulate(sizes)])
+    return [
+        sliced(layer.builder, source, axis, range(first, last))
+        if first < last
+        else Value.constant(
+            np.empty([*source.shape[:axis], 0, *source.shape[axis + 1 :]]), source.number
+        )
+        for first, last in ends
+    ]
+
+
+@moves("SPLIT", subject=1, fields=1)
+def split(layer: Layer) -> list[Value]:
+    source, count = layer.moved(1), len(layer.outputs)
+    require(layer.option("NumSplits") == count, "it miscounts its outputs")
+    axis = axis_of(layer.integers(0, 1)[0], len(source.shape))
+    return parts_of(layer, source, axis, [source.shape[axis] // count] * count)
+
+
+@moves("SPLIT_V", fields=1)
+def split_unevenly(layer: Layer) -> list[Value]:
+    source, sizes = layer.moved(0), layer.integers(1, len(layer.outputs))
+    require(layer.option("NumSplits") == len(sizes), "it miscounts its outputs")
+    axis = axis_of(layer.integers(2, 1)[0], len(source.shape))
+    if -1 in sizes:
+        sizes[sizes.index(-1)] = source.shape[axis] - sum(sizes) - 1
+    return parts_of(layer, source, axis, sizes)
+
+
+@moves("UNPACK", fields=2)
+def unpack(layer: Layer) -> list[Value]:
+    source, count = layer.moved(0), len(layer.outputs)
+    require(layer.option("Num") == count, "it miscounts its outputs")
+    axis = axis_of(layer.option("Axis"), len(source.shape))
+    shape = *source.shape[:axis], *source.shape[axis + 1 :]
+    return [layer.reshaped(part, shape) for part in parts_of(layer, source, axis, [1] * count)]
+
+
+@moves("TILE")
 def tile(layer: Layer) -> Value:
     source = layer.moved(0)
     pairs = list(zip(layer.integers(1, len(source.shape)), source.shape, strict=True))
@@ -28,7 +106,7 @@ def tile(layer: Layer) -> Value:
     return layer.add(Copy.gathering(repeated, [copies * size for copies, size in pairs]), source)
 
 
-@imports("STRIDED_SLICE", fields=6, takes_short_zero_points=True)
+@moves("STRIDED_SLICE", fields=6)
 def strided_slice(layer: Layer) -> Value:
     require(
         not layer.options.get("Offset"), "ends that count from the beginnings are not supported"
@@ -67,7 +145,7 @@ def strided_slice(layer: Layer) -> Value:
     return layer.add(Copy.gathering(view, [*shape, *map(len, left)]), source)
 
 
-@imports("SLICE", takes_short_zero_points=True)
+@moves("SLICE")
 def slice_(layer: Layer) -> Value:
     source = layer.moved(0)
     spans = zip(*(layer.integers(n, len(source.shape)) for n in (1, 2)), source.shape, strict=True)
@@ -82,14 +160,28 @@ def joined(layer: Layer, parts: list[Value]) -> Value:
     return layer.add(Copy.joining([part.shape for part in parts], axis), *parts)
 
 
-@imports("CONCATENATION", fields=2, takes_short_zero_points=True)
+def at_joined_scale(layer: Layer, index: int) -> Value:
+    """The interpreter rescales the bytes that it joins in float."""
+    given, wanted = layer.unchecked(index).number, layer.outputs[0].type.number
+    are_bytes = given.is_byte and given.dtype == wanted.dtype and wanted.is_quantised
+    if not are_bytes or not given.is_quantised or is_copyable(given, wanted):
+        return layer.converted(index)
+    source, number = layer.input(index), layer.number
+    with np.errstate(all="ignore"):
+        ratio = single(given.scale) * (single(1) / single(number.scale))
+        levels = every_byte(given).stored.astype(single) * ratio + single(-given.zero_point) * ratio
+    entries = np.clip(nearest(np.nan_to_num(levels)) + number.zero_point, *number.limits)
+    return layer.add(Table(number, tuple(entries.tolist())), source)
+
+
+@moves("CONCATENATION", fields=2)
 def concatenation(layer: Layer) -> Value:
     require(not layer.options.get("FusedActivationFunction"), "a fused activation is not supported")
     filled = [i for i in range(len(layer.inputs)) if layer.unchecked(i).size > 0]
-    return joined(layer, [layer.moved(i) for i in filled or [0]])
+    return joined(layer, [at_joined_scale(layer, i) for i in filled or [0]])
 
 
-@imports("PACK", fields=2, takes_short_zero_points=True)
+@moves("PACK", fields=2)
 def pack(layer: Layer) -> Value:
     axis, count = layer.options.get("Axis", 0), len(layer.inputs)
     require(layer.options.get("ValuesCount", count) == count > 0, "it miscounts its inputs")
@@ -109,17 +201,26 @@ def pad_value(layer: Layer, number: Number) -> float:
     value = layer.constant(2)
     require(value.size == 1, "must hold one value", value.name)
     if is_copyable(value.number, number):
-        return float(value.stored.item())
+        stored: float = value.stored.item()
+        return stored
     real = value.reals.item()
     require(layer.number.is_real or not math.isnan(real), "its pad value is not a number")
     return float(real if number.is_real else quantised(real, layer.number))
 
 
-@imports("PAD", "PADV2", takes_short_zero_points=True)
+@moves("PAD", "PADV2")
 def pad(layer: Layer) -> Value:
     source = layer.moved(0)
     margins = margins_of(layer, 1, len(source.shape))
-    return layer.add(Copy.padding(source.shape, margins, pad_value(layer, source.number)), source)
+    return layer.add(Copy.padded(source.shape, margins, pad_value(layer, source.number)), source)
+
+
+@moves("MIRROR_PAD", fields=1)
+def mirror_pad(layer: Layer) -> Value:
+    source, mode = layer.moved(0), layer.option("Mode")
+    require(mode in (0, 1) and source.size > 0, "its mode is neither REFLECT nor SYMMETRIC")
+    copy = Copy.mirrored(source.shape, margins_of(layer, 1, len(source.shape)), mode == 1)
+    return layer.add(copy, *[source] * len(copy.pieces))
 
 
 def blocks_and_margins(layer: Layer, source: Value) -> tuple[Shape, Margins]:
@@ -129,17 +230,17 @@ def blocks_and_margins(layer: Layer, source: Value) -> tuple[Shape, Margins]:
     return blocks, ((0, 0), *margins_of(layer, 2, len(blocks)), (0, 0))
 
 
-@imports("SPACE_TO_BATCH_ND", takes_short_zero_points=True)
+@moves("SPACE_TO_BATCH_ND")
 def space_to_batch(layer: Layer) -> Value:
     source = layer.moved(0)
     blocks, margins = blocks_and_margins(layer, source)
-    padded = layer.add(Copy.padding(source.shape, margins, source.number.zero_point), source)
+    padded = layer.add(Copy.padded(source.shape, margins, source.number.zero_point), source)
     divides = all(size % block == 0 for size, block in zip(padded.shape[1:], blocks, strict=False))
     require(divides, "its blocks do not suit its input")
     return layer.add(Copy.space_to_batch(padded.shape, blocks), padded)
 
 
-@imports("BATCH_TO_SPACE_ND", takes_short_zero_points=True)
+@moves("BATCH_TO_SPACE_ND")
 def batch_to_space(layer: Layer) -> Value:
     source = layer.moved(0)
     blocks, margins = blocks_and_margins(layer, source)

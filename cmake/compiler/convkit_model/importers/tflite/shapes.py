@@ -9,10 +9,10 @@ from ...ir import Array, Value
 from ...ir.types import require_size
 from .file import TYPES, numbers
 from .layer import Layer, axis_of
-from .table import imports
+from .table import imports, moves
 
 
-@imports("RESHAPE", fields=1, takes_short_zero_points=True)
+@moves("RESHAPE", fields=1)
 def reshape(layer: Layer) -> Value:
     source, given = layer.moved(0), layer.optional(1)
     if given and len(given.shape) == 1:
@@ -29,7 +29,7 @@ def reshape(layer: Layer) -> Value:
     )
 
 
-@imports("EXPAND_DIMS", takes_short_zero_points=True)
+@moves("EXPAND_DIMS")
 def expand_dims(layer: Layer) -> Value:
     return with_new_axis(layer, layer.moved(0), layer.integers(1, 1)[0])
 
@@ -39,7 +39,7 @@ def with_new_axis(layer: Layer, source: Value, axis: int) -> Value:
     return layer.reshaped(source, [*source.shape[:axis], 1, *source.shape[axis:]])
 
 
-@imports("SQUEEZE", fields=1, takes_short_zero_points=True)
+@moves("SQUEEZE", fields=1)
 def squeeze(layer: Layer) -> Value:
     source = layer.moved(0)
     named = {
@@ -55,7 +55,7 @@ def known(layer: Layer, values: Array) -> Value:
     return Value.constant(np.asarray(values), output.type.number, output.name)
 
 
-@imports("SHAPE", fields=1, takes_short_zero_points=True)
+@moves("SHAPE", fields=1)
 def shape_of(layer: Layer) -> Value:
     dtype, stated = layer.outputs[0].type.number.dtype, layer.options.get("OutType")
     is_valid = dtype in ("int32", "int64") and (not stated or TYPES.get(stated) == dtype.upper())
@@ -63,19 +63,29 @@ def shape_of(layer: Layer) -> Value:
     return known(layer, np.array(layer.unchecked(0).shape))
 
 
-@imports("GATHER", fields=2, takes_short_zero_points=True)
-def gather(layer: Layer) -> Value:
-    require(not layer.options.get("BatchDims"), "batch axes are not supported")
+@imports("FILL", types=())
+def fill(layer: Layer) -> Value:
+    shape, value = layer.integers(0), layer.moved(1)
+    is_valid = min(shape, default=0) >= 0 and len(shape) <= 16 and layer.constant(1).size == 1
+    require(is_valid, "it needs a shape, and one value")
+    require_size(shape)
+    return known(layer, np.full(shape, value.stored.item()))
+
+
+@moves("ZEROS_LIKE")
+def zeros_like(layer: Layer) -> Value:
+    source = layer.moved(0)
+    return known(layer, np.full(source.shape, source.number.zero_point))
+
+
+@imports("DENSIFY", types=())
+def densify(layer: Layer) -> Value:
+    """The reader has done so."""
     layer.constant(0)
-    source, indices = layer.moved(0), layer.integers(1)
-    axis = axis_of(layer.options.get("Axis", 0), len(source.shape))
-    size = source.shape[axis]
-    require(all(-size <= index < size for index in indices), "an index lies outside its input")
-    require_size([*source.shape[:axis], len(indices), *source.shape[axis + 1 :]])
-    return known(layer, source.stored.take(layer.constant(1).stored.astype(int), axis))
+    return layer.moved(0)
 
 
-@imports("REDUCE_PROD", options="ReducerOptions", fields=1)
+@imports("REDUCE_PROD", types=(), options="ReducerOptions", fields=1)
 def reduce_product(layer: Layer) -> Value:
     require(layer.unchecked(0).dtype in ("int32", "int64"), "it is supported only on shapes")
     source = layer.constant(0)

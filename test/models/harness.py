@@ -5,25 +5,34 @@ import re
 import shlex
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from convkit_model import importers, passes
+from convkit_model.ir import evaluate
 from tflite_micro.python.tflite_micro import runtime
 
+INVALID_ARGUMENT, NULL_BUFFER, OVERLAPPING_BUFFERS = 2, 8, 10
 ROOT = Path(__file__).resolve().parents[2]
 PLAIN_COMPILER = "g++ -O0 -march=native -fPIC -Wall -Wextra -Wconversion -Wshadow -Werror"
 PRELUDE = ROOT / "build/models/prelude.hpp"  # The headers, which conftest.py precompiles.
 COMPILER = f"{PLAIN_COMPILER} -include {shlex.quote(str(PRELUDE))}"
 DTYPES = {code: name.lower() for name, code in vars(schema.TensorType).items() if name.isupper()}
+KINDS = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
+WEIGHTED = "CONV_2D DEPTHWISE_CONV_2D TRANSPOSE_CONV FULLY_CONNECTED BATCH_MATMUL SVDF".split()
+WEIGHTED.append("UNIDIRECTIONAL_SEQUENCE_LSTM")
 
 
 class Sketch:
     """A model under construction. A tensor is its index, and every result is an output unless it is read."""
 
-    def __init__(self, dtype, seed=1):
+    def __init__(self, dtype, seed=1, is_round=False):
+        """Round scales make ties, which show how each multiplier was worked out."""
+        self.is_round, self.first_call = is_round, None
         self.dtype, self.random = dtype, np.random.default_rng(seed)
         self.graph = schema.SubGraphT(tensors=[], inputs=[], outputs=[], operators=[])
         self.model = schema.ModelT(
@@ -36,9 +45,7 @@ class Sketch:
         tensor.name = name or f"t{len(self.graph.tensors)}"
         if dtype in ("int8", "uint8", "int16") or scale is not None:
             wide = dtype == "int16"
-            scales = np.atleast_1d(
-                self.random.uniform(0.01, 0.08) / (256 if wide else 1) if scale is None else scale
-            )
+            scales = np.atleast_1d(self.scale() / (256 if wide else 1) if scale is None else scale)
             zero = (
                 (0 if wide else self.random.integers(-60, 60) + 128 * (dtype == "uint8"))
                 if zero is None
@@ -57,6 +64,10 @@ class Sketch:
         self.graph.tensors.append(tensor)
         return len(self.graph.tensors) - 1
 
+    def scale(self):
+        scale = self.random.uniform(0.01, 0.08)
+        return round(scale, 2) if self.is_round else scale
+
     def input(self, shape, **how):
         self.graph.inputs.append(self.tensor(shape, **how))
         return self.graph.inputs[-1]
@@ -73,30 +84,53 @@ class Sketch:
         return {"scale": q.scale[0], "zero": q.zeroPoint[0]} if q else {}
 
     def apply(self, kind, inputs, shape, options=None, **how):
-        code = getattr(schema.BuiltinOperator, kind)
         output = self.tensor(shape, **how)
-        op = schema.OperatorT(
-            opcodeIndex=len(self.model.operatorCodes), inputs=inputs, outputs=[output]
-        )
-        if options:
+        self.call(kind, inputs, [output], options)
+        return output
+
+    def call(self, kind, inputs, outputs, options=None):
+        """A custom operator's options are bytes."""
+        is_custom = isinstance(options, bytes)
+        code = getattr(schema.BuiltinOperator, "CUSTOM" if is_custom else kind)
+        op = schema.OperatorT(len(self.model.operatorCodes), inputs, outputs)
+        version = 2 if kind == "BROADCAST_TO" else 1
+        if is_custom:
+            op.customOptions = list(options)
+        elif options:
             op.builtinOptions, op.builtinOptionsType = (
                 options,
                 getattr(schema.BuiltinOptions, type(options).__name__[:-1]),
             )
         self.model.operatorCodes.append(
-            schema.OperatorCodeT(deprecatedBuiltinCode=min(code, 127), builtinCode=code)
+            schema.OperatorCodeT(min(code, 127), kind if is_custom else None, version, code)
         )
         self.graph.operators.append(op)
-        self.graph.outputs = [i for i in self.graph.outputs if i not in inputs] + [output]
-        return output
+        self.graph.outputs = [i for i in self.graph.outputs if i not in inputs] + outputs
 
     def apply_many(self, kind, inputs, shapes, options=None, **how):
         """For an operator with an output of each shape."""
-        first = self.apply(kind, inputs, shapes[0], options, **how)
-        others = [self.tensor(shape, **how) for shape in shapes[1:]]
-        self.graph.operators[-1].outputs += others
-        self.graph.outputs += others
-        return [first, *others]
+        outputs = [self.tensor(shape, **how) for shape in shapes]
+        self.call(kind, inputs, outputs, options)
+        return outputs
+
+    @contextmanager
+    def subgraph(self):
+        """Gives its index. What is drawn meanwhile goes into it."""
+        outer = self.graph
+        self.graph = schema.SubGraphT(tensors=[], inputs=[], outputs=[], operators=[])
+        self.model.subgraphs.append(self.graph)
+        yield len(self.model.subgraphs) - 1
+        self.graph = outer
+
+    def variable(self, shape, **how):
+        index = self.tensor(shape, **how)
+        self.graph.tensors[index].isVariable = True
+        return index
+
+    def unscaled(self, index):
+        """Makes a tensor one of plain integers."""
+        self.graph.tensors[index].quantization = None
+        return index
 
     def parameters(self, source, shape, axis=0, per_filter=True, bias="natural"):
         """A layer's weights and bias."""
@@ -134,6 +168,10 @@ class Sketch:
         return save(self.model, path)
 
 
+def read(path):
+    return schema.ModelT.InitFromPackedBuf(path.read_bytes())
+
+
 def save(model, path):
     builder = flatbuffers.Builder(0)
     builder.Finish(model.Pack(builder), b"TFL3")
@@ -153,6 +191,16 @@ class Medley:
             draw(self.whole)
         self.path = self.whole.save(folder / "m")
 
+    def stepper(self):
+        """For drawings with state, which each return their interpreter's class."""
+        parts = [(graph, make(path)) for graph, make, path in self.parts]
+
+        def step(inputs):
+            rest = iter(inputs)
+            return [out for graph, run in parts for out in run([next(rest) for _ in graph.inputs])]
+
+        return step
+
     def judge(self, _path, inputs, _count):
         rest, outputs = iter(inputs), []
         for graph, judge, path in self.parts:
@@ -163,6 +211,8 @@ class Medley:
 def noise(random, shape, dtype):
     if dtype == "float32":
         return random.uniform(-1, 1, shape).astype(dtype)
+    if dtype == "bool":
+        return random.integers(0, 2, shape).astype(dtype)
     return random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
 
 
@@ -182,6 +232,10 @@ def generate(path, folder, *options, compiler=COMPILER):
     )
 
 
+def address(array):
+    return ctypes.c_void_p(array.ctypes.data)
+
+
 class Library:
     """A model's object, with an arena that is misaligned, dirty and between margins."""
 
@@ -195,6 +249,22 @@ class Library:
         self.margin = 65 + -self.memory.ctypes.data % 64
         self.arena = ctypes.c_void_p(self.memory.ctypes.data + self.margin)
         self.inputs, self.outputs = self.tensors("INPUT"), self.tensors("OUTPUT")
+        self.state = self.new_state() if "STATE_BYTES" in self.macros else None
+
+    def new_state(self, offset=3):
+        """It is a view, between margins."""
+        size = int(self.macros["STATE_BYTES"])
+        state = np.full(size + 128, 0xFF, "u1")[offset : offset + size]
+        assert self.library.net_reset(address(state)) == 0
+        return state
+
+    def status(self):
+        if self.state is None:
+            return self.library.net_run(self.arena)
+        status = self.library.net_step(self.arena, address(self.state))
+        first = self.state.ctypes.data - self.state.base.ctypes.data
+        assert (np.delete(self.state.base, np.s_[first : first + self.state.size]) == 0xFF).all()
+        return status
 
     def tensors(self, role):
         views = []
@@ -207,7 +277,7 @@ class Library:
                 - self.memory.ctypes.data
             )
             values = self.memory[first : first + int(size)].view(
-                "float32" if kind == "float" else kind[:-2]
+                "float32" if kind == "float" else kind.removesuffix("_t")
             )
             views.append(values.reshape([int(n) for n in shape[1:-1].split(",")]))
         return views
@@ -216,7 +286,7 @@ class Library:
         self.memory[:] = 0xFF
         for view, values in zip(self.inputs, inputs, strict=True):
             view[...] = values
-        assert self.library.net_run(self.arena) == 0
+        assert self.status() == 0
         assert (np.delete(self.memory, np.s_[self.margin : self.margin + self.bytes]) == 0xFF).all()
         return [view.copy() for view in self.outputs]
 
@@ -238,38 +308,107 @@ class Compiled(Library):
         ours = self(inputs)
         compare(ours, judge(self.path, inputs, len(ours)), steps)
 
+    def check_steps(self, interpreter, count):
+        for seed in range(count):
+            inputs = self.random_inputs(seed)
+            compare(self(inputs), interpreter(inputs))
 
-def compare(ours, expected, steps=0):
+
+def compare(ours, expected, steps=0, least_range=1):
     for i, (mine, theirs) in enumerate(zip(ours, expected, strict=True)):
-        bound = 1e-4 * max(1, np.abs(theirs).max()) if mine.dtype == "float32" else steps
+        if mine.dtype in ("int64", "bool"):
+            assert np.array_equal(mine.ravel(), theirs.ravel()), f"output {i}"
+        bound = 1e-4 * max(least_range, np.abs(theirs).max()) if mine.dtype == "float32" else steps
         assert (
             mine.size == theirs.size
             and np.abs(mine.ravel().astype(float) - theirs.ravel()).max() <= bound
         ), f"output {i}"
 
 
-def micro(path, inputs, count):
-    interpreter = runtime.Interpreter.from_file(str(path), arena_size=1 << 25)
-    for i, values in enumerate(inputs):
-        interpreter.set_input(values, i)
-    interpreter.invoke()
-    return [interpreter.get_output(i) for i in range(count)]
+def check_in_numpy(path, judge):
+    """Before the passes and after them. Returns what they made."""
+    graph, random = importers.load(path), np.random.default_rng(0)
+    inputs = [noise(random, value.shape, value.dtype) for value in graph.inputs]
+    expected = judge(path, inputs, len(graph.outputs))
+    for version in (graph, optimised := passes.optimise(graph)):
+        compare(next(steps_in_numpy(version, [inputs])), expected)
+    return optimised
+
+
+def steps_in_numpy(graph, frames):
+    states = [state.initial for state in graph.states]
+    for frame in frames:
+        results = evaluate(graph, [*frame, *states])
+        states = results[len(graph.outputs) :]
+        yield results[: len(graph.outputs)]
+
+
+class Micro:
+    """Each call is one step of the interpreter."""
+
+    def __init__(self, path):
+        self.interpreter = runtime.Interpreter.from_file(str(path), arena_size=1 << 25)
+        self.count = len(read(path).subgraphs[0].outputs)
+
+    def __call__(self, inputs):
+        for i, values in enumerate(inputs):
+            self.interpreter.set_input(values, i)
+        self.interpreter.invoke()
+        return [self.interpreter.get_output(i) for i in range(self.count)]
+
+
+class LiteRT:
+    def __init__(self, path, kernels=OpResolverType.BUILTIN_REF):
+        self.interpreter = Interpreter(str(path), experimental_op_resolver_type=kernels)
+        self.interpreter.allocate_tensors()
+
+    def __call__(self, inputs):
+        for details, values in zip(self.interpreter.get_input_details(), inputs, strict=True):
+            self.interpreter.set_tensor(details["index"], values)
+        self.interpreter.invoke()
+        return [
+            self.interpreter.get_tensor(d["index"]) for d in self.interpreter.get_output_details()
+        ]
+
+
+def micro(path, inputs, _count):
+    return Micro(path)(inputs)
 
 
 def litert(path, inputs, _count):
-    interpreter = Interpreter(str(path), experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
-    interpreter.allocate_tensors()
-    for details, values in zip(interpreter.get_input_details(), inputs, strict=True):
-        interpreter.set_tensor(details["index"], values)
-    interpreter.invoke()
-    return [
-        interpreter.get_tensor(details["index"]) for details in interpreter.get_output_details()
-    ]
+    return LiteRT(path)(inputs)
+
+
+def litert_builtin(path, inputs, _count):
+    """For the operators and types that have no reference kernel."""
+    return LiteRT(path, OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES)(inputs)
+
+
+def kind_of(model, op):
+    code = model.operatorCodes[op.opcodeIndex]
+    return KINDS[max(code.builtinCode, code.deprecatedBuiltinCode)]
+
+
+def with_float_weights(path, copy):
+    """The float model that int8 weights on float tensors stand for."""
+    model = read(path)
+    for graph in model.subgraphs:
+        for op in (op for op in graph.operators if kind_of(model, op) in WEIGHTED):
+            tensors = [graph.tensors[i] for i in op.inputs if i >= 0]
+            for tensor in tensors if DTYPES[graph.tensors[op.outputs[0]].type] == "float32" else []:
+                if DTYPES[tensor.type] == "int8":
+                    q, stored = tensor.quantization, model.buffers[tensor.buffer].data.view("int8")
+                    along = [-1] + [1] * (len(tensor.shape) - 1 - q.quantizedDimension)
+                    reals = stored.reshape(tensor.shape) * q.scale.reshape(along)
+                    tensor.type, tensor.quantization = schema.TensorType.FLOAT32, None
+                    tensor.buffer = len(model.buffers)
+                    model.buffers.append(schema.BufferT(data=reals.ravel().view("u1")))
+    return save(model, copy)
 
 
 def unquantised(path, inputs, count):
     """What the same model gives in float, rounded to its outputs' steps."""
-    model = schema.ModelT.InitFromPackedBuf(path.read_bytes())
+    model = read(path)
     graph = model.subgraphs[0]
     steps = {
         i: (DTYPES[t.type], t.quantization)

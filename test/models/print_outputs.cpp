@@ -1,4 +1,4 @@
-// Runs a compiled model on the inputs that test_targets.py supplies, and prints each output in hex.
+// Runs a compiled model on the frames that test_targets.py supplies, and prints each output in hex.
 #include <cstddef>
 
 #include "../../docs/examples/firmware/board.hpp"
@@ -7,7 +7,8 @@
 extern "C" {
 void* net_input(void* arena, int index);
 const void* net_output(void* arena, int index);
-int net_run(void* arena);
+int run_frame(void* arena, int index);
+extern const int frames;
 extern unsigned char arena[], inputs[];
 extern const std::size_t input_sizes[], output_sizes[];
 }
@@ -30,13 +31,16 @@ void print_in_hex(const unsigned char* bytes, std::size_t count) {
 int firmware_main() {
   unsigned char* const misaligned = arena + 1;
   const unsigned char* next = inputs;
-  for (int i = 0; input_sizes[i] > 0; next += input_sizes[i++])
-    __builtin_memcpy(net_input(misaligned, i), next, input_sizes[i]);
-  const int result = net_run(misaligned);
-  for (int i = 0; output_sizes[i] > 0; ++i) {
-    board::print("output ");
-    print_in_hex(static_cast<const unsigned char*>(net_output(misaligned, i)), output_sizes[i]);
-    board::print("\n");
+  int result = 0;
+  for (int frame = 0; frame < frames && result == 0; ++frame) {
+    for (int i = 0; input_sizes[i] > 0; next += input_sizes[i++])
+      __builtin_memcpy(net_input(misaligned, i), next, input_sizes[i]);
+    result = run_frame(misaligned, frame);
+    for (int i = 0; output_sizes[i] > 0; ++i) {
+      board::print("output ");
+      print_in_hex(static_cast<const unsigned char*>(net_output(misaligned, i)), output_sizes[i]);
+      board::print("\n");
+    }
   }
   return result;
 }

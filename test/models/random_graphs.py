@@ -5,12 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 from convkit_model.errors import Refusal
-from convkit_model.ir import Builder, Graph, Number, Origin, State, Value, View
+from convkit_model.ir import Builder, Graph, Number, Origin, State, Type, Value, View
 from convkit_model.numerics.resize import bilinear_points, nearest_points
 from convkit_model.ops.binary import Binary
 from convkit_model.ops.common import Axis
 from convkit_model.ops.convolution import Convolution
-from convkit_model.ops.moves import Copy, reshaped
+from convkit_model.ops.functions import Function
+from convkit_model.ops.loop import looped
+from convkit_model.ops.moves import Copy, reshaped, sliced
+from convkit_model.ops.plain import Plain
 from convkit_model.ops.reduce import Mean, Pool
 from convkit_model.ops.resize import Resize
 from convkit_model.ops.unary import Clamp, HardSwish, LeakyRelu, Sigmoid
@@ -127,7 +130,7 @@ class Drawing(Builder):
 
     def padded(self, x):
         fill = x.number.zero_point + self.pick(0, 0, 0, 1)
-        return self.disguised(self.add(Copy.padding(x.shape, self.margins(x.shape), fill), x))
+        return self.disguised(self.add(Copy.padded(x.shape, self.margins(x.shape), fill), x))
 
     def cropped(self, x):
         view = View.dense(x.shape)
@@ -145,7 +148,7 @@ class Drawing(Builder):
         blocks = (self.pick(2, 3),) if is_signal else (self.pick(1, 2), self.pick(2, 3))
         x = reshaped(self, x, x.shape[:1] + x.shape[1 + is_signal :])
         spare = ((0, -size % block) for size, block in zip(x.shape[1:], blocks, strict=False))
-        x = self.add(Copy.padding(x.shape, ((0, 0), *spare, (0, 0)), x.number.zero_point), x)
+        x = self.add(Copy.padded(x.shape, ((0, 0), *spare, (0, 0)), x.number.zero_point), x)
         x = self.add(Copy.space_to_batch(x.shape, blocks), x)
         x = reshaped(self, x, (x.shape[0], *[1] * is_signal, *x.shape[1:]))
         x = self.convolve(x, *map(self.axis, x.shape[1:3]))
@@ -264,6 +267,77 @@ class Drawing(Builder):
         batch, height, width, channels = x.shape
         rows = reshaped(self, x, (batch, height * width, channels))
         return reshaped(self, self.add(Mean(self.number()), rows), (batch, 1, 1, channels))
+
+
+class Sequences(Drawing):
+    """Patterns with state, or in a loop."""
+
+    def __init__(self, dtype, seed=0):
+        super().__init__(dtype, seed)
+        self.states = []
+
+    def state(self, shape, number):
+        return Value(f"state{len(self.states)}", Type(number, shape))
+
+    def keep(self, read, written):
+        written = reshaped(self, written, None, read.number)
+        self.states.append(State(read, written, noise(self.random, read.shape, self.dtype)))
+
+    def remembered(self, x, misses=True):
+        """The near misses keep the first rows, or read the old ones again."""
+        (_, rows, *rest), count = x.shape, self.pick(1, 2, 9)
+        miss = self.pick("", "", "first", "again") if misses else ""
+        read = self.state((1, count, *rest), x.number)
+        both = self.add(Copy.joining([read.shape, x.shape], 1), read, x)
+        first = 0 if miss == "first" else rows
+        self.keep(read, sliced(self, both, 1, range(first, first + count)))
+        return self.combine(both, sliced(self, read, 1, range(1))) if miss == "again" else both
+
+    def accumulated(self, x):
+        read = self.state(x.shape, self.number())
+        total = self.combine(x, read)
+        self.keep(read, self.pick(total, total, x))
+        return self.pick(total, read, self.combine(total, read))
+
+    def recurred(self, x):
+        """Over the rows, with a dense layer on each, and perhaps a second state."""
+        body, (_, turns, *rest) = Sequences(self.dtype, self.random.integers(99)), x.shape
+        row, same = (body.state((1, 1, *rest), x.number) for _ in range(2))
+        y = body.accumulated(body.pick(body.convolve, body.convolve, body.function)(row))
+        y = body.pick(y, body.accumulated(body.combine(body.convolve(y), same)))
+        firsts = [Value.constant(state.initial, state.read.number) for state in body.states]
+        inner = Graph((row, same), (y, body.pick(y, row)), tuple(body.nodes), tuple(body.states))
+        inputs = [x, sliced(self, x, 1, range(1)), *firsts]
+        found = self.pick(*looped(self, inner, turns, inputs))
+        return reshaped(self, found, (1, found.size // row.size, *rest))
+
+    def normalised(self, x, misses=True):
+        """The near misses take the mean of squares that are not centred, or add to the root."""
+        if not x.number.is_real:
+            return x
+        real, miss = x.number, self.pick("", "", "squares", "root") if misses else ""
+
+        def mean(y):
+            lines = reshaped(self, y, (y.size // y.shape[3], y.shape[3], 1))
+            return reshaped(self, self.add(Mean(real), lines), (*y.shape[:3], 1))
+
+        def plus(y):
+            return self.add(Binary("add", real), y, Value.constant(np.float32([0.1])))
+
+        centred = self.add(Binary("subtract", real), x, mean(x))
+        variance = mean(self.add(Function(real, "square"), x if miss == "squares" else centred))
+        root = self.add(Function(real, "sqrt"), plus(variance))
+        y = self.add(Plain("divide"), centred, plus(root) if miss == "root" else root)
+        return self.add(Binary("multiply", real), y, self.constant(x.shape[3:]))
+
+
+def random_sequences(seed):
+    d = Sequences(DTYPES[seed % 2], seed)
+    made = [d.input((1, d.pick(1, 3, 4), 2, 3))]
+    for _ in range(4):
+        patterns = d.remembered, d.accumulated, d.recurred, d.normalised, d.function
+        made.append(d.pick(*patterns)(d.pick(*made[-1:] * 3, d.pick(*made))))
+    return d.graph(made[-1], d.pick(*made), states=tuple(d.states))
 
 
 PATTERNS = [

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from convkit_model import importers, passes
 from convkit_model.errors import Refusal
-from harness import Compiled, Sketch, litert, micro, schema
+from convkit_model.importers.tflite.table import operator_table
+from harness import ROOT, Compiled, Sketch, kind_of, litert, micro, schema
 from test_operators import RELU, SAME, WIDE_SHARES, conv, copies, pool, softmax
 
 INT32, INT64 = schema.TensorType.INT32, schema.TensorType.INT64
@@ -192,10 +193,9 @@ def test_operators_that_move_values_cannot_convert_them(change, tmp_path):
     whole = Sketch("int8")
     every_mover(whole)
     assert imported(whole, tmp_path).nodes
-    joined = next(
-        op.inputs[1] for op in whole.graph.operators if len(set(op.inputs)) == 2 < len(op.inputs)
-    )
-    for index in [joined, *(op.outputs[0] for op in whole.graph.operators)]:
+    # A concatenation rescales its inputs.
+    movers = (op for op in whole.graph.operators if kind_of(whole.model, op) != "CONCATENATION")
+    for index in (op.outputs[0] for op in movers):
         s = Sketch("int8")
         every_mover(s)
         tensor = s.graph.tensors[index]
@@ -240,3 +240,31 @@ def test_softmax_has_a_fixed_output_scale(dtype, output, cause, tmp_path):
     s = Sketch(dtype)
     softmax(s, s.input([1, 4]), **output)
     assert_refused(s, tmp_path, cause)
+
+
+def test_a_signature_names_the_inputs_and_the_outputs(tmp_path):
+    s = Sketch("float32")
+    inputs = [s.input([1]) for _ in range(4)]
+    outputs = [s.apply("RELU", [x], [1]) for x in inputs[:2]]
+
+    def named(names, tensors):
+        return [schema.TensorMapT(*pair) for pair in zip(names, tensors, strict=True)]
+
+    ends = named(["count", "a-b", "A_b", "*/ é"], inputs[::-1]), named(["scores", "x:0"], outputs)
+    s.model.signatureDefs = [schema.SignatureDefT(*ends, "serve")]
+    macros = Compiled(s.save(tmp_path / "m"), tmp_path).macros
+    assert {key: value for key, value in macros.items() if re.match("(IN|OUT)PUT_", key)} == {
+        "INPUT_COUNT": "4",
+        "INPUT_COUNT_3": "3",
+        "INPUT_A_B": "2",
+        "INPUT_A_B_1": "1",
+        "INPUT_0": "0",
+        "OUTPUT_COUNT": "2",
+        "OUTPUT_SCORES": "0",
+        "OUTPUT_X_0": "1",
+    }
+
+
+def test_the_manual_has_the_compilers_own_table_of_operators():
+    manual = (ROOT / "docs/models.md").read_text()
+    assert f"\n\n{operator_table()}\n\n" in manual, "paste in what --operators prints"

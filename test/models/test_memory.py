@@ -64,7 +64,7 @@ class Replay:
             self.write(self.whole(value, 0))
         for n, step in enumerate(layout.steps):
             nodes = layout.lifetimes.nodes[step.first : step.last]
-            self.scratch = layout.workspace(n) + np.arange(step.workspace)
+            self.scratch = layout.start(n) + np.arange(step.workspace)
             if step.bands:
                 self.in_bands(n, nodes, step.bands)
             else:

@@ -54,7 +54,7 @@ def packed_on_host(target, nodes, folder, policy="automatic", may_grow=False):
     for node in (node for node in nodes if node.input.shape[1] == 1):
         probe.ask(node, node.op, True)
     (folder / "probe.cpp").write_text(
-        probe.source().replace("= convkit::automatic", f"= convkit::{policy}")
+        probe.source().replace("convkit::automatic", f"convkit::{policy}")
     )
     target.run("-c", str(folder / "probe.cpp"), "-o", str(folder / "probe.o"))
     machine, plans = probe.answers((folder / "probe.o").read_bytes())

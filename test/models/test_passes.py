@@ -11,12 +11,20 @@ from convkit_model.ir import Graph, Number, View, evaluate, verify
 from convkit_model.ops.binary import Binary
 from convkit_model.ops.common import Axis
 from convkit_model.ops.convolution import Convolution
+from convkit_model.ops.loop import Loop
 from convkit_model.ops.moves import Copy, Reshape, reshaped
 from convkit_model.ops.reduce import Pool
 from convkit_model.ops.unary import Clamp, HardSwish, Sigmoid
 from convkit_model.passes import ranges
-from harness import compare
-from random_graphs import SPARSE_PATTERNS, Drawing, random_graph, random_sources
+from harness import compare, steps_in_numpy
+from random_graphs import (
+    SPARSE_PATTERNS,
+    Drawing,
+    Sequences,
+    random_graph,
+    random_sequences,
+    random_sources,
+)
 
 SHAPE = (1, 6, 6, 4)
 BORDER = ((0, 0), (1, 1), (1, 0), (0, 0))
@@ -29,8 +37,11 @@ DROP_LAYERS = {
     "merge_reshapes",
     "fuse_padding",
     "fuse_dilation",
+    "slide_histories",
 }
-each_pass = pytest.mark.parametrize("run", passes.PASSES, ids=lambda run: run.__name__)
+each_pass = pytest.mark.parametrize(
+    "run", passes.PASSES + passes.LAST_PASSES, ids=lambda run: run.__name__
+)
 
 
 class Examples:
@@ -55,7 +66,7 @@ class Examples:
         return d.add(Copy.gathering(View.dense(SHAPE).transposed((1, 0, 2, 3))), x), ""
 
     def fuse_padding(d, x):
-        return d.convolve(d.add(Copy.padding(SHAPE, BORDER, x.number.zero_point), x)), "Convolution"
+        return d.convolve(d.add(Copy.padded(SHAPE, BORDER, x.number.zero_point), x)), "Convolution"
 
     def fuse_cropping(d, x):
         y = d.convolve(x, *[Axis(3, 1, 2, before=2, after=2)] * 2)
@@ -72,6 +83,23 @@ class Examples:
 
     def merge_reshapes(d, x):
         return reshaped(d, reshaped(d, x, [144]), [12, 12]), ""
+
+    def hoist_products(d, x):
+        body = Drawing("int8")
+        row = body.input((1, 1, 6, 4))
+        inner = body.graph(body.add(HardSwish(d.number()), body.convolve(row)))
+        return d.add(Loop(inner, 6), x), "Convolution Loop"
+
+    def slide_histories(d, x):
+        return d.remembered(x, misses=False), "Slide"
+
+    def find_layer_norms(d, x):
+        return d.normalised(x, misses=False), "LayerNorm"
+
+    def chain_elementwise(d, x):
+        half = d.add(Copy.gathering(View.dense(SHAPE).inside(BORDER)), x)
+        y = d.add(HardSwish(d.number()), half)
+        return d.add(Binary("multiply", d.number()), y, y), "Chain"
 
     def fold_constant_channels(d, x):
         return d.convolve(with_dead_filters(d, x, 8, [2])), "Convolution Convolution"
@@ -100,23 +128,32 @@ def layers(graph):
     return {layer for node in graph.nodes for layer in node.origin.layers}
 
 
-@cache
-def values_of(sources, results, nodes):
-    graph = Graph(sources, results, nodes)
-    return evaluate(graph, random_sources(graph))
+VALUES = {}
+
+
+def values_of(graph):
+    """The outputs of each step, of which a graph with state takes several."""
+    key = graph.sources, graph.results, graph.nodes
+    if key not in VALUES:
+        frames = [
+            random_sources(replace(graph, states=()), seed)
+            for seed in range(4 if graph.states else 1)
+        ]
+        VALUES[key] = [output for outputs in steps_in_numpy(graph, frames) for output in outputs]
+    return VALUES[key]
 
 
 def assert_same_values(before, after):
     verify(after)
-    assert [value.type for value in after.results] == [value.type for value in before.results]
-    compare(*(values_of(graph.sources, graph.results, graph.nodes) for graph in (after, before)))
+    assert [value.type for value in after.outputs] == [value.type for value in before.outputs]
+    compare(values_of(after), values_of(before))
 
 
 @each_pass
 def test_it_fires(run):
-    d = Drawing("float32" if run.__name__ == "fuse_bias" else "int8")
+    d = Sequences("float32" if run.__name__ in ("fuse_bias", "find_layer_norms") else "int8")
     output, left = getattr(Examples, run.__name__)(d, d.input(SHAPE))
-    before = d.graph(output)
+    before = d.graph(output, states=tuple(d.states))
     after = run(before)
     assert after is not before and kinds(after) == left and run(after) is after
     assert_same_values(before, after)
@@ -141,7 +178,9 @@ def histories():
         return graphs
 
     graphs = [random_graph(seed, has_state=seed % 5 == 0) for seed in range(320)]
-    return [history(graph) for graph in graphs + sparse_graphs()]
+    return [
+        history(graph) for graph in graphs + sparse_graphs() + [*map(random_sequences, range(60))]
+    ]
 
 
 @each_pass
@@ -261,7 +300,7 @@ def test_long_runs_of_one_pattern():
     d = Drawing("int8")
     x = d.input((1, 1, 2, 1))
     for _ in range(120):
-        x = d.add(Copy.padding(x.shape, ((0, 0), (0, 0), (1, 0), (0, 0)), x.number.zero_point), x)
+        x = d.add(Copy.padded(x.shape, ((0, 0), (0, 0), (1, 0), (0, 0)), x.number.zero_point), x)
     x = d.convolve(x)
     for count in range(1200):
         x = reshaped(d, x, [122] + [1] * (count % 2))

@@ -12,11 +12,14 @@ from convkit_model import command, importers, passes
 from convkit_model.errors import Refusal
 from convkit_model.importers.tflite import file
 from convkit_model.importers.tflite.table import TABLE
+from convkit_model.memory.lifetimes import Lifetimes
 from convkit_model.ops.convolution import Convolution
 from convkit_model.ops.softmax import Softmax
 from harness import ROOT, Sketch, generate, schema
 from test_fields import every_mover
 from test_operators import ALL_TYPES, SAME, conv, pool, softmax
+from test_primitives import CONVOLUTIONS, PRIMITIVES
+from test_state import STATEFUL
 
 SHAPES = ROOT / "docs/examples/shapes/shapes.tflite"
 
@@ -50,14 +53,14 @@ def unknown_operator(s):
     return "layer 1 (SKIP_GRAM, words)"
 
 
-def float_inputs_with_int8_weights(s):
+def float_inputs_with_int16_weights(s):
     s.apply(
         "FULLY_CONNECTED",
-        [s.input([1, 4]), s.constant([2, 4], "int8")],
+        [s.input([1, 4]), s.constant([2, 4], "int16")],
         [1, 2],
         schema.FullyConnectedOptionsT(),
     )
-    return "layer 0 (FULLY_CONNECTED, t2): int8 weights from float32"
+    return "layer 0 (FULLY_CONNECTED, t2): int16 weights from float32"
 
 
 def weights_from_an_input(s):
@@ -105,9 +108,9 @@ def an_obstacle_beyond_an_unknown_shape(s):
     x = s.input([1, 4])
     x = s.apply("MUL", [x, s.apply("SKIP_GRAM", [x], [])], [1, 4], schema.MulOptionsT())
     s.apply(
-        "FULLY_CONNECTED", [x, s.constant([2, 4], "int8")], [1, 2], schema.FullyConnectedOptionsT()
+        "FULLY_CONNECTED", [x, s.constant([2, 4], "int16")], [1, 2], schema.FullyConnectedOptionsT()
     )
-    return "int8 weights from float32"
+    return "int16 weights from float32"
 
 
 def a_third_term(s):
@@ -147,7 +150,7 @@ def float_indices(s):
     "draw",
     [
         unknown_operator,
-        float_inputs_with_int8_weights,
+        float_inputs_with_int16_weights,
         weights_from_an_input,
         fused_tanh,
         wrong_shape,
@@ -184,14 +187,14 @@ def test_all_obstacles_are_listed_at_once_by_cause(tmp_path):
     # What only follows from an obstacle is not another one.
     unknown = s.apply("LSH_PROJECTION", [s.integers([32])], [1], dtype="int32", name="size")
     s.apply("RELU", [s.apply("RESHAPE", [x, unknown], [32])], [32])
-    s.model.subgraphs.append(schema.SubGraphT(operators=[s.graph.operators[12]]))
+    s.model.signatureDefs = [schema.SignatureDefT([], [], name) for name in ("encode", "decode")]
     found = refusal(s.save(tmp_path / "m")).splitlines()
     assert [line for line in found if not line.startswith(" ")][1:] == [
-        "- the model has several graphs: convert one signature at a time",
-        "- convkit lacks the operator FAKE_QUANT, in 2 places:",
+        "- it has several signatures (encode, decode): convert one at a time",
         "- convkit lacks the operator SKIP_GRAM, in 12 places:",
+        "- layer 12 (FAKE_QUANT, fake): convkit lacks the operator FAKE_QUANT",
         "- layer 13 (CONV_2D, fused): its fused activation is not a clamp",
-        "- a tensor is sparse, in 2 places:",
+        "- a tensor is sparse, but does not say how, in 2 places:",
         "- layer 16 (LSH_PROJECTION, size): convkit lacks the operator LSH_PROJECTION",
     ]
     assert all(f"layer {i} (SKIP_GRAM, words{i})" in "".join(found) for i in range(12))
@@ -268,7 +271,7 @@ def test_damage_is_never_a_crash(tmp_path):
         return True
 
     is_weight = np.zeros(len(whole), bool)
-    for op in file.read(whole).operators:
+    for op in file.read(whole).graphs[0].operators:
         if op.kind in ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"):
             weights = op.inputs[1].data.tobytes()
             is_weight[whole.index(weights) :][: len(weights)] = True
@@ -314,12 +317,14 @@ def corrupt(s, random):
         return choices[random.integers(len(choices))]
 
     op, odd = pick(*s.graph.operators), pick(0, 1, 2, 3, 5, -1, -7, 2**16, 2**31 - 1, -(2**31))
-    tensor = s.graph.tensors[pick(*op.inputs, *op.outputs)]
+    tensor = s.graph.tensors[pick(*op.inputs, *op.outputs or [0])]
     buffer, steps, kind = s.model.buffers[tensor.buffer], tensor.quantization, random.integers(8)
     if kind == 0 or not op.inputs:
         op.inputs = pick(op.inputs[:-1], op.inputs[::-1], op.inputs * 2, [-1, *op.inputs[1:]])
     elif kind == 1:
-        op.inputs[random.integers(len(op.inputs))] = int(random.integers(op.outputs[0] + 1))
+        op.inputs[random.integers(len(op.inputs))] = int(
+            random.integers(max(op.inputs + op.outputs) + 1)
+        )
     elif kind == 2:
         tensor.shape = pick([], [*tensor.shape, 1], tensor.shape[::-1], [0], tensor.shape[1:])
         buffer.data = None if tensor.shape == [0] else buffer.data
@@ -336,27 +341,48 @@ def corrupt(s, random):
             "fusedActivationFunction",
             "weightsFormat",
             "quantizedBiasType",
+            "mode",
+            "outputType",
         )
         if isinstance(old, int | float):
             setattr(op.builtinOptions, key, type(old)(odd % 5 if is_small else odd))
-    elif tensor.type == schema.TensorType.INT32 and buffer.data is not None:
+    elif tensor.type == schema.TensorType.INT32 and np.size(buffer.data) % 4 == 0:
         values = buffer.data.view("int32").copy()
         values[random.integers(len(values))] = odd
         buffer.data = values.view("u1")
 
 
+def refusals_among(whole, rounds, folder):
+    random, count = np.random.default_rng(5), 0
+    importers.load(whole.save(folder / "m"))
+    for _ in range(rounds):
+        s = copy.deepcopy(whole)
+        for _ in range(random.choice([1, 8])):
+            s.graph = s.model.subgraphs[random.integers(len(s.model.subgraphs))]
+            corrupt(s, random)
+        try:
+            Lifetimes(passes.optimise(importers.load(s.save(folder / "m"))))
+        except Refusal:
+            count += 1
+    return count
+
+
+ROUNDS = int(os.environ.get("CONVKIT_TEST_ROUNDS", 50))
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("dtype", ALL_TYPES)
 def test_a_model_that_makes_no_sense_is_never_taken_for_a_bug(dtype, tmp_path):
-    whole, random, outcomes = Sketch(dtype), np.random.default_rng(5), Counter()
+    whole = Sketch(dtype)
     one_of_each(whole)
-    importers.load(whole.save(tmp_path / "m"))
-    for _ in range(int(os.environ.get("CONVKIT_TEST_ROUNDS", 50))):
-        s = copy.deepcopy(whole)
-        for _ in range(random.choice([1, 8])):
-            corrupt(s, random)
-        try:
-            passes.optimise(importers.load(s.save(tmp_path / "m")))
-        except Refusal:
-            outcomes["refused"] += 1
-    assert outcomes["refused"] >= 20
+    assert refusals_among(whole, ROUNDS, tmp_path) >= 20
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("dtype", ["int8", "float32"])
+def test_nor_is_one_of_primitives_or_with_state(dtype, tmp_path):
+    counts = []
+    for draw in (draw for draw, own in [*PRIMITIVES, *STATEFUL, *CONVOLUTIONS] if own == dtype):
+        draw(whole := Sketch(dtype))
+        counts.append(refusals_among(whole, ROUNDS // 10, tmp_path))
+    assert sum(counts) >= len(counts)

@@ -14,9 +14,10 @@ from convkit_model.build import Build, Limits
 from convkit_model.ir import evaluate
 from convkit_model.memory.planner import Planner
 from convkit_model.target.toolchain import Compiler
-from harness import DTYPES, ROOT, Medley, compare, generate
+from harness import DTYPES, ROOT, Medley, compare, generate, read
 from random_graphs import graph_of_every_band, random_sources
 from test_memory import at_random
+from test_primitives import PRIMITIVES
 
 BOARDS = ROOT / "docs/examples/firmware"
 WARNINGS = "-Wall -Wextra -Wconversion -Wshadow -Werror"
@@ -37,7 +38,7 @@ TARGETS = {
     ),
     "m4": (
         f"{CORTEX_M} -mcpu=cortex-m4 -mfpu=fpv4-sp-d16",
-        BARE_METAL,
+        ["-Wl,--defsym=flash_bytes=4M", *BARE_METAL],
         f"{QEMU} -M mps2-an386 -kernel",
     ),
     "m55": (f"{CORTEX_M} -mcpu=cortex-m55", BARE_METAL, f"{QEMU} -M mps3-an547 -kernel"),
@@ -60,19 +61,40 @@ def check_on(target, drawings, folder, in_bands=False):
     compare(ours, medley.judge(medley.path, inputs, len(ours)))
 
 
+def steps_on(target, path, folder, frames, *options):
+    """The outputs for each frame."""
+    done = generate(path, folder, *options, compiler=f"{TARGETS[target][0]} {WARNINGS}")
+    assert done.returncode == 0, done.stderr
+    graph = read(path).subgraphs[0]
+    return frames_on(target, folder, frames, [DTYPES[graph.tensors[i].type] for i in graph.outputs])
+
+
 def outputs_on(target, folder, inputs, dtypes):
+    return frames_on(target, folder, [inputs], dtypes)[0]
+
+
+def frames_on(target, folder, frames, dtypes):
     """Of the model that has been built in the folder."""
     compiler, linked, emulator = TARGETS[target]
 
     def sizes(role, count):
         return "".join(f"NET_{role}{i}_BYTES, " for i in range(count))
 
-    values = ",".join(map(str, b"".join(values.tobytes() for values in inputs)))
+    values = ",".join(map(str, b"".join(values.tobytes() for frame in frames for values in frame)))
     (folder / "data.cpp").write_text(f"""#include <cstddef>
 #include "net.h"
 unsigned char arena[NET_ARENA_BYTES + 1];
+extern const int frames = {len(frames)};
+#ifdef NET_STATE_BYTES
+unsigned char state[NET_STATE_BYTES + 1];
+extern "C" int run_frame(void* at, int index) {{
+  return index == 0 && net_reset(state + 1) != 0 ? 1 : net_step(at, state + 1);
+}}
+#else
+extern "C" int run_frame(void* at, int) {{ return net_run(at); }}
+#endif
 unsigned char inputs[] = {{{values}}};
-extern const std::size_t input_sizes[] = {{{sizes("INPUT", len(inputs))}0}};
+extern const std::size_t input_sizes[] = {{{sizes("INPUT", len(frames[0]))}0}};
 extern const std::size_t output_sizes[] = {{{sizes("OUTPUT", len(dtypes))}0}};
 """)
     sources = [Path(__file__).with_name("print_outputs.cpp"), folder / "data.cpp", folder / "net.o"]
@@ -86,13 +108,23 @@ extern const std::size_t output_sizes[] = {{{sizes("OUTPUT", len(dtypes))}0}};
         check=False,
     )
     assert done.returncode == 0, done.stdout[-3000:]
-    printed = zip(re.findall(r"^output (\w+)$", done.stdout, re.M), dtypes, strict=True)
-    return [np.frombuffer(bytes.fromhex(text), dtype) for text, dtype in printed]
+    printed = zip(
+        re.findall(r"^output (\w+)$", done.stdout, re.M), dtypes * len(frames), strict=True
+    )
+    outputs = [np.frombuffer(bytes.fromhex(text), dtype) for text, dtype in printed]
+    return [outputs[first : first + len(dtypes)] for first in range(0, len(outputs), len(dtypes))]
 
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_all_but_convolutions(target, tmp_path):
     check_on(target, test_operators.ALL_BUT_CONVOLUTIONS, tmp_path)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_primitives(target, tmp_path):
+    """Compiling is the cost, so the targets with vectors of their own take the types that use them."""
+    dtypes = ("float32", "int8") if target in ("m55", "aarch64") else DTYPES.values()
+    check_on(target, [pair for pair in PRIMITIVES if pair[1] in dtypes], tmp_path)
 
 
 @pytest.mark.parametrize("target", ["m4", "m55", "aarch64"])
@@ -127,4 +159,4 @@ def check_in_random_bands(target, drawn, folder, monkeypatch):
 )
 def test_random_graphs_in_random_bands(target, drawn, tmp_path, monkeypatch):
     kinds = check_in_random_bands(target, drawn, tmp_path, monkeypatch)
-    assert kinds >= {"Binary", "Convolution", "Copy", "Pool", "Resize"}
+    assert kinds & {"Binary", "Chain"} and kinds >= {"Convolution", "Copy", "Pool", "Resize"}

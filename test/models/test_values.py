@@ -2,36 +2,26 @@
 
 import pytest
 import test_operators as drawings
-from convkit_model import importers, passes
-from convkit_model.ir import evaluate
-from harness import Sketch, compare, litert, micro, schema
-from random_graphs import random_sources
+from harness import Sketch, check_in_numpy, litert, micro, schema
 from test_networks import CONVERTED, needs_litert
-
-
-def check(path, judge):
-    graph = importers.load(path)
-    inputs = random_sources(graph)
-    expected = judge(path, inputs, len(graph.outputs))
-    for version in (graph, optimised := passes.optimise(graph)):
-        compare(evaluate(version, inputs), expected)
-    return optimised
+from test_primitives import PRIMITIVES
 
 
 @pytest.mark.parametrize(
     ("draw", "dtype"),
     drawings.ALL_BUT_CONVOLUTIONS
+    + PRIMITIVES
     + [(drawings.convolutions_and_what_they_absorb, dtype) for dtype in drawings.TYPES],
 )
 def test_operators(draw, dtype, tmp_path):
     s = Sketch(dtype)
     judge = draw(s)
-    check(s.save(tmp_path / "m"), judge)
+    check_in_numpy(s.save(tmp_path / "m"), judge)
 
 
 @pytest.mark.parametrize("path", sorted(CONVERTED.glob("*.tflite")), ids=lambda path: path.stem)
 def test_networks(path):
-    check(path, litert if needs_litert(path.stem) else micro)
+    check_in_numpy(path, litert if needs_litert(path.stem) else micro)
 
 
 def test_a_gate_that_is_spelled_out_becomes_one_table(tmp_path):
@@ -39,7 +29,7 @@ def test_a_gate_that_is_spelled_out_becomes_one_table(tmp_path):
     x = s.apply("ADD", [s.input(shape), s.constant([])], shape, schema.AddOptionsT())
     x = s.apply("RELU", [x], shape)
     s.apply("MUL", [s.constant([1]), x], shape, schema.MulOptionsT())
-    (node,) = check(s.save(tmp_path / "m"), micro).nodes
+    (node,) = check_in_numpy(s.save(tmp_path / "m"), micro).nodes
     assert node.origin.label == "0 ADD + RELU + MUL"
 
 
@@ -48,4 +38,4 @@ def test_a_zero_point_may_be_repeated(tmp_path):
     s.apply("ADD", [s.input([1, 99], zero=3), s.constant([])], [1, 99], schema.AddOptionsT())
     plain = s.save(tmp_path / "plain")
     s.graph.tensors[0].quantization.zeroPoint = [3, 3]
-    check(s.save(tmp_path / "m"), lambda _, *rest: micro(plain, *rest))
+    check_in_numpy(s.save(tmp_path / "m"), lambda _, *rest: micro(plain, *rest))

@@ -1,4 +1,4 @@
-"""Makes the .tflite files beside it, with random weights. It needs tensorflow-cpu from PyPI."""
+"""Makes the .tflite files beside it and in loops/, with random weights. It needs tensorflow-cpu from PyPI."""
 
 from pathlib import Path
 
@@ -55,6 +55,18 @@ def mobile():
     return keras.Model(image, x * (layers.ReLU(6)(gate + 3) * (1 / 6)))
 
 
+def recurrent():
+    audio = keras.Input((7, 40), 1, name="audio")
+    x = layers.Bidirectional(layers.GRU(10, return_sequences=True))(audio)
+    x = layers.LSTM(16, return_sequences=True, stateful=True)(layers.LayerNormalization()(x))
+    return keras.Model(audio, layers.Dense(3)(layers.SimpleRNN(4, go_backwards=True)(x)))
+
+
+def signal_to_gru(keeps_time):
+    stack = [keras.Input((12, 3), 1), layers.Conv1D(4, 3, activation="relu")]
+    return keras.Sequential([*stack, layers.GRU(5, return_sequences=keeps_time), layers.Dense(2)])
+
+
 def convert(model, kind, ends):
     def samples():
         for _ in range(8):
@@ -65,7 +77,9 @@ def convert(model, kind, ends):
             yield values if len(values) > 1 else list(values.values())
 
     converter = tf.lite.TFLiteConverter.from_keras_model(model)
-    if kind != "float":
+    if kind == "hybrid":
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    elif kind != "float":
         wide = tf.lite.OpsSet.EXPERIMENTAL_TFLITE_BUILTINS_ACTIVATIONS_INT16_WEIGHTS_INT8
         converter.target_spec.supported_ops = [
             wide if kind == "16x8" else tf.lite.OpsSet.TFLITE_BUILTINS_INT8
@@ -74,6 +88,13 @@ def convert(model, kind, ends):
         converter.representative_dataset = samples
         converter.inference_input_type = converter.inference_output_type = ends
     return converter.convert()
+
+
+def vary(model):
+    for weights in model.weights:
+        if weights.path.endswith(("bias", "alpha", "beta")):
+            weights.assign(np.random.uniform(-0.2, 0.3, weights.shape).astype("float32"))
+    return model
 
 
 if __name__ == "__main__":
@@ -90,9 +111,15 @@ if __name__ == "__main__":
     ]:
         # TensorFlow Lite Micro, the only judge of 16x8, lacks the arithmetic of an open batch.
         model = make(1) if kind == "16x8" else make()
-        for weights in model.weights:
-            if weights.path.endswith(("bias", "alpha")):
-                weights.assign(np.random.uniform(-0.2, 0.3, weights.shape).astype("float32"))
+        vary(model)
         Path(__file__).with_name(f"{make.__name__}_{kind}.tflite").write_bytes(
             convert(model, kind, ends)
         )
+    for name, model, kind in [
+        ("recurrent_float", recurrent(), "float"),
+        ("recurrent_hybrid", recurrent(), "hybrid"),
+        ("causal_gru", signal_to_gru(True), "float"),
+        ("summary_gru", signal_to_gru(False), "float"),
+    ]:
+        path = Path(__file__).parent / "loops" / f"{name}.tflite"
+        path.write_bytes(convert(vary(model), kind, None))

@@ -14,7 +14,8 @@ if(CONVKIT_NETWORK)
   # The model and what it takes from the C library, for their size alone.
   add_executable(bench_model_alone EXCLUDE_FROM_ALL $<TARGET_OBJECTS:network>)
   target_link_options(bench_model_alone PRIVATE -nostartfiles
-    LINKER:--gc-sections,-z,noexecstack,-e,network_run,-u,network_input,-u,network_output)
+    LINKER:--gc-sections,-z,noexecstack,-e,network_input,-u,network_output
+    LINKER:-u,network_run,-u,network_reset,-u,network_step)
   add_dependencies(bench_count bench_model_alone)
   if(CONVKIT_CORE MATCHES "m4|m0plus")
     target_link_options(bench_count PRIVATE LINKER:--defsym=flash_bytes=4M)

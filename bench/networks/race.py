@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ import numpy as np
 import onnxruntime
 from convkit_model import importers, passes
 from convkit_model.ir import Array, Graph
+from convkit_model.ops.convolution import Convolution
 from to_onnx import can_restate, restate
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -37,7 +39,12 @@ def compile_model(path: Path) -> Path:
         stdout=subprocess.DEVNULL,
         check=True,
     )
-    (folder / "size.cpp").write_text('#include "net.h"\nint arena_bytes = NET_ARENA_BYTES;\n')
+    (folder / "size.cpp").write_text("""#include "net.h"
+int arena_bytes = NET_ARENA_BYTES;
+#ifdef NET_STATE_BYTES
+int state_bytes = NET_STATE_BYTES;
+#endif
+""")
     subprocess.run(
         [*shlex.split(COMPILER), "-shared", "net.o", "size.cpp", "-o", "net.so"],
         cwd=folder,
@@ -46,25 +53,32 @@ def compile_model(path: Path) -> Path:
     return folder / "net.so"
 
 
-def with_convkit(library: Path, graph: Graph, image: Array) -> Runner:
+def with_convkit(library: Path, graph: Graph, inputs: list[Array]) -> Runner:
     net = ctypes.CDLL(str(library))
     net.net_input.restype = net.net_output.restype = ctypes.c_void_p
-    arena = ctypes.create_string_buffer(ctypes.c_int.in_dll(net, "arena_bytes").value)
-    result = graph.outputs[0]
+    buffers = [ctypes.create_string_buffer(ctypes.c_int.in_dll(net, "arena_bytes").value)]
+    if graph.states:
+        buffers.append(ctypes.create_string_buffer(ctypes.c_int.in_dll(net, "state_bytes").value))
+        net.net_reset(buffers[1])
+    arena, result = buffers[0], graph.outputs[0]
     return Runner(
-        lambda: ctypes.memmove(net.net_input(arena, 0), image.ctypes.data, image.nbytes),
-        lambda: net.net_run(arena),
+        lambda: [
+            ctypes.memmove(net.net_input(arena, i), values.ctypes.data, values.nbytes)
+            for i, values in enumerate(inputs)
+        ],
+        partial(net.net_step if graph.states else net.net_run, *buffers),
         lambda: np.frombuffer(
             ctypes.string_at(net.net_output(arena, 0), result.type.bytes), result.dtype
         ),
     )
 
 
-def with_litert(path: Path, image: Array) -> Runner:
+def with_litert(path: Path, inputs: list[Array]) -> Runner:
     peer = litert.load(path.read_bytes())
-    source, result = peer.get_input_details()[0]["index"], peer.get_output_details()[0]["index"]
+    sources = [details["index"] for details in peer.get_input_details()]
+    result = peer.get_output_details()[0]["index"]
     return Runner(
-        lambda: peer.set_tensor(source, image),
+        lambda: [*map(peer.set_tensor, sources, inputs)],
         peer.invoke,
         lambda: peer.get_tensor(result),
         litert.call_seconds(),
@@ -95,21 +109,32 @@ def race(runners: dict[str, Runner], seconds: float) -> dict[str, float]:
 
 def measure(path: Path, library: Path) -> None:
     graph = passes.optimise(importers.load(path))
-    source, random = graph.inputs[0], np.random.default_rng(1)
-    is_real = source.number.is_real
-    image = random.uniform(*(-1, 1) if is_real else source.number.limits, source.shape).astype(
-        source.dtype
-    )
-    runners = {"convkit": with_convkit(library, graph, image), "LiteRT": with_litert(path, image)}
+    random = np.random.default_rng(1)
+    inputs = [
+        random.uniform(*(-1, 1) if v.number.is_real else v.number.limits, v.shape).astype(v.dtype)
+        for v in graph.inputs
+    ]
+    runners = {"convkit": with_convkit(library, graph, inputs)}
+    try:
+        runners["LiteRT"] = with_litert(path, inputs)
+        for runner in runners.values():
+            runner.feed()
+            runner.run()
+    except (RuntimeError, ValueError) as error:
+        print(f"{path.name}: LiteRT cannot run it: {error}", file=sys.stderr)
+        return
     if can_restate(graph):
-        runners["ONNX Runtime"] = with_onnxruntime(graph, image)
-    ours = runners["convkit"]
+        runners["ONNX Runtime"] = with_onnxruntime(graph, inputs[0])
+    layers = [node.op for node in graph.nodes if isinstance(node.op, Convolution)]
+    # XNNPACK rounds integers in its own way, and quantises the inputs of int8 weights, so those
+    # models may differ by much at the end.
+    is_real = all(layer.weights.dtype in ("float32", "float16") for layer in layers)
+    ours, kind = runners["convkit"], "float32" if is_real else "int8"
     for name, seconds in race(runners, float(os.environ.get("SECONDS_PER_NETWORK", "3"))).items():
-        # XNNPACK rounds integers in its own way, so those may differ by many steps at the end.
         difference = np.abs(ours.output().astype(float) - runners[name].output().ravel()).max()
         if is_real and not difference <= 1e-3 * np.abs(ours.output()).max():
             sys.exit(f"{path.name}: {name} and convkit disagree by {difference}")
-        print(f"{path.stem},{source.dtype},{name},{seconds * 1e6:.1f}", flush=True)
+        print(f"{path.stem},{kind},{name},{seconds * 1e6:.1f}", flush=True)
 
 
 if __name__ == "__main__":

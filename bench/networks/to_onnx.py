@@ -21,7 +21,7 @@ def can_restate(graph: Graph) -> bool:
             return is_relu and op.groups == 1 and not op.is_transposed
         return isinstance(op, Copy | Reshape | Mean) or (isinstance(op, Pool) and op.kind == "max")
 
-    return graph.inputs[0].number.is_real and all(map(is_known, graph.nodes))
+    return graph.inputs[0].number.is_real and not graph.states and all(map(is_known, graph.nodes))
 
 
 def window(y: Axis, x: Axis) -> dict[str, list[int]]:

@@ -78,10 +78,10 @@ run_firmware() {
   timeout --foreground "${3:-0}" "${emulator[@]}" "$(path_of "$1" "$2")" "${console[@]}" </dev/null
 }
 
-# count_network TARGET FILE [ARENA [FLASH]] prints a line of a name and a number for each of the
+# count_network TARGET FILE [ARENA [FLASH [STREAM]]] prints a line of a name and a number for each of the
 # network's figures. An empty limit is none. On M4, $results/functions.txt gets the profile.
 count_network() {
-  compile "$1" count "-DCONVKIT_NETWORK=$2${3:+;MAX_ARENA;$3}${4:+;MAX_FLASH;$4}"
+  compile "$1" count "-DCONVKIT_NETWORK=$2${3:+;MAX_ARENA;$3}${4:+;MAX_FLASH;$4}${5:+;STREAM;$5}"
   if [ "$(unit_of "$1")" = cycles ]; then
     run_m4cycles "$1" count --functions "$results/functions.txt"
   else

@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 import time
+import timeit
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -28,7 +29,7 @@ class Runner(NamedTuple):
     feed: Callable[[], object]  # Not timed.
     run: Callable[[], object]
     output: Callable[[], Array]
-    call_seconds: float = 0
+    call_seconds: float = 0  # What Python adds to a run.
 
 
 def compile_model(path: Path) -> Path:
@@ -44,6 +45,7 @@ int arena_bytes = NET_ARENA_BYTES;
 #ifdef NET_STATE_BYTES
 int state_bytes = NET_STATE_BYTES;
 #endif
+extern "C" int nothing(void*, void*) { return 0; }
 """)
     subprocess.run(
         [*shlex.split(COMPILER), "-shared", "net.o", "size.cpp", "-o", "net.so"],
@@ -61,6 +63,7 @@ def with_convkit(library: Path, graph: Graph, inputs: list[Array]) -> Runner:
         buffers.append(ctypes.create_string_buffer(ctypes.c_int.in_dll(net, "state_bytes").value))
         net.net_reset(buffers[1])
     arena, result = buffers[0], graph.outputs[0]
+    empty_calls = timeit.repeat(partial(net.nothing, *buffers), number=1, repeat=2000)
     return Runner(
         lambda: [
             ctypes.memmove(net.net_input(arena, i), values.ctypes.data, values.nbytes)
@@ -70,6 +73,7 @@ def with_convkit(library: Path, graph: Graph, inputs: list[Array]) -> Runner:
         lambda: np.frombuffer(
             ctypes.string_at(net.net_output(arena, 0), result.type.bytes), result.dtype
         ),
+        min(empty_calls),
     )
 
 

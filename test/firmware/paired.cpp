@@ -12,7 +12,7 @@ using std::int32_t;
 using std::int8_t;
 using wide = std::int64_t;
 
-enum engine { pairs, dense, winograd_tiles, planes, engine_count };
+enum engine { pairs, dense, winograd_tiles, planes, words, engine_count };
 
 // The paired engines as one policy, of which `selected` picks one.
 int selected = 0;
@@ -35,10 +35,13 @@ struct engines {
       detail::algorithms_of<rule<planes>, detail::planes_window<Format, 3, 1, 3>,
                             detail::planes_window<Format, 3, 2, 3>,
                             detail::planes_window<Format, 5, 1>,
-                            detail::planes_window<Format, 7, 2>>>;
+                            detail::planes_window<Format, 7, 2>>,
+      detail::algorithms_of<rule<words>, detail::paired_words_engine<Format>>>;
 };
 
-// A padded 3x3 layer of four filters.
+bool is_depthwise() { return selected >= planes; }
+
+// A padded layer of four filters and nine taps, which for `words` are in a line.
 struct problem {
   static constexpr int side = 4, pixels = side * side, filters = 4, most_channels = 64;
 
@@ -49,7 +52,7 @@ struct problem {
   bool rectifies = false;
   float residual_scale = 0;  // For none.
 
-  [[nodiscard]] int depth() const { return selected == planes ? 1 : channels; }
+  [[nodiscard]] int depth() const { return is_depthwise() ? 1 : channels; }
   int8_t& weight(int filter, int k) { return weights[filter * 9 * depth() + k]; }
 
   // So that a sum of this size is still within the outputs' range.
@@ -71,10 +74,11 @@ void start(int engine, bool rectifies) {
 
 // Returns whether the matrix kernels' panel was quick.
 bool compare(const char* what) {
+  const int rows = selected == words ? 1 : p.side;
   const layer l = layer{}
-                      .input(1, p.side, p.side, selected == planes ? p.filters : p.channels)
-                      .filters(p.filters, 3, 3)
-                      .groups(selected == planes ? p.filters : 1)
+                      .input(1, rows, p.pixels / rows, is_depthwise() ? p.filters : p.channels)
+                      .filters(p.filters, rows == 1 ? 1 : 3, rows == 1 ? 9 : 3)
+                      .groups(is_depthwise() ? p.filters : 1)
                       .pad_same()
                       .activation(p.rectifies ? relu() : activation());
   auto scales =
@@ -185,7 +189,7 @@ void check_residual(int engine, bool rectifies, float scale) {
 // Whatever an engine takes at one size, it takes at others, and within the same budget.
 void check_resizing(int engine) {
   selected = engine;
-  const int groups = engine == planes ? 16 : 1;
+  const int groups = is_depthwise() ? 16 : 1;
   const auto check = [&](const layer& first, std::size_t budget) {
     const convolution<int8_t, engines> plan{first.groups(groups), options{}.max_workspace(budget)};
     if (!plan.validate().ok() || plan.resized(1, 4, 64, 64).validate().ok()) return;
@@ -193,7 +197,7 @@ void check_resizing(int engine) {
     ++failures;
   };
   for (std::size_t budget = 0; budget < 2000; budget += 8)
-    check(layer{}.input(1, 3, 3, 16).filters(16, 3, 3), budget);
+    check(layer{}.input(1, 3, 3, 16).filters(16, engine == words ? 1 : 3, 3), budget);
   check(layer{}.input(1, 3, 8, 8, 16).filters(16, 1, 3, 3).stride(2, 1, 1).ceil_mode(), 9000);
 }
 

@@ -177,10 +177,12 @@ template <class Format>
 void check_gemm(const char* type) {
   using input = typename Format::input;
   using narrow = typename narrow_loop<input, typename Format::weight, typename Format::sum>::type;
+  using row = typename row_loop<input, typename Format::weight, typename Format::sum>::type;
   using widener = gathered_loop<input, typename Format::weight, typename Format::sum>;
   check_loop_of<Format, loop_of<Format>>(report(type, " matrix tiles"));
   if constexpr (!std::is_void_v<narrow>)
     check_loop_of<Format, narrow>(report(type, " narrow matrix tiles"));
+  if constexpr (!std::is_void_v<row>) check_loop_of<Format, row>(report(type, " matrix rows"));
   if constexpr (!std::is_same_v<input, typename widener::type::input>)
     check_gathered_loop<Format, widener>(report(type, " gathered matrix tiles"));
   if constexpr (std::is_same_v<input, std::int8_t>) {

@@ -113,7 +113,7 @@ class Build:
 
     def write_model(self, layout: Layout, machine: Machine, host: Compiler) -> Model:
         chosen = {
-            node: (node.op.for_library(not machine.weights_may_grow), plan)
+            node: (node.op.for_library(machine.keeps_narrow_weights(node)), plan)
             for node, plan in layout.plans.items()
             if isinstance(node.op, Convolution)
         }

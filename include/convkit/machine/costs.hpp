@@ -13,6 +13,7 @@ struct default_costs {
   static constexpr float x86_pair_cycles = 1;          // A multiply and an add.
   static constexpr float x86_byte_pair_cycles = 1.3F;  // It widens its inputs first.
   static constexpr float x86_vnni_pair_cycles = 0.5F;  // One instruction.
+  static constexpr float x86_row_cycles = 0.15F;  // More, in a tile of two rows.
   static constexpr float wasm_pair_cycles = 1;
   static constexpr float wasm_byte_pair_cycles = 2;
   static constexpr float neon_widening_multiplies = 2;
@@ -123,6 +124,10 @@ struct default_costs {
   static constexpr float plane_call_cycles = 50;
   static constexpr float plane_block_cycles = 500;
   static constexpr float half_tile_factor = 0.7F;
+  // Depthwise, on one pixel: by four channels, or by one.
+  static constexpr float word_tap_cycles = 23;
+  static constexpr float word_panel_cycles = 70;
+  static constexpr float lone_tap_cycles = 25;
 
   // Spreading, by shuffles or by elements. A long row is written a piece at a time, and so leaves
   // the nearest cache in between.

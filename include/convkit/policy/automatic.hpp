@@ -42,10 +42,11 @@ template <class Format, class... Tilings>
 using flat_tiles = joined<tile_algorithm<Format, tiling<1, 1>, Tilings>...,
                           tile_algorithm<Format, Tilings, tiling<1, 1>>...>;
 
-template <class Format,
-          class Loop = typename narrow_loop<typename Format::input, typename Format::weight,
-                                            typename Format::sum>::type>
-using narrow_algorithm =
+// With a loop that only some targets have.
+template <class Format, template <class...> class Special,
+          class Loop = typename Special<typename Format::input, typename Format::weight,
+                                        typename Format::sum>::type>
+using special_algorithm =
     algorithms_if<!std::is_void_v<Loop>, any_direct_rule, direct_engine<Format, true, Loop>>;
 
 struct grouped_rule : any_layer {
@@ -54,7 +55,7 @@ struct grouped_rule : any_layer {
 
 template <class Format>
 using automatic_algorithms =
-    joined<direct_algorithms<any_direct_rule, Format>, narrow_algorithm<Format>,
+    joined<direct_algorithms<any_direct_rule, Format>, special_algorithm<Format, narrow_loop>, special_algorithm<Format, row_loop>,
            algorithms_of<gemm_rule, im2col_engine<Format>>,
            algorithms_of<any_depthwise_rule, depthwise_window<Format, 3, 1>,
                          depthwise_window<Format, 3, 2>, depthwise_window<Format, 5, 1>,

@@ -6,6 +6,7 @@
 #include "../engine/paired_gemm.hpp"
 #include "../engine/paired_planes.hpp"
 #include "../engine/paired_winograd.hpp"
+#include "../engine/paired_words.hpp"
 #include "algorithms.hpp"
 
 CONVKIT_BEGIN_DETAIL
@@ -22,6 +23,9 @@ struct paired_dense_rule : any_layer {
 struct planes_rule : any_layer {
   static constexpr const char* name = "depthwise on planes";
 };
+struct words_rule : any_layer {
+  static constexpr const char* name = "depthwise on words";
+};
 
 // Those whose weights do not grow.
 template <class Format>
@@ -32,6 +36,7 @@ using plain_paired_algorithms =
            paired_algorithms<Format, planes_rule, planes_window<Format, 3, 1, 3>,
                              planes_window<Format, 3, 2, 3>, planes_window<Format, 5, 1>,
                              planes_window<Format, 5, 2>, planes_window<Format, 7, 1>,
-                             planes_window<Format, 7, 2>>>;
+                             planes_window<Format, 7, 2>>,
+ paired_algorithms<Format, words_rule, paired_words_engine<Format>>>;
 
 CONVKIT_END_DETAIL

@@ -109,7 +109,10 @@ CONVKIT_INLINE std::int32_t dot(std::int32_t a, std::int32_t b, std::int32_t sum
 CONVKIT_INLINE std::int32_t dot(std::int32_t a, std::int32_t b) {
   CONVKIT_EITHER("smuad %0, %1, %2", low(a) * low(b) + high(a) * high(b), "r"(a), "r"(b));
 }
-// The sum, plus a's low halfword times b's high one.
+// The sum, plus a's low halfword times b's low one, or its high one.
+CONVKIT_INLINE std::int32_t low_product(std::int32_t a, std::int32_t b, std::int32_t sum) {
+  CONVKIT_EITHER("smlabb %0, %1, %2, %3", sum + low(a) * low(b), "r"(a), "r"(b), "r"(sum));
+}
 CONVKIT_INLINE std::int32_t cross(std::int32_t a, std::int32_t b, std::int32_t sum) {
   CONVKIT_EITHER("smlabt %0, %1, %2, %3", sum + low(a) * high(b), "r"(a), "r"(b), "r"(sum));
 }

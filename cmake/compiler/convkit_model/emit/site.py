@@ -45,7 +45,7 @@ class NodeSite:
         return self.define("ops::window", "window", cpp.braced(fields))
 
     def keeps_narrow_weights(self) -> bool:
-        return not self.model.machine.weights_may_grow
+        return self.model.machine.keeps_narrow_weights(self.node)
 
     def constant(self, purpose: str, values: Array) -> str:
         return self.constants.array(f"{self.name}_{purpose}", values)

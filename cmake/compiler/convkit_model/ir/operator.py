@@ -34,7 +34,7 @@ class Site(Protocol):
         """The `ops::window` that holds a `Slide`'s output."""
 
     def keeps_narrow_weights(self) -> bool:
-        """Whether float layers do on this machine."""
+        """Whether a float layer does on this machine."""
 
 
 class Cadence(NamedTuple):

@@ -49,6 +49,8 @@ class report {
   int end_ = 0;
 };
 
+inline constexpr bool has_byte_rows = !std::is_void_v<row_loop<float, byte_real, float>::type>;
+
 constexpr report machine_report() {
 #ifdef __ARM_ARCH_PROFILE
   const int profile = __ARM_ARCH_PROFILE;
@@ -56,7 +58,7 @@ constexpr report machine_report() {
   const int profile = 0;
 #endif
   report r("machine");
-  r.field("", alignment, machine::small_code, machine::l1_bytes, machine::weights_may_grow,
+  r.field("", alignment, machine::small_code, machine::l1_bytes, machine::weights_may_grow, has_byte_rows,
           __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__, profile);
   return r.finished();
 }
@@ -111,9 +113,10 @@ constexpr bool has_grown(const plan& p) {
   return *start == 0;
 }
 
-// Of a layer whose weights are narrow where memory is scarce, and elsewhere floats.
-template <class Narrow>
-using real_or = std::conditional_t<machine::weights_may_grow, float, Narrow>;
+// As `Machine.keeps_narrow_weights` in probe.py.
+constexpr bool keeps_narrow_weights(bool is_byte_row) {
+  return !machine::weights_may_grow || (is_byte_row && has_byte_rows);
+}
 
 template <std::size_t Count>
 struct reports {

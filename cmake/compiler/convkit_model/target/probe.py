@@ -49,8 +49,18 @@ class Machine(NamedTuple):
     small_code: int
     l1_bytes: int
     weights_may_grow: int
+    has_byte_rows: int  # Whether a float layer of one pixel is quicker with int8 weights.
     is_big_endian: int
     arm_profile: int  # The value of __ARM_ARCH_PROFILE, or 0.
+
+    def keeps_narrow_weights(self, node: Node) -> bool:
+        return not self.weights_may_grow or (is_byte_row(node) and bool(self.has_byte_rows))
+
+
+def is_byte_row(node: Node) -> bool:
+    conv = node.op
+    is_scaled = isinstance(conv, Convolution) and conv.has_scaled_weights and conv.groups == 1
+    return is_scaled and node.output.size == node.output.shape[-1]
 
 
 # Those of each convolution. The first is the one that it has in a model with no limits.
@@ -92,8 +102,9 @@ class Probe:
         wide, narrow = conv.for_library(False), conv.for_library(True)
         layer, types = wide.layer(node), narrow.library_types(source)
         if conv.has_narrow_weights:
-            layer = f"machine::weights_may_grow ? {layer} : {narrow.layer(node)}"
-            types = f"real_or<{types[0]}>", f"real_or<{types[1]}>"
+            keeps = f"keeps_narrow_weights({cpp.boolean(is_byte_row(node))})"
+            layer = f"{keeps} ? {narrow.layer(node)} : {layer}"
+            types = (f"std::conditional_t<{keeps}, {types[0]}, float>",) * 2
         flash, is_lean = cpp.boolean(self.limits_flash), cpp.boolean(conv.lacks_extras(source))
         arguments = f"{planner}, {types[0]}, {flash}, convkit::automatic, {types[1]}"
         question = f"plan_reports<{arguments}>(KEY, {layer}, budgets, {is_lean})"

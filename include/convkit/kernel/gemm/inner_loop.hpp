@@ -256,6 +256,11 @@ struct inner_loop
 template <class Input, class Weight, class Sum>
 struct narrow_loop : identity<void> {};
 
+// A loop for one or two pixels, as in a dense layer. Each weight is then read once, so it is best
+// left narrow. Targets whose own loop widens its weights give one.
+template <class Input, class Weight, class Sum>
+struct row_loop : identity<void> {};
+
 // The loop for inputs that have been gathered into the workspace. It takes the same weights, and
 // may want its inputs widened once, by `widen(from, to, rows, length)`, rather than at every use.
 // That works in place: `from` lies `rows + spare_rows` narrow rows after `to`.

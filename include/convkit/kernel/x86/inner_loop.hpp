@@ -56,6 +56,32 @@ template <>
 struct inner_loop<std::int16_t, std::int8_t, std::int32_t>
     : broadcast_loop<pair_step<std::int16_t>> {};
 
+#if CONVKIT_X86_INTEGER_BYTES >= 32
+template <class Step>
+struct row_step : Step {
+  static constexpr float cycles = Step::cycles + machine::x86_row_cycles;
+  static constexpr int max_vectors = 4;
+  static constexpr int max_rows(int /*vectors*/) { return 2; }
+};
+
+template <class Input>
+struct byte_pair_step : pair_step<Input> {
+  using weight = std::int8_t;
+
+  CONVKIT_INLINE static ints load_weights(const std::int8_t* from) {
+#if CONVKIT_X86_INTEGER_BYTES == 64
+    return ints::from_bits(_mm512_cvtepi8_epi16(load_word<__m256i>(from)));
+#else
+    return ints::from_bits(_mm256_cvtepi8_epi16(load_word<__m128i>(from)));
+#endif
+  }
+};
+
+template <>
+struct row_loop<float, byte_real, float>
+    : identity<broadcast_loop<row_step<plain_step<float, byte_real, float>>>> {};
+#endif
+
 #if CONVKIT_X86_INTEGER_BYTES == 64
 // Gives each of eight filters two adjacent lanes, which take two steps' inputs from one broadcast.
 template <class Step>
@@ -153,6 +179,11 @@ struct gathered_loop<std::int8_t, std::int8_t, std::int32_t>
 template <>
 struct gathered_loop<std::uint8_t, std::int8_t, std::int32_t>
     : widening<std::int16_t, std::int32_t> {};
+#if CONVKIT_X86_INTEGER_BYTES >= 32
+template <class Byte>
+struct row_loop<Byte, std::int8_t, std::int32_t>
+    : std::conditional<is_byte<Byte>, broadcast_loop<row_step<byte_pair_step<Byte>>>, void> {};
+#endif
 #endif
 
 template <class Narrow>

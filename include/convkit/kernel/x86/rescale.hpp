@@ -128,21 +128,24 @@ struct narrower<ints, true> {
   template <int Rows, int Vectors, class Byte>
   CONVKIT_INLINE static void store(const ints (&tile)[Rows][Vectors], integer_range bounds,
                                    output_rows<Byte> rows) {
-    static_assert(Vectors <= 2);
-    __m256i bytes[divide_up(Rows * Vectors, 4)];
-    repeat<divide_up(Rows * Vectors, 4)>([&](int i) CONVKIT_INLINE_LAMBDA {
+    static_assert(Vectors <= 4);
+    constexpr int quarters = Vectors == 3 ? 4 : Vectors;  // Of a register, for each row.
+    __m256i bytes[divide_up(Rows * quarters, 4)];
+    repeat<divide_up(Rows * quarters, 4)>([&](int i) CONVKIT_INLINE_LAMBDA {
       const auto at = [&](int j) CONVKIT_INLINE_LAMBDA {
-        return tile[lesser((4 * i + j) / Vectors, Rows - 1)][j % Vectors].bits();
+        return tile[lesser((4 * i + j) / quarters, Rows - 1)][j % quarters % Vectors].bits();
       };
       bytes[i] = narrowed(at(0), at(1), at(2), at(3), bounds.as_signed<Byte>());
       if (!std::is_signed_v<Byte>) bytes[i] ^= _mm256_set1_epi8(-128);
     });
-    if (rows.width == isize{8} * Vectors) {
+    if (rows.width == isize{8} * quarters) {
       rows.template each<Rows>([&](int r, Byte* to) CONVKIT_INLINE_LAMBDA {
-        const __m256i four = bytes[r * Vectors / 4];
+        const __m256i four = bytes[r * quarters / 4];
         const __m128i two =
-            r * Vectors % 4 < 2 ? _mm256_castsi256_si128(four) : _mm256_extracti128_si256(four, 1);
-        if (Vectors == 2) {
+            r * quarters % 4 < 2 ? _mm256_castsi256_si128(four) : _mm256_extracti128_si256(four, 1);
+        if (Vectors > 2) {
+          store_word(to, four);
+        } else if (Vectors == 2) {
           store_word(to, two);
         } else {
           store_word(to, two[r % 2]);
@@ -152,7 +155,7 @@ struct narrower<ints, true> {
       Byte buffer[sizeof bytes];
       __builtin_memcpy(buffer, bytes, sizeof bytes);
       for (isize r = 0; r < lesser(rows.count, Rows); ++r)
-        copy_few<8 * Vectors>(buffer + r * 8 * Vectors, rows.first + r * rows.step, rows.width);
+        copy_few<8 * quarters>(buffer + r * 8 * quarters, rows.first + r * rows.step, rows.width);
     }
   }
 

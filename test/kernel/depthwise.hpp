@@ -181,9 +181,9 @@ constexpr element_type lanewise_element() {
   return type;
 }
 
-template <class Format, int Taps, int Stride>
+template <class Format, int Taps, int Stride, bool IsLone = false>
 void check_window(const char* type) {
-  using tile = depthwise_tile<Format, Taps, Stride>;
+  using tile = depthwise_tile<Format, Taps, Stride, IsLone>;
   using adapter = store_adapter<store_of<Format>>;
   constexpr int vectors = lanewise_of<Format>::vectors;
   constexpr window_facts facts{element_of<typename Format::input>,
@@ -203,8 +203,8 @@ void check_window(const char* type) {
     const depthwise_case c(facts, 1 + round % (2 * facts.chunk + 1));
     const destination to(adapter::facts, c.extent(), c);
     if constexpr (machine::small_code) {
-      depthwise_rolling<Format, Taps, Stride>{}(c.job<Format>(to.step), adapter::aimed_at(to),
-                                                c.first(), c.count());
+      depthwise_rolling<Format, Taps, Stride, IsLone>{}(
+          c.job<Format>(to.step), adapter::aimed_at(to), c.first(), c.count());
     } else {
       tile::kernel(c.job<Format>(to.step), adapter::aimed_at(to), c.first(), c.count());
     }
@@ -220,6 +220,7 @@ void check_depthwise(const char* type) {
   check_window<Format, 1, 1>(type);
   check_window<Format, 3, 1>(type);
   if constexpr (std::is_same_v<input, float> || std::is_same_v<input, std::int8_t>) {
+    check_window<Format, 1, 1, true>(type);
     check_window<Format, 3, 2>(type);
     check_window<Format, 5, 1>(type);
     check_window<Format, 5, 2>(type);

@@ -12,7 +12,7 @@ using namespace convkit;
 template <class Format>
 using unnamed_engines =
     detail::joined<detail::special_algorithm<Format, detail::narrow_loop>,
-detail::special_algorithm<Format, detail::row_loop>,
+                   detail::special_algorithm<Format, detail::row_loop>,
                    detail::algorithms_if<(Format::lanes > 1), detail::grouped_rule,
                                          detail::grouped_window<Format, 3, 1>>,
                    detail::tile_algorithm<Format, detail::tiling<4, 3>>>;

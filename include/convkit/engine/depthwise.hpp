@@ -125,13 +125,13 @@ struct depthwise_engine : depthwise_scheduler<Format, MaySlide> {
   }
 };
 
-template <class Format, int Taps = 1, int Stride = 1>
+template <class Format, int Taps = 1, int Stride = 1, bool IsLone = false>
 struct depthwise_window {
-  using tile = depthwise_tile<Format, Taps, Stride>;
+  using tile = depthwise_tile<Format, Taps, Stride, IsLone>;
   // Windows share their engine, except where the kernel is to be inlined into it.
   using engine = depthwise_engine<
       Format,
-      std::conditional_t<machine::small_code, depthwise_rolling<Format, Taps, Stride>,
+      std::conditional_t<machine::small_code, depthwise_rolling<Format, Taps, Stride, IsLone>,
                          decltype(&tile::kernel)>,
       (Taps > 1 || !machine::small_code)>;
 

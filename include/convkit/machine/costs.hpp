@@ -13,7 +13,7 @@ struct default_costs {
   static constexpr float x86_pair_cycles = 1;          // A multiply and an add.
   static constexpr float x86_byte_pair_cycles = 1.3F;  // It widens its inputs first.
   static constexpr float x86_vnni_pair_cycles = 0.5F;  // One instruction.
-  static constexpr float x86_row_cycles = 0.15F;  // More, in a tile of two rows.
+  static constexpr float x86_row_cycles = 0.15F;       // More, in a tile of two rows.
   static constexpr float wasm_pair_cycles = 1;
   static constexpr float wasm_byte_pair_cycles = 2;
   static constexpr float neon_widening_multiplies = 2;
@@ -80,6 +80,7 @@ struct default_costs {
   // Depthwise: starting and storing an output, and loading fewer channels than a vector holds.
   static constexpr int depthwise_output_multiplies = 2;
   static constexpr float partial_load_factor = 2;
+  static constexpr float lone_tile_factor = 8;
   // One filter of several is stored by lanes, and a vector's set-up counts as further lanes.
   static constexpr float scattered_real_vectors = 2;
   static constexpr float scattered_integer_vectors = 5;

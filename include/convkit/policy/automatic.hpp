@@ -55,11 +55,12 @@ struct grouped_rule : any_layer {
 
 template <class Format>
 using automatic_algorithms =
-    joined<direct_algorithms<any_direct_rule, Format>, special_algorithm<Format, narrow_loop>, special_algorithm<Format, row_loop>,
-           algorithms_of<gemm_rule, im2col_engine<Format>>,
+    joined<direct_algorithms<any_direct_rule, Format>, special_algorithm<Format, narrow_loop>,
+           special_algorithm<Format, row_loop>, algorithms_of<gemm_rule, im2col_engine<Format>>,
            algorithms_of<any_depthwise_rule, depthwise_window<Format, 3, 1>,
                          depthwise_window<Format, 3, 2>, depthwise_window<Format, 5, 1>,
-                         depthwise_window<Format, 5, 2>, depthwise_window<Format, 7, 1>>,
+                         depthwise_window<Format, 5, 2>, depthwise_window<Format, 7, 1>,
+                         depthwise_window<Format, 1, 1, true>>,
            general_depthwise_algorithms<any_depthwise_rule, Format>,
            algorithms_if<(Format::lanes > 1 && !machine::small_code), grouped_rule,
                          grouped_window<Format, 3, 1>, grouped_window<Format, 3, 2>,

@@ -37,6 +37,6 @@ using plain_paired_algorithms =
                              planes_window<Format, 3, 2, 3>, planes_window<Format, 5, 1>,
                              planes_window<Format, 5, 2>, planes_window<Format, 7, 1>,
                              planes_window<Format, 7, 2>>,
- paired_algorithms<Format, words_rule, paired_words_engine<Format>>>;
+           paired_algorithms<Format, words_rule, paired_words_engine<Format>>>;
 
 CONVKIT_END_DETAIL

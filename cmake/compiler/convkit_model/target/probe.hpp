@@ -58,8 +58,8 @@ constexpr report machine_report() {
   const int profile = 0;
 #endif
   report r("machine");
-  r.field("", alignment, machine::small_code, machine::l1_bytes, machine::weights_may_grow, has_byte_rows,
-          __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__, profile);
+  r.field("", alignment, machine::small_code, machine::l1_bytes, machine::weights_may_grow,
+          has_byte_rows, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__, profile);
   return r.finished();
 }
 

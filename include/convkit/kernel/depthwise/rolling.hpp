@@ -175,7 +175,7 @@ CONVKIT_NOINLINE void roll_bytes(const Job& job, Ends ends, const requantize_sto
   });
 }
 
-template <class Format, int Taps, int Stride>
+template <class Format, int Taps, int Stride, bool IsLone = false>
 class depthwise_rolling {
   using job = depthwise_job<Format>;
   using job_argument = passed<job, Format::is_fixed>;
@@ -204,7 +204,7 @@ class depthwise_rolling {
       }
     }
     // Inlining pays only where the layer folds. Elsewhere it adds to the stack of every path.
-    using tile = depthwise_tile<Format, Taps, Stride>;
+    using tile = depthwise_tile<Format, Taps, Stride, IsLone>;
     if (Format::is_fixed && (Taps != 3 || __builtin_constant_p(line.across.count))) {
       tile::run(line, to, first, count);
     } else {

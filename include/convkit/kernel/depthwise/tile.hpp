@@ -18,7 +18,8 @@ CONVKIT_BEGIN_DETAIL
 // Only the last two take shifts across the line.
 enum class tile_checks { ends, all, narrow };
 
-template <class Format, int Taps, int Stride>
+// With `IsLone`, a tile has one output, as a stream's step often does.
+template <class Format, int Taps, int Stride, bool IsLone = false>
 class depthwise_tile {
   using input = typename Format::input;
   using sum = typename Format::sum;
@@ -31,9 +32,10 @@ class depthwise_tile {
   static constexpr isize width = Format::lanes * vectors;
 
  public:
-  static constexpr int outputs = (7 + Taps) * vectors + 3 * lanes::depth <= registers<sum> ? 7
-                                 : registers<sum> > 8 || Format::lanes == 1                ? 4
-                                                                                           : 3;
+  static constexpr int outputs = IsLone                                                      ? 1
+                                 : (7 + Taps) * vectors + 3 * lanes::depth <= registers<sum> ? 7
+                                 : registers<sum> > 8 || Format::lanes == 1                  ? 4
+                                                                                             : 3;
   // Two lines share their inputs too, where the registers hold both their sums and their weights.
   static constexpr bool takes_pairs = Taps >= 3 && Stride == 1 && !Format::is_integer &&
                                       2 * (7 + Taps) + 2 <= registers<sum> && !machine::small_code;

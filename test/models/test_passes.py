@@ -170,12 +170,12 @@ def sparse_graphs():
 
 @cache
 def histories():
-    """Each random graph, and what each pass makes of it in turn."""
+    """Each random graph, and what each pass makes of it, or of a loop's body, in turn."""
 
     def history(graph):
         graphs = [graph]
-        passes.optimise(graph, lambda _, changed: graphs.append(changed))
-        return graphs
+        last = passes.optimise(graph, lambda _, changed: graphs.append(changed))
+        return [*graphs, last]
 
     graphs = [random_graph(seed, has_state=seed % 5 == 0) for seed in range(320)]
     return [

@@ -113,9 +113,7 @@ struct depthwise_scheduler {
                                               : times(lines, g.filters,
                                                       g.filters > 1 || is_planar(g) ? chunks(g) : 1,
                                                       machine::rectangle_cycles);
-    // A lone tile gains only where a line is that short, and is slow to test its edges.
-    const bool wastes = outputs == 1 && (g.is_padded() || g.y.output * g.x.output > 2);
-    const float per_vector = vector_cycles(g) * (wastes ? machine::lone_tile_factor : 1);
+    const float per_vector = vector_cycles(g);
     const float copied = copies_input(g) ? times(s.blocks, patch_pixels(g, s), g.groups) : 0;
     return aiming +
            times(g.filters, tiles,

@@ -80,7 +80,6 @@ struct default_costs {
   // Depthwise: starting and storing an output, and loading fewer channels than a vector holds.
   static constexpr int depthwise_output_multiplies = 2;
   static constexpr float partial_load_factor = 2;
-  static constexpr float lone_tile_factor = 8;
   // One filter of several is stored by lanes, and a vector's set-up counts as further lanes.
   static constexpr float scattered_real_vectors = 2;
   static constexpr float scattered_integer_vectors = 5;

@@ -49,6 +49,15 @@ template <class Format, template <class...> class Special,
 using special_algorithm =
     algorithms_if<!std::is_void_v<Loop>, any_direct_rule, direct_engine<Format, true, Loop>>;
 
+// A tile of one output is slow to test its edges, and to do a line.
+struct lone_depthwise_rule : any_depthwise_rule {
+  static constexpr status check(const resolved_layer& layer, const option_fields& options) {
+    if (layer.is_padded() || layer.y.output * layer.x.output > 2)
+      return unsupported("the layer has padding, or over two pixels");
+    return any_depthwise_rule::check(layer, options);
+  }
+};
+
 struct grouped_rule : any_layer {
   static constexpr const char* name = "depthwise on spread groups";
 };
@@ -59,8 +68,8 @@ using automatic_algorithms =
            special_algorithm<Format, row_loop>, algorithms_of<gemm_rule, im2col_engine<Format>>,
            algorithms_of<any_depthwise_rule, depthwise_window<Format, 3, 1>,
                          depthwise_window<Format, 3, 2>, depthwise_window<Format, 5, 1>,
-                         depthwise_window<Format, 5, 2>, depthwise_window<Format, 7, 1>,
-                         depthwise_window<Format, 1, 1, true>>,
+                         depthwise_window<Format, 5, 2>, depthwise_window<Format, 7, 1>>,
+           algorithms_of<lone_depthwise_rule, depthwise_window<Format, 1, 1, true>>,
            general_depthwise_algorithms<any_depthwise_rule, Format>,
            algorithms_if<(Format::lanes > 1 && !machine::small_code), grouped_rule,
                          grouped_window<Format, 3, 1>, grouped_window<Format, 3, 2>,

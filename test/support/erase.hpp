@@ -175,7 +175,12 @@ inline constexpr demands demands_of<convkit::detail::winograd_tile<Format, Y, X,
 template <class Format, int Taps, int Stride>
 inline constexpr demands demands_of<convkit::detail::depthwise_window<Format, Taps, Stride>>{
     0, Taps > 1 ? Taps : 0, Taps > 1 ? Stride : 0, true};
+template <class Format>
+inline constexpr demands demands_of<convkit::detail::depthwise_window<Format, 1, 1, true>>{
+    0, 0, 0, true, false, true};
 
+template <class Format>
+inline constexpr demands demands_of<convkit::detail::paired_words_engine<Format>>{1, 0, 0, true};
 template <class Format, int Taps, int Stride, int Rows>
 inline constexpr demands demands_of<convkit::detail::planes_window<Format, Taps, Stride, Rows>>{
     Rows, Rows > 0 ? Taps : 0, Stride, true};

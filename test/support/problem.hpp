@@ -119,6 +119,7 @@ struct demands {
   int kernel_height = 0, kernel_width = 0, stride = 0;
   bool depthwise = false;
   bool narrow_groups = false;
+  bool few_pixels = false;  // One or two, with no padding.
 
   [[nodiscard]] bool are_met_by(const problem& p) const;
 };

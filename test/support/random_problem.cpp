@@ -57,6 +57,12 @@ problem any_problem(dice& d, const family& f, const demands& wanted) {
                          is_long ? (is_tall ? 250 : 2) : d.pick({3, 9, 20}));
   p.x = random_dimension(d, f, wanted.kernel_width, wanted.stride,
                          is_long ? (is_tall ? 1 : 700) : d.pick({3, 9, 20}));
+  if (wanted.few_pixels && !f.is_transposed) {
+    for (dimension* const a : {&p.y, &p.x}) {
+      a->before = a->after = 0;
+      a->input = a->window() + d.between(0, a->stride);
+    }
+  }
   const auto count = [&] { return d.between(1, d.pick({1, 4, 9, 20, 40, 140})); };
   if (wanted.narrow_groups || (!wanted.depthwise && d.one_in(16))) {
     p.groups = d.between(2, d.pick({3, 9, 20}));

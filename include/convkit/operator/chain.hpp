@@ -39,7 +39,8 @@ class blocks {
   CONVKIT_NOINLINE bool next() {
     const isize height = count(rank_ - 2);
     const isize whole = count(rank_ - 1);
-    if ((first_ += length) == whole) first_ = 0, line_ += lines;
+    first_ += length;
+    if (first_ == whole) first_ = 0, line_ += lines;
     if (line_ == height) line_ = 0, ++plane_;
     length = lesser(whole - first_, capacity_);
     lines = 2 * whole > capacity_ ? 1 : lesser(height - line_, capacity_ / whole);

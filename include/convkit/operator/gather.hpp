@@ -27,7 +27,8 @@ CONVKIT_NOINLINE status gather(span<const T> from, span<const Index> indices, sp
   if (!result.ok()) return result;
   for (const Index* index = indices.data(); index != indices.data() + count;) {
     for (const isize size : shape.sizes) {
-      if (*index < 0 || *index++ >= size)
+      const Index at = *index++;
+      if (at < 0 || at >= size)
         return {status_code::invalid_argument, "an index lies outside the tensor that it names"};
     }
   }

@@ -113,7 +113,8 @@ struct plain {
       return static_cast<T>(plain<plainly::divide>{}(a, b) - (is_above(rest, b) ? 1 : 0));
     } else {
       const float near = (a - rest) / b;
-      if (!(near > -0x1p23F && near < 0x1p23F)) return a / b;
+      const bool is_small = near > -0x1p23F && near < 0x1p23F;  // And not a NaN.
+      if (!is_small) return a / b;
       return static_cast<float>(nearest_integer(near) - (is_above(rest, b) ? 1 : 0));
     }
   }

@@ -88,7 +88,8 @@ struct matrix_format : format_defaults {
   }
 
   static constexpr std::uint32_t id(const geometry& g) {
-    return fingerprint("matrix", Loop::ways, g.taps() == 1 ? 0 : tap_length(g), has_tap_terms(g));
+    return fingerprint("matrix", Loop::ways, Loop::max_vectors, bytes_of<weight>,
+                       g.taps() == 1 ? 0 : tap_length(g), has_tap_terms(g));
   }
   static constexpr format_sizes sizes(const geometry& g) {
     const panels<Loop> all(g);

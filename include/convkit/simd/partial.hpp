@@ -89,13 +89,13 @@ CONVKIT_INLINE void store_up_to(vec<T> values, Stored* to, isize count) {
 template <class Word>
 CONVKIT_INLINE Word load_word(const void* from) {
   Word word;
-  __builtin_memcpy(&word, from, sizeof word);
+  __builtin_memcpy(static_cast<void*>(&word), from, sizeof word);
   return word;
 }
 
 template <class Word>
 CONVKIT_INLINE void store_word(void* to, Word word) {
-  __builtin_memcpy(to, &word, sizeof word);
+  __builtin_memcpy(to, static_cast<const void*>(&word), sizeof word);
 }
 
 template <int Count>

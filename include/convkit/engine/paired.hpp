@@ -10,20 +10,19 @@
 
 CONVKIT_BEGIN_DETAIL
 
-template <class Format>
-inline constexpr bool has_paired_engines =
+template <class Format, class Output>
+inline constexpr bool pairs_bytes_to =
     has_halfwords &&
     std::conjunction_v<std::is_same<typename Format::input, std::int8_t>,
-                       std::is_same<typename Format::output, std::int8_t>> &&
+                       std::is_same<typename Format::output, Output>> &&
     Format::requantizes;
+
+template <class Format>
+inline constexpr bool has_paired_engines = pairs_bytes_to<Format, std::int8_t>;
 
 // Only the dense engine stores 16 bits.
 template <class Format>
-inline constexpr bool has_paired_gates =
-    has_halfwords &&
-    std::conjunction_v<std::is_same<typename Format::input, std::int8_t>,
-                       std::is_same<typename Format::output, std::int16_t>> &&
-    Format::requantizes;
+inline constexpr bool has_paired_gates = pairs_bytes_to<Format, std::int16_t>;
 
 // These two hold at any size of the image, since `resized` keeps the packed weights.
 constexpr status check_flat(const geometry& g) {

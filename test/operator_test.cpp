@@ -428,6 +428,18 @@ TEST_CASE("views and parts change no bit of a pool, a resize or a mean") {
   }
 }
 
+TEST_CASE("the pitch of a lone channel changes no bit of its mean") {
+  dice roll("lone channel");
+  for (int round = 0; round < 40; ++round) {
+    const ops::middle_axis shape{2, roll.between(1, 600), 1};
+    const auto output = any_pool<float>(roll, 1).output;
+    check_views<float>(roll, {2, 1, shape.count, 1}, {2, 1, 1, 1},
+                       [&](auto from, auto to, auto... part) {
+                         return ops::mean(from, to, shape, output, 0, {}, part...);
+                       });
+  }
+}
+
 template <class From, class To, class Function>
 void check_map(dice& roll, Function f) {
   const ops::extent e = any_extent(roll);

@@ -14,16 +14,20 @@ struct middle_axis {
   isize before, count, after;
 };
 
-// The sum of adjacent values, in every lane.
+// The sum of one channel, in every lane. The order of its terms does not depend on their pitch.
 template <class T>
-CONVKIT_INLINE vec<working<T>> line_total(const T* from, isize count) {
+CONVKIT_INLINE vec<working<T>> line_total(const T* from, isize count, isize pitch) {
   using vector = vec<working<T>>;
   constexpr isize run = isize{16} * vector::lanes;
   vector total = vector::broadcast(0);
   for (isize first = 0; first < count; first += run) {
+    const isize length = lesser(run, count - first);
+    T gathered[run];
+    for (isize i = 0; pitch != 1 && i < length; ++i) gathered[i] = from[(first + i) * pitch];
+    const T* const terms = pitch == 1 ? from + first : gathered;
     vector few = vector::broadcast(0);
-    for (isize i = first; i < lesser(first + run, count); i += vector::lanes)
-      few = few + load_up_to(as<working<T>>{}, from + i, count - i);
+    for (isize i = 0; i < length; i += vector::lanes)
+      few = few + load_up_to(as<working<T>>{}, terms + i, length - i);
     total = total + few;
   }
   working<T> lanes[vector::lanes];
@@ -54,8 +58,9 @@ CONVKIT_NOINLINE status mean(From from, To<T> to, middle_axis shape, output_rang
                           mine.channels.last - c);
       };
       // Sums of a few terms keep a float's error small, and do not wait for each other.
-      const bool is_line = vector::lanes > 1 && shape.after == 1 && source.pitch.pixel == 1;
-      vector total = is_line ? line_total(first, shape.count) : vector::broadcast(0);
+      const bool is_line = vector::lanes > 1 && shape.after == 1;
+      const isize pitch = std::is_same_v<From, span<const T>> ? 1 : source.pitch.pixel;
+      vector total = is_line ? line_total(first, shape.count, pitch) : vector::broadcast(0);
       for (isize j = 0; !is_line && j < shape.count;) {
         vector few = term(j++);
         for (const isize end = lesser(j + 15, shape.count); j < end; ++j) few = few + term(j);

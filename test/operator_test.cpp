@@ -105,14 +105,18 @@ void check_quantize(dice& roll) {
     }
     const tensor<T> to(count, roll);
     CAPTURE(count, scale, zero_point);
-    CHECK(gave(ops::map(ops::quantize{scale, zero_point}, from.in, to.out), to, [&](isize i) {
+    CHECK(gave(ops::map(ops::quantize<>{scale, zero_point}, from.in, to.out), to, [&](isize i) {
       const double level = detail::is_nan(from[i]) ? 0 : std::round(from[i] / scale);
+      return std::clamp<double>(level + zero_point, lowest_of<T>, highest_of<T>);
+    }));
+    CHECK(gave(ops::map(ops::quantize<true>{scale, zero_point}, from.in, to.out), to, [&](isize i) {
+      const double level = detail::is_nan(from[i]) ? 0 : std::nearbyint(from[i] / scale);
       return std::clamp<double>(level + zero_point, lowest_of<T>, highest_of<T>);
     }));
   }
 }
 
-TEST_CASE("quantising rounds ties away from zero, saturates, and takes a NaN as zero") {
+TEST_CASE("quantising rounds ties as it is told, saturates, and takes a NaN as zero") {
   dice roll("quantize");
   check_quantize<int8_t>(roll);
   check_quantize<uint8_t>(roll);
@@ -499,12 +503,43 @@ TEST_CASE("views and parts change no bit of a function, a softmax, a difference 
   const int32_t powers[] = {INT32_MAX, 1 << 30, 1 << 28, 1 << 25};
   for (int round = 0; round < 40; ++round) {
     check_map<int8_t, int8_t>(roll, ops::byte_lookup<int8_t>{entries.in.data()});
-    check_map<float, int8_t>(roll, ops::quantize{0.03F, -3});
+    check_map<float, int8_t>(roll, ops::quantize<>{0.03F, -3});
     check_map<float, float>(roll, ops::real_function<detail::activation_kind::tanh>{0, 0});
     check_softmax<float>(roll, ops::real_softmax<>{1});
     check_softmax<int8_t>(roll, ops::byte_softmax{powers, 3});
     check_combine(roll);
     check_move(roll);
+  }
+}
+
+template <int Planes, class T>
+void check_planes(dice& roll) {
+  const isize images = roll.between(1, 2);
+  const isize pixels = roll.between(1, 40);
+  const isize plane = pixels + roll.between(0, 2);
+  const tensor<T> planar(images * Planes * plane, roll);
+  const tensor<T> dense(images * pixels * Planes, roll);
+  const tensor<T> back(images * Planes * pixels, roll);
+  const isize image = pixels * Planes;
+  const ops::move_axis in[] = {
+      {images, Planes * plane, image}, {pixels, 1, Planes}, {Planes, plane, 1}};
+  const ops::move_axis out[] = {
+      {1, 0, 0}, {images, image, image}, {pixels, Planes, 1}, {Planes, 1, pixels}};
+  CHECK(gave(ops::move_planes<Planes, true>(planar.in, 0, dense.out, 0, in), dense, [&](isize i) {
+    return planar[(i / image * Planes + i % Planes) * plane + i % image / Planes];
+  }));
+  CHECK(gave(ops::move_planes<Planes, false>(dense.in, 0, back.out, 0, out), back,
+             [&](isize i) { return planar[i / pixels * plane + i % pixels]; }));
+  CHECK(!ops::move_planes<Planes, false>(planar.in, 0, dense.out, 0, in).ok());
+}
+
+TEST_CASE("a few planes are interleaved, and parted again") {
+  dice roll("planes");
+  for (int round = 0; round < 40; ++round) {
+    check_planes<2, float>(roll);
+    check_planes<3, float>(roll);
+    check_planes<3, int8_t>(roll);
+    check_planes<5, int16_t>(roll);
   }
 }
 
@@ -533,7 +568,7 @@ TEST_CASE("a band gets no part of a tensor that is not all in memory") {
 
 TEST_CASE("bytes may overwrite the floats that they stand for, from the same start only") {
   dice roll("narrowing");
-  const ops::quantize function{0.03F, -3};
+  const ops::quantize<> function{0.03F, -3};
   for (isize count = 2; count < longest; ++count) {
     const tensor<float> reals(count, roll);
     const tensor<int8_t> apart(count, roll);
@@ -591,8 +626,8 @@ TEST_CASE("a bad view or part is refused before anything is written") {
   const tensor<int8_t> to(54, roll);
   to.memory.fill();
   const auto verdict = [&](ops::pitches read, ops::pitches written, ops::part part = {0, 1}) {
-    return ops::map(ops::quantize{1, 0}, ops::pitched(from.in, read), ops::pitched(to.out, written),
-                    {1, 2, 3, 4}, part)
+    return ops::map(ops::quantize<>{1, 0}, ops::pitched(from.in, read),
+                    ops::pitched(to.out, written), {1, 2, 3, 4}, part)
         .code();
   };
   const ops::pitches fit{0, 30, 10};

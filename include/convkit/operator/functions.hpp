@@ -36,6 +36,19 @@ CONVKIT_INLINE vec<float> log_of(vec<float> x) {
   return if_less(x, all(infinity), finite, x);
 }
 
+// Near zero the Taylor series serves,
+// and elsewhere 1 - e^(-x^2) times a polynomial in 1 / (1 + x / 2), fitted to 1e-7.
+CONVKIT_INLINE vec<float> erf_of(vec<float> x) {
+  const vec<float> size = at_most(magnitude(x), all(5));
+  const vec<float> t = all(1) / multiply_add(all(1), size, 0.5F);
+  const vec<float> height =
+      all(1) - decay(size * size) * polynomial(t, -0.00113183015F, 0.283457637F, 0.320713371F,
+                                               0.0569000654F, 0.540254474F, -0.200261042F);
+  const vec<float> series = x * polynomial(x * x, 1.12837917F, -0.376126389F, 0.112837917F,
+                                           -0.0268661706F, 0.00522397763F);
+  return if_less(size, all(0.4F), series, if_less(x, all(0), negative_of(height), height));
+}
+
 // Floats from 2^23 on are whole.
 CONVKIT_INLINE vec<float> floor_of(vec<float> x) {
   const vec<float> whole = truncate(between(-0x1p23F, x, 0x1p23F));

@@ -139,6 +139,7 @@ struct interpolated {
   }
 };
 
+template <bool TiesToEven = false>
 struct quantize {
   float scale;
   std::int32_t zero_point;
@@ -149,12 +150,16 @@ struct quantize {
     if constexpr (converts_vectors) {
       const output_range<To> output{zero_point, lowest_of<To>, highest_of<To>};
       for (isize i = 0; i < count; i += vec<float>::lanes) {
-        const vec<float> x = load_up_to(as<float>{}, from + i, count - i);
-        output.store(nearest_integers(divided(x, scale)), to + i, count - i);
+        const vec<float> x = divided(load_up_to(as<float>{}, from + i, count - i), scale);
+        output.store(TiesToEven ? even_at_ties(x, nearest_integers(x)) : nearest_integers(x),
+                     to + i, count - i);
       }
     } else {
       for (isize i = 0; i < count; ++i) {
-        const std::int32_t level = is_nan(from[i]) ? 0 : nearest_integer(from[i] / scale);
+        const float x = from[i] / scale;
+        std::int32_t level = is_nan(from[i]) ? 0 : nearest_integer(x);
+        if (TiesToEven && __builtin_fabsf(static_cast<float>(level) - x) == 0.5F)
+          level = level / 2 * 2;
         to[i] = static_cast<To>(clamped(level + zero_point, lowest_of<To>, highest_of<To>));
       }
     }

@@ -72,6 +72,17 @@ CONVKIT_INLINE Ints nearest_integers(vec<Real> x) {
   return {(nearest ^ (bits >> 31)) - (bits >> 31)};
 }
 
+// Given `nearest_integers(x)`, moves an odd one back towards zero where x was a tie.
+template <class Real, class Integer>
+CONVKIT_INLINE vec<Integer> even_at_ties(vec<Real> x, vec<Integer> nearest) {
+  using words = decltype(nearest.value);
+  const vec<Real> rest = to_floats(nearest) - x;
+  const words is_tie = (load_word<words>(&rest) & 0x7fffffff) == 0x3f000000;
+  const words step = nearest.value & is_tie & 1;
+  const words sign = nearest.value >> 31;
+  return {nearest.value - ((step ^ sign) - sign)};
+}
+
 // A positive, normal float as fraction * 2^exponent, with the fraction near 1: from the root of a
 // half to that of 2.
 template <class Real>

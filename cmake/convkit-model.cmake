@@ -1,5 +1,5 @@
-# convkit_add_model(NAME FILE [MAX_ARENA BYTES] [MAX_FLASH BYTES] [STREAM STEPS]) compiles a .tflite
-# file into a static library. The source tree and the installed package both include this file.
+# convkit_add_model(NAME FILE [OPTION...]) compiles a .tflite or .onnx file into a static library.
+# The source tree and the installed package both include this file.
 cmake_policy(VERSION 3.12...3.25)
 set_property(GLOBAL PROPERTY CONVKIT_CMAKE_FOLDER "${CMAKE_CURRENT_LIST_DIR}")
 include("${CMAKE_CURRENT_LIST_DIR}/convkit-model-flags.cmake")
@@ -17,10 +17,11 @@ endmacro()
 # The generator runs twice. Between the runs the compiler builds a probe, which holds the size of
 # each plan on this target, so the arena in the header is exact even in a cross build.
 function(convkit_define_model name model)
-  cmake_parse_arguments(PARSE_ARGV 2 given "" "MAX_ARENA;MAX_FLASH;STREAM" "")
+  cmake_parse_arguments(PARSE_ARGV 2 given "" "MAX_ARENA;MAX_FLASH;STREAM" "SHAPE")
   if(DEFINED given_UNPARSED_ARGUMENTS OR given_KEYWORDS_MISSING_VALUES OR
-      NOT "${given_MAX_ARENA}${given_MAX_FLASH}${given_STREAM}" MATCHES "^[0-9]*$")
-    message(FATAL_ERROR "convkit: the call is convkit_add_model(NAME FILE [MAX_ARENA BYTES] [MAX_FLASH BYTES] [STREAM STEPS])")
+      NOT "${given_MAX_ARENA}${given_MAX_FLASH}${given_STREAM}" MATCHES "^[0-9]*$" OR
+      NOT "${given_SHAPE}" MATCHES "^([1-9][0-9]*([x;][1-9][0-9]*)*)?$")
+    message(FATAL_ERROR "convkit: the call is convkit_add_model(NAME FILE [MAX_ARENA BYTES] [MAX_FLASH BYTES] [SHAPE 1x3x48x320 ...] [STREAM STEPS])")
   endif()
   if(DEFINED given_MAX_FLASH AND NOT CMAKE_GENERATOR MATCHES "Ninja|Makefiles")
     message(FATAL_ERROR "convkit: MAX_FLASH needs a generator of Makefiles or of Ninja")
@@ -46,6 +47,9 @@ function(convkit_define_model name model)
   if(DEFINED given_STREAM)
     list(APPEND generate --stream ${given_STREAM})
   endif()
+  foreach(shape IN LISTS given_SHAPE)
+    list(APPEND generate --shape ${shape})
+  endforeach()
 
   # The weights are packed by a program that runs here. In a cross build, the generator finds its compiler.
   if(CONVKIT_HOST_COMPILER)
@@ -60,8 +64,12 @@ function(convkit_define_model name model)
   if(CMAKE_SYSTEM_NAME MATCHES "^Generic")
     list(APPEND generate --bare-metal)
   endif()
+  set(weights_beside)
+  if(CMAKE_GENERATOR MATCHES "Ninja|Makefiles" OR CMAKE_VERSION VERSION_GREATER_EQUAL 3.21)
+    set(weights_beside DEPFILE "${stem}.d")
+  endif()
   add_custom_command(OUTPUT "${stem}_probe.cpp" "${stem}_compile.rsp"
-    COMMAND ${generate} --write-probe ${flag_lists}
+    COMMAND ${generate} --write-probe ${flag_lists} ${weights_beside}
     DEPENDS "${model}" ${generator} ${flag_lists} COMMENT "Reading the model ${name}" VERBATIM)
   add_library(${name}_probe OBJECT EXCLUDE_FROM_ALL "${stem}_probe.cpp")
   # To learn what fits, the generator builds the model itself, with the command that built the probe.

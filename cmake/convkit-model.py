@@ -1,22 +1,17 @@
 #!/usr/bin/env python3
-"""Compiles a .tflite model into C++ that calls convkit. See --help."""
+"""Compiles a .tflite or .onnx model into C++ that calls convkit. See --help."""
 
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 sys.dont_write_bytecode = True
 if sys.version_info < (3, 10):  # noqa: UP036
     sys.exit(f"convkit: compiling a model needs Python 3.10 or later, and not {sys.executable}")
-try:
-    import tflite
-
-    version = getattr(tflite, "__version__", "0")
-    if [int(part) for part in version.split(".")[:2]] < [2, 18]:
-        raise ImportError(f"this is version {version}")
-except ImportError as error:
+if not find_spec("numpy"):
     sys.exit(
-        f"convkit: reading a .tflite file needs the tflite package, 2.18 or later ({error}). "
-        f'Install it with: {sys.executable} -m pip install "tflite>=2.18"'
+        "convkit: compiling a model needs NumPy, and the package that reads its file. Install them "
+        f'with: {sys.executable} -m pip install "tflite>=2.18" "onnx>=1.18"'
     )
 
 folder = Path(__file__).resolve().parent

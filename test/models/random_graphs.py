@@ -115,6 +115,22 @@ class Drawing(Builder):
         shape = self.pick((), (1,), x.shape[3:], x.shape[3:], (x.shape[2], 1), x.shape)
         return self.combine(x, self.constant(shape))
 
+    def with_gains(self, x):
+        gains = self.constant(self.pick((), x.shape[3:], x.shape[3:], (x.shape[2], 1)))
+        is_quotient = x.number.is_real and self.pick(True, False)
+        op = Plain("divide") if is_quotient else Binary("multiply", x.number, self.bounds(x.number))
+        return self.add(op, x, gains)
+
+    def spelled_out(self, x, misses=True):
+        """Hard swish. The near misses have another constant, or a bound that is far out."""
+        if not x.number.is_real:
+            return x
+        real, miss = x.number, self.pick("", "", "", "offset", "bound") if misses else ""
+        offset, six = (Value.constant(np.float32([n])) for n in (3 + (miss == "offset") / 100, 6))
+        gate = self.add(Clamp(real, (0, 6)), self.add(Binary("add", real), x, offset))
+        product = Binary("multiply", real, (-np.inf, 1e6) if miss == "bound" else None)
+        return self.add(Plain("divide"), self.add(product, x, gate), six)
+
     def with_residual(self, x):
         first, second = self.disguised(self.convolve(x)), self.pick(x, self.convolve(x))
         first = self.function(first) if self.random.random() < 0.3 else first
@@ -344,6 +360,9 @@ PATTERNS = [
     "convolution function",
     "convolution function function",
     "convolution with_constant",
+    "convolution with_constant function",
+    "convolution with_gains with_constant",
+    "convolution spelled_out",
     "widened with_constant convolution",
     "widened pooled function convolution",
     "convolution cropped",

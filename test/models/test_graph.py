@@ -130,7 +130,7 @@ class Halves(Operator):
 
 
 def check_compiled(graph, folder, monkeypatch):
-    monkeypatch.setattr(importers, "load", lambda _: graph)
+    monkeypatch.setattr(importers, "load", lambda *_: graph)
     target, host = (Compiler(command, ROOT / "include") for command in (COMPILER, "g++"))
     Build("net", folder, folder, Limits(), lambda *_: None).run_all(target, host)
     sources = random_sources(graph)

@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 from convkit_model import passes
 from convkit_model.errors import Bug
-from convkit_model.ir import Graph, Number, View, evaluate, verify
+from convkit_model.ir import Graph, Number, Value, View, evaluate, verify
 from convkit_model.ops.binary import Binary
 from convkit_model.ops.common import Axis
 from convkit_model.ops.convolution import Convolution
 from convkit_model.ops.loop import Loop
 from convkit_model.ops.moves import Copy, Reshape, reshaped
+from convkit_model.ops.plain import Plain
 from convkit_model.ops.reduce import Pool
 from convkit_model.ops.unary import Clamp, HardSwish, Sigmoid
 from convkit_model.passes import ranges
@@ -39,6 +40,7 @@ DROP_LAYERS = {
     "fuse_dilation",
     "slide_histories",
 }
+OF_FLOATS = "fuse_scale", "fuse_bias", "find_layer_norms", "find_activations"
 each_pass = pytest.mark.parametrize(
     "run", passes.PASSES + passes.LAST_PASSES, ids=lambda run: run.__name__
 )
@@ -71,6 +73,12 @@ class Examples:
     def fuse_cropping(d, x):
         y = d.convolve(x, *[Axis(3, 1, 2, before=2, after=2)] * 2)
         return d.add(Copy.gathering(View.dense(SHAPE).inside(BORDER)), y), "Convolution"
+
+    def find_activations(d, x):
+        return d.spelled_out(x, misses=False), "HardSwish"
+
+    def fuse_scale(d, x):
+        return d.add(Binary("multiply", d.number()), d.constant([4]), d.convolve(x)), "Convolution"
 
     def fuse_bias(d, x):
         return d.add(Binary("add", d.number()), d.convolve(x), d.constant([4])), "Convolution"
@@ -151,7 +159,7 @@ def assert_same_values(before, after):
 
 @each_pass
 def test_it_fires(run):
-    d = Sequences("float32" if run.__name__ in ("fuse_bias", "find_layer_norms") else "int8")
+    d = Sequences("float32" if run.__name__ in OF_FLOATS else "int8")
     output, left = getattr(Examples, run.__name__)(d, d.input(SHAPE))
     before = d.graph(output, states=tuple(d.states))
     after = run(before)
@@ -294,6 +302,18 @@ def test_a_dilation_is_found_past_an_activation_and_a_copy_that_changes_nothing(
     y = d.convolve(d.add(Copy.space_to_batch(SHAPE, (2, 2)), d.input(SHAPE)), Axis(3), Axis(3))
     y = d.add(Copy.batch_to_space(y.shape, (2, 2)), d.add(HardSwish(d.number()), y))
     assert kinds(passes.optimise(d.graph(y))) == "Convolution"
+
+
+@pytest.mark.parametrize(
+    ("dtype", "left"), [("int8", "Convolution"), ("float16", "Convolution Plain")]
+)
+def test_narrow_weights_stay_narrow_under_a_scale(dtype, left):
+    d = Drawing("float32")
+    y = d.convolve(d.input(SHAPE))
+    levels = np.rint(d.nodes[-1].op.weights.stored * 127)
+    y = d.altered(y, weights=Value.constant(levels, Number(dtype, (0.01,) * (dtype == "int8"))))
+    after = optimised(d, d.add(Plain("divide"), y, Value.constant(np.float32([2, -3, 0.5, -1]))))
+    assert kinds(after) == left and after.nodes[0].op.weights.dtype == dtype
 
 
 def test_long_runs_of_one_pattern():

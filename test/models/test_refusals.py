@@ -34,8 +34,8 @@ def refusal(path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"", "not a TensorFlow Lite model"),
-        (b"PK\3\4 a Keras archive", "not a TensorFlow Lite model"),
+        (b"", "neither a TensorFlow Lite model nor"),
+        (b"PK\3\4 a Keras archive", "neither a TensorFlow Lite model nor"),
         (b"version https://git-lfs.github.com/spec/v1", "Git LFS pointer"),
         (SHAPES.read_bytes()[:3000], "truncated"),
         (None, "No such file"),
@@ -238,19 +238,21 @@ def test_each_output_of_a_move_keeps_the_scale(tmp_path, monkeypatch):
         importers.load(s.save(tmp_path / "m"))
 
 
-@pytest.mark.parametrize("package", [None, '__version__ = "2.10.0"', ""])
-def test_a_missing_or_old_package_is_named(package, tmp_path):
-    if package is not None:
-        (tmp_path / "tflite.py").write_text(package)
+@pytest.mark.parametrize("content", [None, '__version__ = "1.10.0"', ""])
+@pytest.mark.parametrize(("package", "oldest"), [("tflite", "2.18"), ("onnx", "1.18")])
+def test_a_missing_or_old_package_is_named(package, oldest, content, tmp_path):
+    if content is not None:
+        (tmp_path / f"{package}.py").write_text(content)
+    model = SHAPES if package == "tflite" else ROOT / "test/models/exported/unet_dynamo.onnx"
     done = subprocess.run(
-        [sys.executable, *["-S"] * (package is None), ROOT / "cmake/convkit-model.py"],
+        [sys.executable, *["-S"] * (content is None), ROOT / "cmake/convkit-model.py", "m", model],
         env=os.environ | {"PYTHONPATH": str(tmp_path)},
         capture_output=True,
         text=True,
         check=False,
     )
     assert done.returncode == 1 and done.stderr.startswith("convkit: ")
-    assert '-m pip install "tflite>=2.18"' in done.stderr
+    assert "-m pip install " in done.stderr and f'"{package}>={oldest}"' in done.stderr
 
 
 def test_damage_is_never_a_crash(tmp_path):

@@ -270,7 +270,7 @@ def test_random_states_and_loops_keep_their_places(tmp_path, monkeypatch):
         random_sequences(seed) for seed in range(int(os.environ.get("CONVKIT_TEST_ROUNDS", 12)))
     ]
     graph = Graph(**{part: sum((getattr(g, part) for g in graphs), ()) for part in vars(graphs[0])})
-    monkeypatch.setattr(importers, "load", lambda _: graph)
+    monkeypatch.setattr(importers, "load", lambda *_: graph)
     compiler = Compiler(COMPILER, ROOT / "include")
     Build("net", tmp_path, tmp_path, Limits(), lambda *_: None).run_all(compiler, compiler)
     frames = [random_sources(replace(graph, states=()), seed) for seed in range(12)]

@@ -142,7 +142,7 @@ def check_in_random_bands(target, drawn, folder, monkeypatch):
         layouts.append(at_random(planner, plans, random))
         return layouts[-1]
 
-    monkeypatch.setattr(importers, "load", lambda _: graph)
+    monkeypatch.setattr(importers, "load", lambda *_: graph)
     monkeypatch.setattr(Planner, "plan", plan)
     compiler = Compiler(f"{TARGETS[target][0]} {WARNINGS}", ROOT / "include")
     build = Build("net", folder, folder, Limits(arena=1), lambda *_: None)

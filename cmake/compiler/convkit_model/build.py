@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from .emit.header import header
 from .emit.model import Model
 from .emit.source import source
 from .errors import Refusal, own_fault, plain, require
-from .ir import Graph
+from .ir import Graph, Shape
 from .memory.flash import fit_flash
 from .memory.layout import Layout
 from .memory.lifetimes import Lifetimes
@@ -48,13 +48,14 @@ class Build:
         limits: Limits,
         watch: Callable[[str, Graph], None],
         stream: int | None = None,
+        shapes: Sequence[Shape] = (),
     ) -> None:
         """`watch` sees the graph after the import, and after each pass that changes it."""
         is_identifier = re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name)
         require(is_identifier, f"the name {plain(name)} is not a C identifier")
         self.name, self.model, self.folder = name, model, folder.resolve()
         self.limits, self.watch, self.progress = limits, watch, Progress(name)
-        self.stream = stream
+        self.stream, self.shapes = stream, shapes
 
     def file(self, suffix: str) -> Path:
         return Path(self.folder, f"{self.name}{suffix}")
@@ -66,7 +67,7 @@ class Build:
     @cached_property
     def optimised(self) -> tuple[Graph, int | None]:
         """The graph, and any stream's delay."""
-        graph, delay = importers.load(self.model), None
+        graph, delay = importers.load(self.model, self.shapes), None
         self.watch("the import", graph)
         if self.stream is not None:
             graph, delay = streamed(passes.simplify(graph, self.watch), self.stream)
@@ -85,6 +86,15 @@ class Build:
 
     def write_probe(self) -> None:
         self.write("_probe.cpp", self.probe.source())
+
+    def write_dependencies(self) -> None:
+        """In Make's syntax: the files that hold the model."""
+
+        def escaped(path: Path) -> str:
+            return re.sub(r"([ #\\])", r"\\\1", path.as_posix()).replace("$", "$$")
+
+        files = " ".join(escaped(path.absolute()) for path in importers.files_of(self.model))
+        self.write(".d", f"{escaped(self.file('_probe.cpp'))}: {files}\n")
 
     def write_sources(self, probed: Path, host: Compiler, target: Target) -> None:
         """Under a limit on flash, it builds their object too."""

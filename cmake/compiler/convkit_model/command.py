@@ -1,15 +1,16 @@
 """The command line: one call for other build systems, or one phase at a time for CMake."""
 
 import argparse
+import re
 import sys
 import traceback
 from functools import partial
 from pathlib import Path
 
+from . import importers
 from .build import Build, Limits, Target
 from .errors import Refusal
-from .importers.tflite.table import operator_table
-from .ir import Graph, printed
+from .ir import Graph, Shape, printed
 from .target import flags
 from .target.toolchain import Compiler, compile_as_noted, host_command, note_and_run
 
@@ -17,15 +18,26 @@ REFUSED, BUG = 1, 70
 
 
 class ListOperators(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        print(operator_table())
+    def __call__(
+        self, parser: argparse.ArgumentParser, _: object, kind: object, *__: object
+    ) -> None:
+        try:
+            print(importers.importer(str(kind)).operator_table())
+        except Refusal as error:
+            parser.exit(REFUSED, f"convkit: {error}\n")
         parser.exit()
+
+
+def shape(text: str) -> Shape:
+    if not re.fullmatch(r"[1-9][0-9]{0,9}(x[1-9][0-9]{0,9})*", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not like 1x3x48x320")
+    return tuple(map(int, text.split("x")))
 
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="convkit-model",
-        description="Compiles a .tflite model into NAME.h, NAME.cpp and NAME.o.",
+        description="Compiles a .tflite or .onnx model into NAME.h, NAME.cpp and NAME.o.",
     )
     parser.add_argument("name", help="a C identifier, which starts every name in the header")
     parser.add_argument("model", type=Path)
@@ -36,6 +48,14 @@ def parse() -> argparse.Namespace:
         type=int,
         metavar="BYTES",
         help="the total to which weights and code may grow, for speed",
+    )
+    parser.add_argument(
+        "--shape",
+        type=shape,
+        action="append",
+        default=[],
+        metavar="1x3x48x320",
+        help="where the file leaves sizes open: once for each input, in the file's order",
     )
     parser.add_argument(
         "--stream", type=int, metavar="STEPS", help="take so many rows of the input at a time"
@@ -63,7 +83,12 @@ def parse() -> argparse.Namespace:
         help="print the graph after the import, and after each pass that changes it",
     )
     parser.add_argument(
-        "--operators", action=ListOperators, nargs=0, help="list what a model may hold, and exit"
+        "--operators",
+        action=ListOperators,
+        nargs="?",
+        const="tflite",
+        choices=importers.PACKAGES,
+        help="list what a model of that format may hold, and exit",
     )
     phases = parser.add_mutually_exclusive_group()
     phases.add_argument("--write-probe", type=Path, nargs="+", help=argparse.SUPPRESS)
@@ -85,13 +110,14 @@ def compile_model(given: argparse.Namespace, include: Path) -> None:
         return Compiler(command or host_command(), include)
 
     limits = Limits(given.max_arena, given.max_flash)
-    build = Build(given.name, given.model, given.output, limits, watch, given.stream)
+    build = Build(given.name, given.model, given.output, limits, watch, given.stream, given.shape)
     note = build.file("_command.json")
     if given.write_probe:
         build.write(
             "_compile.rsp", flags.response_file(given.name, given.write_probe, not given.bare_metal)
         )
         build.write_probe()
+        build.write_dependencies()
     elif given.launch:
         note_and_run(given.launch, note)
     elif given.read_probe:

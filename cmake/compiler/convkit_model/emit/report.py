@@ -1,16 +1,38 @@
 """What a build prints about a model."""
 
+from collections.abc import Sequence
+
+from ..ir import Node
+from ..ops.chain import Chain
+from ..ops.moves import Copy, Reshape
+from ..ops.unary import Dequantize, Quantize
 from .model import Model
 
 HEADINGS = "Layer", "Output", "Algorithm", "Operations", "Weights", "RAM"
 
 
+def left_in_float(nodes: Sequence[Node]) -> list[Node]:
+    """Those that compute in float, if the model is a quantised one."""
+    computing = [n for n in nodes if not isinstance(n.op, Reshape | Copy | Quantize | Dequantize)]
+    is_quantised = any(value.number.is_quantised for node in nodes for value in node.outputs)
+    return [node for node in computing if is_quantised and is_in_float(node)]
+
+
+def is_in_float(node: Node) -> bool:
+    if isinstance(node.op, Chain):
+        stages = (s for s in node.op.stages if not isinstance(s.op, Quantize | Dequantize))
+        return any(number.is_real for stage in stages for number in stage.numbers)
+    return any(value.number.is_real for value in node.inputs)
+
+
 def table(model: Model) -> str:
     rows: list[tuple[str, ...]] = [HEADINGS]
+    floats = left_in_float(model.layout.lifetimes.nodes)
     for index, step in enumerate(model.layout.steps):
         in_use = model.layout.in_use(index)
         for node in model.nodes_of(step):
             algorithm = [model.chosen[node][1].name] if node in model.chosen else []
+            algorithm += ["in float"] * (node in floats)
             algorithm += ["in bands"] * bool(step.bands)
             turns = model.layout.lifetimes.turns_at(step.first)
             algorithm += [f"{turns} times"] * (turns > 1)
@@ -18,10 +40,16 @@ def table(model: Model) -> str:
             figures = node.op.cost(node) * turns, model.weight_bytes(node), in_use
             rows.append((node.origin.label, shapes, ", ".join(algorithm), *map(str, figures)))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
+    lines = [
         "  ".join(f"{cell:{'<' if i < 3 else '>'}{widths[i]}}" for i, cell in enumerate(row))
         for row in rows
-    )
+    ]
+    if floats:
+        lines.append(
+            f"The model is quantised, but {len(floats)} of its layers stay in float: the file leaves "
+            "them so, or they have no integer form that is as exact."
+        )
+    return "\n".join(lines)
 
 
 def totals(name: str, flash: int, weights: int, arena: int, state: int) -> str:

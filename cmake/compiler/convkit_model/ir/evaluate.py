@@ -14,8 +14,10 @@ def outputs_of(op: Operator, inputs: Sequence[Value], name: str = "") -> list[Va
     types = op.types([value.type for value in inputs])
     with np.errstate(all="ignore"):  # Infinities and NaNs are values like any other.
         found = [np.asarray(array) for array in op.values(inputs)]
-    assert [array.shape for array in found] == [t.shape for t in types], f"the shapes of {op}"
-    return [Value.constant(array, t.number, name) for array, t in zip(found, types, strict=True)]
+        assert [array.shape for array in found] == [t.shape for t in types], f"the shapes of {op}"
+        return [
+            Value.constant(array, t.number, name) for array, t in zip(found, types, strict=True)
+        ]
 
 
 def evaluate(graph: Graph, sources: Sequence[Array]) -> list[Array]:

@@ -25,6 +25,20 @@ class View:
     def dense(shape: Sequence[int]) -> "View":
         return View(tuple(shape), tuple(math.prod(shape[i + 1 :]) for i in range(len(shape))))
 
+    @staticmethod
+    def fitting(offsets: Array) -> "View | None":
+        """The one that has those elements in that order, if there is one. Its shape is its own."""
+        offsets, loops = offsets.ravel().astype(np.int64), list[tuple[int, int]]()
+        while offsets.size > 1:
+            steps = np.diff(offsets)
+            longest = int(np.argmax(np.append(steps != steps[0], True))) + 1
+            count = math.gcd(longest, offsets.size)
+            if count == 1 or (np.diff(offsets.reshape(-1, count)) != steps[0]).any():
+                return None
+            loops.insert(0, (count, int(steps[0])))
+            offsets = offsets[::count]
+        return View(tuple(n for n, _ in loops), tuple(p for _, p in loops), int(offsets[0]))
+
     @property
     def size(self) -> int:
         return math.prod(self.shape)

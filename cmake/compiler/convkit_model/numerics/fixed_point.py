@@ -67,10 +67,11 @@ class Factor(NamedTuple):
         return Factor((self.multiplier << extra) // count, self.shift + extra)
 
 
-def quantised(reals: Array | Bounds, number: Number) -> Array:
+def quantised(reals: Array | Bounds, number: Number, ties_to_even: bool = False) -> Array:
     """The nearest stored values. A NaN becomes the zero point."""
     with np.errstate(over="ignore"):
         levels = np.asarray(reals, single) / single(number.scale)
+    levels = np.rint(levels) if ties_to_even else levels
     rounded = nearest(np.where(np.isnan(levels), 0, levels))
     return np.asarray(np.clip(rounded + number.zero_point, *number.limits))
 

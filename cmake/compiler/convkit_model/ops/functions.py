@@ -1,11 +1,13 @@
 """The functions of real analysis. On integers each is a table, which for 16 bits is interpolated."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from .. import cpp
 from ..errors import require
 from ..ir import Array, Number, Site, Value
 from ..numerics import activations
@@ -26,8 +28,12 @@ def gelu_tanh(reals: Array) -> Array:
     return np.asarray(x / 2 * (1 + np.tanh(inner.astype(float)).astype(single)))
 
 
+def soft_relu(x: Array) -> Array:
+    return np.asarray(np.logaddexp(x, 0))
+
+
 class Form(NamedTuple):
-    value: activations.RealFunction
+    value: Callable[..., Array]  # Of the input, and then of any parameters.
     function: str = ""  # In operator/functions.hpp. Without one, it is the activation of its name.
     is_exact: bool = False
 
@@ -38,7 +44,12 @@ FORMS = {
     "sqrt": Form(np.sqrt, is_exact=True),
     "gelu": Form(gelu),
     "gelu_tanh": Form(gelu_tanh),
-    "elu": Form(lambda x: np.where(x < 0, np.expm1(x), x)),
+    "elu": Form(lambda x, alpha: np.where(x < 0, alpha * np.expm1(x), x)),
+    "silu": Form(lambda x: x / (1 + np.exp(-x))),
+    "soft_relu": Form(soft_relu),
+    "mish": Form(lambda x: x * np.tanh(soft_relu(x))),
+    "hard_sigmoid": Form(lambda x, slope, offset: np.clip(slope * x + offset, 0, 1)),
+    "erf": Form(np.vectorize(math.erf, [float]), "erf_of"),
     "negative": Form(np.negative, "negative_of", True),
     "inverse_root": Form(lambda x: 1 / np.sqrt(x), "inverse_root_of"),
     "exp": Form(np.exp, "exp_of"),
@@ -52,14 +63,19 @@ FORMS = {
 @dataclass(frozen=True)
 class Function(Unary):
     kind: str
+    parameters: tuple[float, ...] = ()
+
+    def value(self, x: Array) -> Array:
+        return FORMS[self.kind].value(x, *self.parameters)
 
     def check(self, source: Number) -> None:
         super().check(source)
+        require(all(map(math.isfinite, self.parameters)), "a parameter is not finite")
         if self.kind == "inverse_root" and not source.is_real:
             activations.inverse_root_factor(source, self.output)
 
     def apply(self, x: Value) -> Array:
-        value, source, output = FORMS[self.kind].value, x.number, self.output
+        value, source, output = self.value, x.number, self.output
         if source.is_real:
             return value(x.reals)
         if self.kind == "inverse_root":
@@ -73,7 +89,7 @@ class Function(Unary):
     def curve(self, source: Number) -> Array:
         def value(x: Array) -> Array:
             lowest = -32768 * single(self.output.scale)
-            found = FORMS[self.kind].value(x)
+            found = self.value(x)
             return np.where(x > 0, found, lowest) if self.kind == "log" else found
 
         with np.errstate(all="ignore"):
@@ -89,13 +105,14 @@ class Function(Unary):
             )
         if not source.is_real:
             return f"ops::interpolated{{{site.constant('curve', self.curve(source))}}}"
-        name = FORMS[self.kind].function
-        return f"ops::of_one_real<ops::{name}>{{}}" if name else real_function(self.kind, 1)
+        if name := FORMS[self.kind].function:
+            return f"ops::of_one_real<ops::{name}>{{}}"
+        return real_function(self.kind, *self.parameters)
 
     def activation(self) -> str | None:
         if FORMS[self.kind].function:
             return None
-        return "elu(1.0F)" if self.kind == "elu" else f"{self.kind}()"
+        return f"{self.kind}({', '.join(map(cpp.real, self.parameters))})"
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,10 @@ from ..ir import (
     Value,
     View,
 )
+from ..ir.view import merged_loops
 from .common import band_loop_table, by_rows, loop_table, rows_of, view_reach
+
+MOST_PLANES = 7  # More are quicker in whole squares.
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,19 @@ def sliced(builder: Builder, value: Value, axis: int, positions: range) -> Value
 class Piece(NamedTuple):
     source: View
     target: View
+
+    def call(self) -> tuple[str, str]:
+        """Its function in operator/move.hpp, and its loops. The two that step by 1 go innermost."""
+        loops = merged_loops(*self)
+        read, written = (next((it for it in loops if it[side] == 1), None) for side in (1, 2))
+        if not read or not written or read is written:
+            return "move", loop_table(*self)
+        outer = [loop for loop in loops if loop is not read and loop is not written]
+        for pixels, planes, side in ((read, written, 2), (written, read, 1)):
+            if pixels[side] == planes[0] <= MOST_PLANES and pixels[0] >= planes[0]:
+                call = f"move_planes<{planes[0]}, {cpp.boolean(side == 2)}>"
+                return call, cpp.braced([*outer, pixels, planes])
+        return "move", cpp.braced([*outer, *sorted((read, written), key=loops.index)])
 
     def by_rows(self, row: int) -> tuple[int, "Piece"] | None:
         """Its top row in an output whose rows have that size, and itself with those rows first."""
@@ -193,10 +209,11 @@ class Copy(Operator):
 
     def calls(self, node: Node, site: Site) -> list[str]:
         output, calls = site.target(node.output), self.fills(node, site)
-        for i, (value, (source, target)) in enumerate(zip(node.inputs, self.pieces, strict=True)):
-            axes = site.define("ops::move_axis[]", f"axes{i}", loop_table(source, target))
+        for i, (value, piece) in enumerate(zip(node.inputs, self.pieces, strict=True)):
+            (source, target), (call, loops) = piece, piece.call()
+            axes = site.define("ops::move_axis[]", f"axes{i}", loops)
             ends = f"{site.source(value)}, {source.offset}, {output}, {target.offset}"
-            calls.append(f"ops::move({ends}, {axes})")
+            calls.append(f"ops::{call}({ends}, {axes})")
         return calls
 
     def reaches(self, node: Node) -> list[Reach] | None:

@@ -235,16 +235,19 @@ class Sigmoid(Unary):
 
 @dataclass(frozen=True)
 class Quantize(Unary):
+    ties_to_even: bool = False  # Or else away from zero.
+
     def check(self, source: Number) -> None:
         require(source.is_real and not self.output.is_real, "it must convert float to an integer")
         # Helium and ARMv7 would take it for zero.
         require(self.output.scale >= 2**-126, "its scale is subnormal")
 
     def apply(self, x: Value) -> Array:
-        return quantised(x.stored, self.output)
+        return quantised(x.stored, self.output, self.ties_to_even)
 
     def function(self, source: Number, site: Site) -> str:
-        return f"ops::quantize{cpp.braced([cpp.real(self.output.scale), self.output.zero_point])}"
+        fields = cpp.braced([cpp.real(self.output.scale), self.output.zero_point])
+        return f"ops::quantize<{cpp.boolean(self.ties_to_even)}>{fields}"
 
 
 @dataclass(frozen=True)

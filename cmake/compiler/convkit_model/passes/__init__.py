@@ -9,6 +9,7 @@ from ..ops.loop import Loop
 from .chain_elementwise import chain_elementwise
 from .drop_plain_copies import drop_plain_copies
 from .drop_unread_channels import drop_unread_channels
+from .find_activations import find_activations
 from .find_layer_norms import find_layer_norms
 from .fold_constant_channels import fold_constant_channels
 from .fuse_activation import fuse_activation
@@ -17,6 +18,7 @@ from .fuse_cropping import fuse_cropping
 from .fuse_dilation import fuse_dilation
 from .fuse_padding import fuse_padding
 from .fuse_residual import fuse_residual
+from .fuse_scale import fuse_scale
 from .hoist_products import hoist_products
 from .merge_reshapes import merge_reshapes
 from .merge_tables import merge_tables
@@ -34,8 +36,10 @@ PASSES: list[Pass] = [
     hoist_products,
     slide_histories,
     find_layer_norms,
+    find_activations,
     tabulate_arithmetic,
     fuse_padding,
+    fuse_scale,
     fuse_bias,
     fuse_residual,
     fuse_activation,

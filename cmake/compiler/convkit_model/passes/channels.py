@@ -72,6 +72,8 @@ def ties(node: Node) -> list[Tie] | None:
     if isinstance(op, Binary) and op.kind == "squared_difference":
         return None  # `ranges` relies on operands that it is monotonic in.
     if isinstance(op, Convolution):
+        if op.z:
+            return None
         residuals = [repeating(value, node.output) for value in node.inputs[1:]]
         return [grouped(node.input, op), *residuals] if op.groups > 1 else residuals
     if isinstance(op, Copy):

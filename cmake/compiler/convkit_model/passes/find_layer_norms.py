@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..ir import Array, Graph, Node, Value
+from ..ir import Array, Graph, Node, Value, View
 from ..ops.binary import Binary
 from ..ops.functions import Function
 from ..ops.lines import LayerNorm
@@ -65,11 +65,24 @@ class Algebra:
         self.parts: list[Node] = []
 
     def operand(self, value: Value, output: Value) -> Polynomial | None:
+        """Lines may span several axes."""
+        spread = View.dense(value.shape).broadcast(output.shape)
+        if value.size == output.size and not value.is_constant:
+            return self.known.get(value)
+        if value.is_constant and value.size == 1:
+            return total((ONE, value.reals.ravel()))
+        lines = (
+            spread.reshaped((output.size // self.length, self.length))
+            if output.size == self.source.size
+            else None
+        )
+        if not lines:
+            return None
         if value.is_constant:
-            is_line = value.size == 1 or value.shape[-1] == value.size == self.length
-            return total((ONE, value.reals.ravel())) if is_line else None
-        is_broadcast = (*value.shape[:-1], self.length) == output.shape and value.shape[-1] == 1
-        return self.known.get(value) if value.size == output.size or is_broadcast else None
+            is_line = lines.shape[0] == 1 or lines.pitches[0] == 0
+            return total((ONE, lines.of(value.reals)[0])) if is_line else None
+        is_for_each_line = lines.pitches[1] == 0 and value.size == lines.shape[0]
+        return self.known.get(value) if is_for_each_line else None
 
     def root(self, a: Polynomial, power: int) -> Polynomial | None:
         epsilon = a.get(ONE, 0 * UNIT)
@@ -103,10 +116,10 @@ class Algebra:
             lines = self.source.size // self.length
             is_along_lines = op.divides and node.input.shape == (lines, self.length, 1)
             return mean(self.known[node.input]) if is_along_lines else None
+        if not isinstance(op, Function | Binary | Plain):
+            return None
         given = [p for v in node.inputs if (p := self.operand(v, output)) is not None]
-        is_known = output.size == self.source.size // self.length or (
-            output.size == self.source.size and output.shape[-1] == self.length
-        )
+        is_known = output.size in (self.source.size // self.length, self.source.size)
         if len(given) < len(node.inputs) or not is_known:
             return None
         if isinstance(op, Function) and op.kind in ("inverse_root", "sqrt"):
@@ -123,6 +136,8 @@ class Algebra:
             return None
         self.known[node.output] = found
         self.parts.append(node)
+        if isinstance(node.op, Reshape):
+            return None
         if not {XR, MR} <= found.keys() <= {XR, MR, ONE} or (found[XR] + found[MR]).any():
             return None
         gains, offsets = (
@@ -153,6 +168,8 @@ def find_layer_norms(graph: Graph) -> Graph:
     def rule(node: Node, edit: Editor) -> Value | None:
         if node.outputs[0] not in needed or not (norm := norms.get(node.outputs[0])):
             return None
+        if (maker := edit.makers.get(edit.current(norm.source))) and maker not in edit.positions:
+            return None  # It has become part of a norm before this one.
         for part in reversed(norm.parts):
             edit.absorb(part)
         shape, length = node.output.shape, len(norm.op.gains)

@@ -15,11 +15,10 @@ def entries_after(stored: Array, second: Unary, reads: Value) -> tuple[int, ...]
 
 def byte_activation(conv: Convolution, function: Unary, reads: Value) -> Unary:
     """The convolution's own, and then the function. It is a clamp if it can be."""
-    entries = entries_after(
-        table_of(conv.activation or Clamp(conv.result), conv.result), function, reads
-    )
-    clamp = Clamp(conv.result, (entries[0], entries[-1]))
-    is_clamp = np.array_equal(entries, table_of(clamp, conv.result))
+    number = conv.before_activation
+    entries = entries_after(table_of(conv.activation or Clamp(number), number), function, reads)
+    clamp = Clamp(number, (entries[0], entries[-1]))
+    is_clamp = np.array_equal(entries, table_of(clamp, number))
     return clamp if is_clamp else Table(function.output, entries)
 
 
@@ -30,11 +29,13 @@ def fuse_activation(node: Node, edit: Editor) -> Value | None:
     if not (found := edit.private_maker(node.input, Convolution)):
         return None
     layer, conv = found
-    if conv.result.is_byte and not conv.residual:
+    if conv.result.is_byte:
         activation = byte_activation(conv, node.op, node.input)
-    elif conv.result.is_real and not conv.activation and conv.can_apply(node.op):
+    elif conv.result.is_real and not conv.activation:
         activation = node.op
     else:
+        return None
+    if not conv.can_apply(activation):
         return None
     edit.absorb(layer)
     return edit.add(conv.with_activation(activation), *layer.inputs)

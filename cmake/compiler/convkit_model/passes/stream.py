@@ -18,6 +18,7 @@ from ..ops.history import slid
 from ..ops.loop import Loop, looped
 from ..ops.moves import Copy, Reshape, gathered, reshaped
 from ..ops.plain import BOOL, Select
+from .stream_ends import Ends
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,10 @@ class Streamer(Builder):
             return None
         if any(found[i].pitch >= node.inputs[i].size for i in timed):
             return None
+        # A transpose's rows are channels, and each of them spans time.
+        if isinstance(node.op, Copy):
+            if any(found[i].pitch < min(s.row, found[i].extent) for i, s in timed.items()):
+                return None
         return size // reaches[0].rows, {i: found[i] for i in timed}
 
     def groups_of(self, signal: Signal, pitch: int) -> int:
@@ -263,10 +268,23 @@ class Streamer(Builder):
 def streamed(graph: Graph, steps: int) -> tuple[Graph, int]:
     """The graph that takes so many rows at a time, and by how many rows its outputs lag."""
     require(not graph.states, "it has state of its own, so it needs no STREAM")
-    axes = [(value.shape, time_axis(value.shape)) for value in graph.inputs]
-    has_time = all(0 < axis < max(len(shape) - 1, 2) <= len(shape) for shape, axis in axes)
-    require(has_time, "STREAM needs each input to have a batch of 1, and then a time axis")
-    lengths = {shape[axis] for shape, axis in axes}
+    ends = Ends(graph)
+    graph, delay = in_steps(ends.inner, steps)
+    return ends.around(graph), delay
+
+
+def has_time(shape: Shape) -> bool:
+    """After a batch of 1, or else before it, as ONNX's recurrent layers have it."""
+    axis = time_axis(shape)
+    return 0 < axis < len(shape) or (len(shape) == 3 and axis == 0 and shape[1] == 1)
+
+
+def in_steps(graph: Graph, steps: int) -> tuple[Graph, int]:
+    shapes = [value.shape for value in graph.inputs]
+    require(
+        all(map(has_time, shapes)), "STREAM needs each input to have a batch of 1, and a time axis"
+    )
+    lengths = {shape[time_axis(shape)] for shape in shapes}
     require(len(lengths) == 1, "STREAM needs its inputs to have time axes of one length")
     (length,) = lengths
     require(0 < steps <= length, f"STREAM must be from 1 to {length}, the length of its input")

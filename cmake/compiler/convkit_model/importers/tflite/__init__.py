@@ -1,6 +1,9 @@
 """TensorFlow Lite. Importing a family's file puts its operators in the table."""
 
-from ...ir import Graph
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...ir import Graph, Shape
 from . import (  # noqa: F401
     arithmetic,
     convolutions,
@@ -18,7 +21,8 @@ from . import (  # noqa: F401
 )
 from .file import read
 from .model import graph_of
+from .table import operator_table  # noqa: F401
 
 
-def load(content: bytes) -> Graph:
-    return graph_of(read(content))
+def load(path: Path, given: Sequence[Shape]) -> Graph:
+    return graph_of(read(path.read_bytes()), given)

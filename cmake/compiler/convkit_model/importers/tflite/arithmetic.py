@@ -9,7 +9,8 @@ from ...numerics.fixed_point import Factor
 from ...ops.binary import Binary, Kind
 from ...ops.plain import Exclude, Plain, Quotient, Select
 from ...ops.unary import Clamp, Dequantize, Table, every_byte
-from .layer import FUSED_CLAMPS, Layer, scalar
+from ..layers import scalar
+from .layer import FUSED_CLAMPS, Layer
 from .table import COMPUTED, EVERY, NUMBERS, REAL, WHOLE, imports
 
 SUMS: dict[str, Kind] = {"ADD": "add", "SUB": "subtract", "MUL": "multiply"}

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from ...errors import require
-from ...ir import Array, Number, Value
+from ...ir import Array, Value
 from ...ops.common import Axis, nhwc
 from ...ops.convolution import Convolution
 from ...ops.unary import Clamp
+from ..layers import runnable
 from .layer import Layer
 from .table import COMPUTED, REAL, imports
 from .windows import SAME, VALID, sliding, windows_of
@@ -23,26 +24,6 @@ def with_axes(weights: Value, order: tuple[int, ...]) -> Value:
     if number.varies:
         number = replace(number, axis=order.index(number.axis) if number.axis in order else -1)
     return Value.constant(weights.stored.transpose(order), number, weights.name)
-
-
-def runnable(conv: Convolution) -> Convolution:
-    """int8 weights on float tensors stay narrow only if they have nothing but scales to keep."""
-    if not conv.has_scaled_weights:
-        return conv
-    weights, number = conv.weights, conv.weights.number
-    require(number.is_quantised or number.scales, "needs a scale", weights.name)
-    reals = weights.reals.astype(np.float32)
-    suits = not any(number.zero_points) and (not number.varies or number.axis == 0)
-    has_bias_for_each = conv.stored_bias().shape == (conv.filters,)
-    if suits and has_bias_for_each and min(number.scales) >= 0:
-        # A filter of zeros often has a scale of zero, and any other serves as well.
-        is_zero = ~reals.reshape(conv.filters, -1).any(1)
-        scales = tuple(np.where(is_zero, 1, conv.filter_scales()).tolist())
-        stored = weights.stored * (reals != 0)
-        conv = replace(conv, weights=Value.constant(stored, Number("int8", scales), weights.name))
-        if conv.has_room_for_bias():
-            return conv
-    return replace(conv, weights=Value.constant(reals, None, weights.name))
 
 
 def bias_of(layer: Layer, index: int, source: Value) -> tuple[Value | None, bool]:
@@ -148,7 +129,9 @@ def mediapipe_transposed_convolution(layer: Layer) -> Value:
         "StrideW": across,
         "StrideH": down,
     }
-    return transposed_to(layer, layer.input(0), [*layer.outputs[0].type.shape])
+    source, (output, *_) = layer.input(0), layer.outputs
+    require(set(output.open_axes) <= {0}, "the file must state the size of its output")
+    return transposed_to(layer, source, [*source.shape[:1], *output.type.shape[1:]])
 
 
 def by_constant(layer: Layer, source: Value, matrix: Value) -> Value:

@@ -4,8 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from ...errors import refuse, require
 from ...ir import Bounds, Number, Operator, Value
 from ...ir.types import QUANTISED
@@ -145,13 +143,3 @@ def require_computable(number: Number, tensor: str) -> None:
     is_known = number.is_real or number.dtype in QUANTISED
     require(is_known, f"is {number.dtype}, which this operator does not compute with", tensor)
     number.require_one_scale(tensor)
-
-
-def scalar(stored: float, number: Number) -> Value:
-    return Value.constant(np.array(stored), number)
-
-
-def axis_of(axis: int, rank: int) -> int:
-    """A negative one counts from the end."""
-    require(-rank <= axis < rank, "it names an axis that its tensor lacks")
-    return axis % rank

@@ -4,25 +4,18 @@ Its counters are followed at compile time. A row that one picks from a sequence 
 the loop's body, and a row that one puts into a sequence becomes an output.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ...errors import require
-from ...ir import Builder, Graph, Node, Type, Value, evaluate
-from ...ir.evaluate import outputs_of
-from ...ops.chain import Elementwise
-from ...ops.gather import Gather
+from ...ir import Builder, Graph, Type, Value
 from ...ops.loop import carried, looped
-from ...ops.moves import Copy, Reshape, reshaped
-from ...ops.plain import Plain
-from ...passes.remove_dead import needed_by, read_values
+from ...ops.moves import reshaped
+from ..counters import Counters, step_of, with_rows
 from .file import Operator, Subgraph, Tensor
 from .layer import Layer
 from .table import EVERY, imports
-
-MOST_TURNS = 2**16
 
 
 class Update(NamedTuple):
@@ -68,85 +61,12 @@ def update_of(body: Subgraph, index: int) -> Update | None:
     )
 
 
-def step_of(body: Graph, read: Value, written: Value) -> int | None:
-    """What each turn adds, if it is a counter."""
-    for node in needed_by(body, written).nodes[-1:]:
-        constants = [value for value in node.inputs if value.is_constant and value.size == 1]
-        if node.op == Plain("add") and read in node.inputs and constants and read.size == 1:
-            return int(constants[0].stored.item())
-    return None
-
-
-class Counters(dict[Value, tuple[int, int]]):
-    """Each one's first value, and its step."""
-
-    def line(self, body: Graph, value: Value) -> tuple[list[int], list[int]] | None:
-        """A tensor in the first turn, and what each turn adds, if it follows the counters so."""
-        part = needed_by(body, value)
-        is_linear = all(
-            isinstance(node.op, Reshape | Copy) or node.op in (Plain("add"), Plain("subtract"))
-            for node in part.nodes
-        )
-        if not is_linear or not read_values(part).isdisjoint(set(body.inputs) - set(self)):
-            return None
-        part = replace(part, inputs=tuple(self))
-        first, second = (
-            evaluate(part, [np.array(start + turn * step) for start, step in self.values()])[
-                0
-            ].ravel()
-            for turn in (0, 1)
-        )
-        return first.tolist(), (second - first).tolist()
-
-    def turns(self, condition: Graph) -> int:
-        """It tries them all at once."""
-        require(
-            [(v.dtype, v.size) for v in condition.outputs] == [("bool", 1)],
-            "its condition must give one bool",
-        )
-        every = np.arange(MOST_TURNS + 1)
-        known = {
-            v: Value.constant(start + every * step, v.number) for v, (start, step) in self.items()
-        }
-        for node in needed_by(condition, *condition.outputs).nodes:
-            inputs = [known.get(value, value) for value in node.inputs]
-            is_fixed = isinstance(node.op, Elementwise) and all(v.is_constant for v in inputs)
-            require(is_fixed, "its count depends on the data")
-            (known[node.output],) = outputs_of(node.op, inputs)
-        result = known.get(condition.outputs[0], condition.outputs[0])
-        require(result.is_constant, "its count depends on the data")
-        require(not result.stored.all(), f"it has over {MOST_TURNS} turns")
-        return int(result.stored.argmin())
-
-
 def puts_each_row(lines: list[tuple[list[int], list[int]] | None], rank: int) -> bool:
     """Whether an update's indices say that turn n puts row n."""
     zeros, ones = [0] * rank, [1, *[0] * (rank - 1)]
     rest = [-1] * rank
     before, after = [(zeros, zeros), ([0, *rest[1:]], ones)], [(ones, ones), (rest, zeros)]
     return lines in ([(zeros, ones)], before + after)
-
-
-def with_rows(
-    body: Graph, fixed: dict[Value, Value], counters: Counters, turns: int
-) -> tuple[Graph, dict[Value, Value]]:
-    """The body without the nodes that pick each turn's row, and the sequence for each such row.
-    `fixed` has the loop's input for those of the body's that no turn changes."""
-    whole, rows, nodes = dict(fixed), dict[Value, Value](), list[Node]()
-    for node in body.nodes:
-        source = whole.get(node.input, node.input)
-        if isinstance(node.op, Reshape) and node.input in whole:
-            whole[node.output] = source
-        is_row = isinstance(node.op, Gather) and node.input.shape[:-1] == (1, 1, turns)
-        if (
-            is_row
-            and (node.input in whole or source.is_constant)
-            and counters.line(body, node.inputs[1]) == ([0], [1])
-        ):
-            rows[node.output] = source
-        else:
-            nodes.append(node)
-    return replace(body, nodes=tuple(nodes)), rows
 
 
 @imports("WHILE", types=EVERY, fields=2, takes_short_zero_points=True)

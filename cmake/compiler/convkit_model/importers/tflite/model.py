@@ -3,15 +3,17 @@
 It goes on past an operator that is refused, with the types that the file states for its outputs.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ...errors import Obstacle, Obstacles, Refusal, refuse, require
-from ...ir import Builder, Graph, State, Value
+from ...ir import Builder, Graph, Shape, State, Type, Value
 from ...ir.types import QUANTISED
 from ...ops.moves import reshaped
+from ..open_sizes import Stated, input_shapes
 from .file import File, Operator, Subgraph, Tensor, unknown_fields
 from .layer import Layer
 from .table import TABLE, Entry
@@ -124,16 +126,13 @@ class Importer:
         sources = tuple(value for value in inputs if not value.is_constant)
         return Graph(sources, outputs, tuple(inner.builder.nodes))
 
-    def add_input(self, tensor: Tensor) -> None:
+    def add_input(self, tensor: Tensor, shape: Shape | None) -> None:
         require(tensor not in self.values, "is an input twice", tensor.name)
         self.values[tensor] = None
-        require(
-            set(tensor.open_axes) <= {0},
-            "is an input with an open size beside its batch",
-            tensor.name,
-        )
-        tensor.type.require_runnable(tensor.name)
-        self.values[tensor] = Value(tensor.name, tensor.type)
+        if shape is not None:
+            given = Type(tensor.type.number, shape)
+            given.require_runnable(tensor.name)
+            self.values[tensor] = Value(tensor.name, given)
 
     def value_of(self, tensor: Tensor, lack: str) -> Value | None:
         if tensor in self.values:
@@ -213,7 +212,13 @@ def indices_of(named: dict[str, Tensor], ends: list[Tensor]) -> tuple[tuple[str,
     return tuple((name, ends.index(tensor)) for name, tensor in named.items())
 
 
-def graph_of(file: File) -> Graph:
+def stated_input(tensor: Tensor) -> Stated:
+    """An open batch keeps the size in the file."""
+    sizes = [None if i in tensor.open_axes else n for i, n in enumerate(tensor.type.shape)]
+    return Stated(tensor.name, sizes, {0: tensor.type.shape[0]} if 0 in tensor.open_axes else {})
+
+
+def graph_of(file: File, shapes: Sequence[Shape]) -> Graph:
     signature = file.signatures[0] if file.signatures else None
     main = signature.graph if signature else file.graphs[0]
     shared = Shared(file, Variables(main))
@@ -226,9 +231,10 @@ def graph_of(file: File) -> Graph:
         )
     with obstacles.noted():
         require(main.inputs and main.outputs, "the model needs an input and an output")
-    for tensor in main.inputs:
+    settled = input_shapes([*map(stated_input, main.inputs)], shapes, obstacles)
+    for tensor, shape in zip(main.inputs, settled, strict=True):
         with obstacles.noted():
-            importer.add_input(tensor)
+            importer.add_input(tensor, shape)
     outputs = tuple(filter(None, importer.results()))
     for value in outputs:
         with obstacles.noted():

@@ -12,7 +12,8 @@ from ...ops.chain import broadcast_shape
 from ...ops.common import nhwc
 from ...ops.moves import Copy, gathered, sliced, transposed
 from ...ops.unary import Table, every_byte
-from .layer import Layer, axis_of, is_copyable
+from ..layers import axis_of
+from .layer import Layer, is_copyable
 from .shapes import with_new_axis
 from .table import moves
 

@@ -1,38 +1,15 @@
 """Matrix products. One by a constant is a dense layer."""
 
-import math
-
 import numpy as np
 
 from ...errors import require
-from ...ir import Number, Value, View
+from ...ir import Value
 from ...ops.chain import broadcast_shape
-from ...ops.moves import gathered, transposed
-from ...ops.products import Products, RescaleOnce
-from ...ops.unary import Clamp
+from ...ops.moves import transposed
+from ..layers import matrix_product
 from .convolutions import by_constant, with_axes
 from .layer import Layer
 from .table import REAL, imports
-
-
-def by_tensor(layer: Layer, a: Value, b: Value, batches: tuple[int, ...]) -> Value:
-    def spread(value: Value) -> Value:
-        view = View.dense(value.shape).broadcast((*batches, *value.shape[-2:]))
-        return gathered(layer.builder, value, view, (math.prod(batches), *value.shape[-2:]))
-
-    if math.prod(b.shape[:-2]) == 1:
-        a = layer.reshaped(a, (1, a.size // a.shape[-1], a.shape[-1]))
-        b = layer.reshaped(b, (1, *b.shape[-2:]))
-    else:
-        a, b = spread(a), spread(b)
-    number = layer.number
-    require(number.dtype == a.dtype, "its tensors differ in type")
-    if number.is_real:
-        return layer.add(Products(number), a, b)
-    require(a.shape[-1] <= 2**15 or not number.is_byte, "its sums could overflow 32 bits")
-    raw = Number("int32" if number.is_byte else "int64", (a.number.scale * b.number.scale,), (0,))
-    rescale = Clamp if number.is_byte else RescaleOnce
-    return layer.add(rescale(number), layer.add(Products(raw), a, b))
 
 
 @imports("BATCH_MATMUL", types=(*REAL, "int8", "int16"), fields=3)
@@ -57,5 +34,5 @@ def batch_matmul(layer: Layer) -> Value:
     else:
         is_narrow = b.is_constant and a.number.is_real and not b.number.is_real
         b = Value.constant(b.reals.astype(np.float32)) if is_narrow else layer.input(1)
-        result = by_tensor(layer, a, oriented(b, "AdjY"), batches)
+        result = matrix_product(layer.builder, a, oriented(b, "AdjY"), batches, layer.number)
     return layer.reshaped(result, (*batches, a.shape[-2], columns))

@@ -12,11 +12,11 @@ from ...ops.common import Axis
 from ...ops.convolution import Convolution
 from ...ops.history import slid
 from ...ops.loop import carried, looped
-from ...ops.moves import Copy, reshaped, sliced, transposed
+from ...ops.moves import Copy, sliced, transposed
 from ...ops.plain import Plain, SaturatingSum
 from ...ops.products import Products
 from ...ops.unary import Clamp, Sigmoid
-from .convolutions import runnable
+from ..layers import dense, runnable
 from .layer import Layer
 from .table import REAL, imports
 
@@ -47,18 +47,6 @@ def stacked(matrices: list[Value]) -> Value:
     return Value.constant(
         stored, Number(dtype, tuple(np.concatenate([*map(filter_scales, matrices)]).tolist()))
     )
-
-
-def dense(
-    builder: Builder, source: Value, matrix: Value, bias: Array | None, result: Number
-) -> Value:
-    """With a row for each of the source's."""
-    filters, depth = matrix.shape
-    require(source.shape[-1] == depth, "its weights do not suit its input")
-    pixels = reshaped(builder, source, (1, 1, source.size // depth, depth))
-    weights = reshaped(builder, matrix, (filters, 1, 1, depth))
-    found = builder.add(runnable(Convolution(weights, bias, Axis(), Axis(), result)), pixels)
-    return reshaped(builder, found, (*source.shape[:-1], filters))
 
 
 def bias_of(layer: Layer, index: int, count: int) -> Array:

@@ -11,8 +11,9 @@ from ...ops.moves import gathered
 from ...ops.plain import Plain
 from ...ops.reduce import FindExtreme, Fold, Mean, Reduction
 from ...ops.softmax import LogSoftmax, Softmax
+from ..layers import axis_of, scalar
 from .file import TYPES
-from .layer import Layer, axis_of, scalar
+from .layer import Layer
 from .table import BYTES, COMPUTED, EVERY, NUMBERS, REAL, WHOLE, imports, moves
 
 FOLDS = {"MAX": "maximum", "ANY": "maximum", "MIN": "minimum", "ALL": "minimum"}

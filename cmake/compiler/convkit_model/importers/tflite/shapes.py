@@ -7,8 +7,9 @@ import numpy as np
 from ...errors import require
 from ...ir import Array, Value
 from ...ir.types import require_size
+from ..layers import axis_of
 from .file import TYPES, numbers
-from .layer import Layer, axis_of
+from .layer import Layer
 from .table import imports, moves
 
 

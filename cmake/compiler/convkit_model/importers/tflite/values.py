@@ -11,8 +11,9 @@ from ...ops.functions import Function, Negative
 from ...ops.moves import reshaped
 from ...ops.plain import Cast, Plain
 from ...ops.unary import Clamp, Dequantize, HardSwish, LeakyRelu, Quantize, Sigmoid, Unary
+from ..layers import scalar
 from .file import TYPES
-from .layer import Layer, scalar
+from .layer import Layer
 from .table import BYTES, COMPUTED, EVERY, NUMBERS, REAL, WHOLE, imports
 
 CLAMPS: dict[str, Bounds] = {
@@ -106,7 +107,7 @@ def function(layer: Layer) -> Value:
     if layer.kind == "SQRT" and number.dtype == source.dtype == "int16":
         return short_root(layer, source)
     kind = "gelu_tanh" if layer.options.get("Approximate") else kind or layer.kind.lower()
-    return layer.add(Function(number, kind), source)
+    return layer.add(Function(number, kind, (1.0,) * (kind == "elu")), source)
 
 
 @imports("CAST", types=EVERY, fields=2, takes_short_zero_points=True)

@@ -56,7 +56,7 @@ def plot_networks(leads: Leads) -> None:
         bars = {
             name if peer == "LiteRT" else f"{name}, over {peer}": lead
             for (name, own, peer), lead in leads.items()
-            if own == kind
+            if own == kind and not peer.startswith("convkit")
         }
         axes.bar_label(axes.barh(list(bars), list(bars.values()), label=kind), fmt=" %.2f")
     axes.axvline(1, color="black", linewidth=1)

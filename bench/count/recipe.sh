@@ -1,5 +1,5 @@
 # count CORTEX|m0plus|rv32 FILE [ARENA [FLASH [STREAM]]]
-# One .tflite file's cost, and its arena, stack, code and whole flash in bytes.
+# One model's cost, and its arena, stack, code and whole flash in bytes.
 #
 # ARENA is its MAX_ARENA, and FLASH its MAX_FLASH; '' leaves one out. A model with state or with
 # STREAM takes one step. M4 also gets its modelled cycles, by function, and the share of them that

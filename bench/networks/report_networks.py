@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from statistics import median
 
 from network_results import read_leads
 from tables import cell, mean_cell, print_table
@@ -20,3 +21,6 @@ if __name__ == "__main__":
             if (own, peer) == (kind, "LiteRT") and not network.startswith(left_out)
         )
         print(f"{kind} over LiteRT, without {left_out}: {mean}")
+    of_tflite = {network for network, _, peer in leads if peer == "LiteRT"}
+    of_onnx = [lead for (network, _, _), lead in leads.items() if network not in of_tflite]
+    print(f"ONNX files over ONNX Runtime, the median: {cell(median(of_onnx))}")

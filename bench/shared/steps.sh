@@ -30,13 +30,15 @@ install_onednn() {
     micromamba create --yes --quiet --prefix "$onednn" --channel conda-forge 'onednn>=3' >&2
 }
 
-# make_networks SCRIPT FOLDER fills the folder, unless it is newer than the script.
+# make_networks SCRIPT FOLDER [PACKAGE...] fills the folder, unless it is newer than the script. The
+# packages, by default TensorFlow, get an environment of their own.
 make_networks() {
   [ ! "$2/made" -nt "$1" ] || return 0
+  local tools=build/${3:-tensorflow}
   mkdir -p "$2"
-  [ -x build/tensorflow/bin/pip ] || python3 -m venv build/tensorflow
-  build/tensorflow/bin/pip install --quiet --disable-pip-version-check tensorflow-cpu >&2
-  PYTHONPATH=bench/shared build/tensorflow/bin/python -B "$1" "$2" >"$2/log" 2>&1 ||
+  [ -x "$tools/bin/pip" ] || python3 -m venv "$tools"
+  "$tools/bin/pip" install --quiet --disable-pip-version-check "${3:-tensorflow-cpu}" "${@:4}" >&2
+  PYTHONPATH=bench/shared "$tools/bin/python" -B "$1" "$2" >"$2/log" 2>&1 ||
     { tail "$2/log" >&2; return 1; }
   touch "$2/made"
 }

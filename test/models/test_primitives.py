@@ -483,4 +483,4 @@ def test_other_convolutions(tmp_path):
     medley = Medley(CONVOLUTIONS, tmp_path)
     model = Compiled(medley.path, tmp_path)
     model.check(medley.judge)
-    assert all(re.search("direct|gemm", line) for line in model.table.splitlines()[1:-1])
+    assert len(re.findall("direct|gemm", model.table)) == 7

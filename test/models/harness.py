@@ -13,7 +13,9 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from convkit_model import importers, passes
+from convkit_model.build import Build, Limits
 from convkit_model.ir import evaluate
+from convkit_model.target.toolchain import Compiler
 from tflite_micro.python.tflite_micro import runtime
 
 INVALID_ARGUMENT, NULL_BUFFER, OVERLAPPING_BUFFERS = 2, 8, 10
@@ -289,6 +291,14 @@ class Library:
         assert self.status() == 0
         assert (np.delete(self.memory, np.s_[self.margin : self.margin + self.bytes]) == 0xFF).all()
         return [view.copy() for view in self.outputs]
+
+
+def library_of(graph, folder, monkeypatch):
+    """Compiles a graph that no file holds."""
+    monkeypatch.setattr(importers, "load", lambda *_: graph)
+    compiler = Compiler(COMPILER, ROOT / "include")
+    Build("net", folder, folder, Limits(), lambda *_: None).run_all(compiler, compiler)
+    return Library(folder)
 
 
 class Compiled(Library):

@@ -7,6 +7,7 @@ from convkit_model import importers, passes
 from convkit_model.ops.moves import Copy
 from harness import noise, steps_in_numpy
 from onnx import helper, numpy_helper
+from random_graphs import random_sources
 
 SIGMOID_ERROR = 2e-7  # ONNX Runtime's, even where the value is smaller than that.
 
@@ -88,11 +89,6 @@ def assert_agree(ours, expected, steps=0):
         )
 
 
-def random_inputs(graph, seed=0):
-    random = np.random.default_rng(seed)
-    return [noise(random, value.shape, value.dtype) for value in graph.inputs]
-
-
 def in_numpy(graph, inputs):
     return next(steps_in_numpy(graph, [inputs]))
 
@@ -100,7 +96,7 @@ def in_numpy(graph, inputs):
 def check_in_numpy(path, shapes=(), steps=0):
     """Before the passes and after them. Returns what they made."""
     graph = importers.load(path, shapes)
-    inputs, optimised = random_inputs(graph), passes.optimise(graph)
+    inputs, optimised = random_sources(graph), passes.optimise(graph)
     expected = runtime(path, inputs)
     for version in (graph, optimised):
         assert_agree(in_numpy(version, inputs), expected, steps)

@@ -4,16 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
-from convkit_model import importers
-from convkit_model.build import Build, Limits
 from convkit_model.errors import Bug
 from convkit_model.ir import Number, Operator, State, Type, Value, View, evaluate, printed, verify
 from convkit_model.ops.binary import Binary
 from convkit_model.ops.common import Axis
 from convkit_model.ops.moves import Copy
 from convkit_model.ops.unary import Clamp, HardSwish
-from convkit_model.target.toolchain import Compiler
-from harness import COMPILER, ROOT, Library, compare
+from harness import compare, library_of
 from random_graphs import Drawing, random_graph, random_sources
 
 FLOAT = Number("float32")
@@ -130,11 +127,8 @@ class Halves(Operator):
 
 
 def check_compiled(graph, folder, monkeypatch):
-    monkeypatch.setattr(importers, "load", lambda *_: graph)
-    target, host = (Compiler(command, ROOT / "include") for command in (COMPILER, "g++"))
-    Build("net", folder, folder, Limits(), lambda *_: None).run_all(target, host)
     sources = random_sources(graph)
-    compare(Library(folder)(sources), evaluate(graph, sources))
+    compare(library_of(graph, folder, monkeypatch)(sources), evaluate(graph, sources))
 
 
 def test_a_node_with_two_outputs_compiles(tmp_path, monkeypatch):

@@ -1,10 +1,7 @@
 """ONNX's own test cases: each passes, or is refused with its cause."""
 
-from convkit_model import importers
-from convkit_model.build import Build, Limits
 from convkit_model.ir import Graph
-from convkit_model.target.toolchain import Compiler
-from harness import COMPILER, ROOT, Library
+from harness import ROOT, library_of
 from onnx_cases import assert_passes, debian_cases, outcomes
 
 
@@ -23,14 +20,9 @@ def test_debians_cases(tmp_path, monkeypatch):
 
     # Expanded cases only spell others out, and would double the time.
     chosen = [one for one in passed if not one[0].name.endswith("_expanded")]
-    compiler = Compiler(COMPILER, ROOT / "include")
     for first in range(0, len(chosen), 150):
         some, folder = chosen[first : first + 150], tmp_path / str(first)
-        graph = side_by_side([graph for _, graph, _ in some])
-        monkeypatch.setattr(importers, "load", lambda *_, graph=graph: graph)
-        Build("net", tmp_path / "cases", folder, Limits(), lambda *_: None).run_all(
-            compiler, compiler
-        )
-        outputs = iter(Library(folder)([array for *_, inputs in some for array in inputs]))
+        library = library_of(side_by_side([graph for _, graph, _ in some]), folder, monkeypatch)
+        outputs = iter(library([array for *_, inputs in some for array in inputs]))
         for case, graph, _ in some:
             assert_passes(case, [next(outputs) for _ in graph.outputs])

@@ -10,8 +10,9 @@ import pytest
 from convkit_model import importers, passes
 from convkit_model.emit.report import left_in_float
 from harness import Compiled, generate
-from onnx_harness import Net, assert_agree, check_in_numpy, in_numpy, kinds, random_inputs, runtime
+from onnx_harness import Net, assert_agree, check_in_numpy, in_numpy, kinds, runtime
 from onnxruntime import quantization
+from random_graphs import random_sources
 from test_targets import TARGETS, WARNINGS, outputs_on
 
 EXPORTED = Path(__file__).with_name("exported")
@@ -22,7 +23,7 @@ class Samples(quantization.CalibrationDataReader):
     def __init__(self, path):
         graph = importers.load(path)
         names = [name for name, _ in graph.input_names]
-        self.left = [dict(zip(names, random_inputs(graph, i), strict=True)) for i in range(2)]
+        self.left = [dict(zip(names, random_sources(graph, i), strict=True)) for i in range(2)]
 
     def get_next(self):
         return self.left.pop() if self.left else None
@@ -102,7 +103,7 @@ def test_each_layer_runs_on_integers_within_a_step(form, dtype, per_channel, tmp
     floats = {node.origin.label.split()[-1] for node in left_in_float(graph.nodes)}
     assert floats <= ({"ConvTranspose"} if form == "QOperator" else set())
     for seed in range(3):
-        inputs = random_inputs(graph, seed)
+        inputs = random_sources(graph, seed)
         assert_within_a_step(in_numpy(graph, inputs), runtime(path, inputs), steps_of_outputs(path))
 
 
@@ -206,7 +207,7 @@ def test_the_report_says_what_stays_in_float(tmp_path):
 def test_a_quantised_network_on_cortex_m(target, form, tmp_path):
     path = quantised(EXPORTED / "unet_dynamo.onnx", tmp_path / "m.onnx", *form)
     graph = importers.load(path)
-    inputs = random_inputs(graph)
+    inputs = random_sources(graph)
     done = generate(path, tmp_path, compiler=f"{TARGETS[target][0]} {WARNINGS}")
     assert done.returncode == 0, done.stderr
     assert target != "m4" or "paired gemm" in done.stdout

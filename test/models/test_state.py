@@ -10,24 +10,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from convkit_model import importers, passes
-from convkit_model.build import Build, Limits
 from convkit_model.errors import Refusal
 from convkit_model.ir import Graph
-from convkit_model.target.toolchain import Compiler
 from harness import (
-    COMPILER,
     INVALID_ARGUMENT,
     NULL_BUFFER,
     OVERLAPPING_BUFFERS,
-    ROOT,
     Compiled,
-    Library,
     LiteRT,
     Medley,
     Micro,
     Sketch,
     address,
     compare,
+    library_of,
     noise,
     schema,
     steps_in_numpy,
@@ -270,13 +266,9 @@ def test_random_states_and_loops_keep_their_places(tmp_path, monkeypatch):
         random_sequences(seed) for seed in range(int(os.environ.get("CONVKIT_TEST_ROUNDS", 12)))
     ]
     graph = Graph(**{part: sum((getattr(g, part) for g in graphs), ()) for part in vars(graphs[0])})
-    monkeypatch.setattr(importers, "load", lambda *_: graph)
-    compiler = Compiler(COMPILER, ROOT / "include")
-    Build("net", tmp_path, tmp_path, Limits(), lambda *_: None).run_all(compiler, compiler)
+    library = library_of(graph, tmp_path, monkeypatch)
     frames = [random_sources(replace(graph, states=()), seed) for seed in range(12)]
-    for ours, expected in zip(
-        map(Library(tmp_path), frames), steps_in_numpy(graph, frames), strict=True
-    ):
+    for ours, expected in zip(map(library, frames), steps_in_numpy(graph, frames), strict=True):
         compare(ours, expected)
 
 

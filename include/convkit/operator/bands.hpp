@@ -10,11 +10,10 @@
 #include <type_traits>
 #include <utility>
 
+#include "../simd/square.hpp"
 #include "arena.hpp"
 
 CONVKIT_BEGIN_OPERATORS
-
-using sixteen_bytes = unsigned char __attribute__((vector_size(16)));
 
 // As memmove, which a small C library does a byte at a time.
 CONVKIT_NOINLINE inline void shift_bytes(const unsigned char* from, unsigned char* to,

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from ..ir import Node, Value
 from ..ops.binary import Binary
-from ..ops.convolution import Convolution
 from ..ops.unary import Clamp
+from .filter_constants import convolution_before
 from .rewrite import Editor, rewrite
 
 
@@ -15,12 +15,9 @@ def fuse_bias(node: Node, edit: Editor) -> Value | None:
     if not isinstance(add, Binary) or add.kind != "add" or not add.output.is_real:
         return None
     sums, term = sorted(node.inputs, key=lambda value: value.is_constant)
-    found = edit.private_maker(sums, Convolution)
-    if not found or not term.is_constant or sums.size != node.output.size:
+    if not (found := convolution_before(node, sums, term, edit)):
         return None
     layer, conv = found
-    if conv.tail or not (term.size == 1 or term.shape[-1] == term.size == conv.filters):
-        return None
     biased = replace(conv, bias=conv.stored_bias() + term.stored.ravel())
     if conv.has_scaled_weights and not biased.has_room_for_bias():
         return None

@@ -9,6 +9,7 @@ from ..ops.binary import Binary
 from ..ops.convolution import Convolution
 from ..ops.plain import Plain
 from ..ops.unary import Clamp
+from .filter_constants import convolution_before
 from .rewrite import Editor, rewrite
 
 
@@ -19,12 +20,9 @@ def fuse_scale(node: Node, edit: Editor) -> Value | None:
     if not real.is_real or not (is_product or op == Plain("divide")):
         return None
     sums, factor = sorted(node.inputs, key=lambda value: is_product and value.is_constant)
-    found = edit.private_maker(sums, Convolution)
-    if not found or not factor.is_constant or sums.size != node.output.size:
+    if not (found := convolution_before(node, sums, factor, edit)):
         return None
     layer, conv = found
-    if conv.tail or not (factor.size == 1 or factor.shape[-1] == factor.size == conv.filters):
-        return None
     with np.errstate(all="ignore"):
         gains = np.resize(factor.reals if is_product else 1 / factor.reals, conv.filters)
     if not (scaled := with_gains(conv, gains)):

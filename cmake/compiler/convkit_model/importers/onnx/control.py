@@ -124,11 +124,11 @@ def loop(layer: Layer) -> list[Tensor]:
             counters[read] = int(first.stored.item()), step
     turns = turns_of(layer, body, counters, turn)
     graph, picked = with_rows(body.graph, body.fixed, counters, turns)
-    given = body.fixed | picked
-    if turn in read_values(needed_by(graph, *writes, *rows)):
+    graph, given = needed_by(graph, *writes, *rows), body.fixed | picked
+    if turn in read_values(graph):
         given[turn] = Value.constant(np.arange(turns, dtype=np.int64))
     states = [*zip(reads, writes, firsts, strict=True)]
-    lasts, sequences = run(layer, needed_by(graph, *writes, *rows), turns, given, states, rows)
+    lasts, sequences = run(layer, graph, turns, given, states, rows)
     return lasts + sequences
 
 

@@ -58,10 +58,6 @@ class Layer:
         if causes:
             raise Refusal(*map(Obstacle, causes))
 
-    def has_output(self, index: int) -> bool:
-        """Whether anything reads it."""
-        return any(map(self.importer.readers.is_read, self.node.output[index : index + 1]))
-
     def optional(self, index: int) -> Tensor | None:
         self.unread.discard(index)
         return self.inputs[index] if index < len(self.inputs) else None

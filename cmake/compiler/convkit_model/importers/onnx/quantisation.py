@@ -28,11 +28,9 @@ def scaling(layer: Layer) -> Scaling:
     return scaling_of(layer.node, *given)
 
 
-def quantised_constant(layer: Layer, how: Scaling) -> Tensor:
+def quantised_constant(layer: Layer, how: Scaling, dtype: str) -> Tensor:
     reals = layer.constant(0)
     scales, zero_points = how.spread(reals.shape)
-    inferred = layer.importer.inferred.get(layer.node.output[0])
-    dtype = dtype_of(inferred.tensor_type.elem_type) if inferred else how.dtype
     require("int" in dtype, f"its output is {dtype}, which is not supported")
     low, high = NARROW_LIMITS.get(dtype) or Number(dtype).limits
     with np.errstate(all="ignore"):
@@ -46,10 +44,10 @@ def quantize(layer: Layer) -> Tensor:
     how, source = scaling(layer), layer.moved(0)
     layer.unread -= {"output_dtype", "saturate"}  # Only 8-bit floats can fail to saturate.
     require(dtype_of(layer.option("precision", 0) or 1) == "float32", "it must divide in float32")
-    if source.is_constant:
-        return quantised_constant(layer, how)
     inferred = layer.importer.inferred.get(layer.node.output[0])
     dtype = dtype_of(inferred.tensor_type.elem_type) if inferred else how.dtype
+    if source.is_constant:
+        return quantised_constant(layer, how, dtype)
     require(
         dtype == how.dtype and dtype in QUANTISED, f"its output is {dtype}, which is not supported"
     )

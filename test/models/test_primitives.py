@@ -483,4 +483,6 @@ def test_other_convolutions(tmp_path):
     medley = Medley(CONVOLUTIONS, tmp_path)
     model = Compiled(medley.path, tmp_path)
     model.check(medley.judge)
-    assert len(re.findall("direct|gemm", model.table)) == 7
+    _, *layers, remark, _ = model.table.splitlines()
+    assert len(layers) == 7 and all(re.search("direct|gemm", line) for line in layers)
+    assert "5 of its layers stay in float" in remark

@@ -238,11 +238,11 @@ def test_each_output_of_a_move_keeps_the_scale(tmp_path, monkeypatch):
         importers.load(s.save(tmp_path / "m"))
 
 
-@pytest.mark.parametrize("content", [None, '__version__ = "1.10.0"', ""])
+@pytest.mark.parametrize("content", [None, '__version__ = "{major}.10.0"', ""])
 @pytest.mark.parametrize(("package", "oldest"), [("tflite", "2.18"), ("onnx", "1.18")])
 def test_a_missing_or_old_package_is_named(package, oldest, content, tmp_path):
     if content is not None:
-        (tmp_path / f"{package}.py").write_text(content)
+        (tmp_path / f"{package}.py").write_text(content.format(major=oldest[0]))
     model = SHAPES if package == "tflite" else ROOT / "test/models/exported/unet_dynamo.onnx"
     done = subprocess.run(
         [sys.executable, *["-S"] * (content is None), ROOT / "cmake/convkit-model.py", "m", model],
@@ -252,7 +252,8 @@ def test_a_missing_or_old_package_is_named(package, oldest, content, tmp_path):
         check=False,
     )
     assert done.returncode == 1 and done.stderr.startswith("convkit: ")
-    assert "-m pip install " in done.stderr and f'"{package}>={oldest}"' in done.stderr
+    wanted = '"tflite>=2.18" "onnx>=1.18"' if content is None else f'"{package}>={oldest}"'
+    assert f"-m pip install {wanted}" in done.stderr
 
 
 def test_damage_is_never_a_crash(tmp_path):

@@ -18,9 +18,6 @@ function(convkit_define_dispatch)
   set(types_int16 std::int16_t,std::int16_t)
   set(known float half half_to_float bfloat16 bfloat16_to_float int8 int8_to_int32 uint8
     uint8_to_int32 int16)
-  if(NOT DEFINED CONVKIT_DISPATCH_TYPES)
-    set(CONVKIT_DISPATCH_TYPES ${known})
-  endif()
 
   # The flags of each level of include/convkit/machine/detect.hpp, and the types that gain from it.
   set(gains_0 .)
@@ -49,6 +46,14 @@ function(convkit_define_dispatch)
   endif()
   set_target_properties(convkit_dispatch PROPERTIES
     POSITION_INDEPENDENT_CODE ON EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD OFF)
+
+  if(NOT DEFINED CONVKIT_DISPATCH_TYPES)
+    set(CONVKIT_DISPATCH_TYPES ${known})
+    set(hint "${CMAKE_CURRENT_BINARY_DIR}/convkit_dispatch_hint.txt")
+    add_custom_command(OUTPUT "${hint}" COMMAND "${CMAKE_COMMAND}" -E touch "${hint}" VERBATIM COMMENT
+      "convkit::dispatch takes minutes for every number type. List those you use in CONVKIT_DISPATCH_TYPES, such as float")
+    target_sources(convkit_dispatch PRIVATE "${hint}")
+  endif()
 
   foreach(name IN LISTS CONVKIT_DISPATCH_TYPES)
     if(NOT name IN_LIST known)

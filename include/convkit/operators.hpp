@@ -11,6 +11,7 @@
 #include "operator/band_convolution.hpp"
 #include "operator/binary.hpp"
 #include "operator/chain.hpp"
+#include "operator/crew.hpp"
 #include "operator/detect.hpp"
 #include "operator/functions.hpp"
 #include "operator/gather.hpp"

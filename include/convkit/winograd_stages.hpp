@@ -184,7 +184,7 @@ class winograd_stages<T, winograd<TileH, TileW, KernelH, KernelW>> {
         from.data += f;
         grid(g_, tile_shape)
             .transform_outputs(
-                passes, {from, {reduced, panel_width, 0}, start, {0, f, f, width, panel_width}},
+                passes, {from, {reduced, panel_width, 0}, start, {0, f, f, width, panel_width}, {}},
                 indices({tile, tile + 1}), finisher);
       }
     }

@@ -94,7 +94,7 @@ class depthwise_case {
     using input = typename Format::input;
     const isize row = x_.size * pitch_;
     const isize spacing = facts_.taps > 1 ? x_.dilation : x_.stride;
-    const isize rows_read = y_.taps + (facts_.takes_pairs ? y_.outputs - 1 : 0);
+    const isize rows_read = y_.taps + (facts_.takes_pairs ? (y_.outputs - 1) * y_.stride : 0);
     const bool repeats_rows = mode_ != convkit::zeros && y_.is_padded();
     depthwise_job<Format> job{};
     job.tensor = inputs_.data<input>();
@@ -143,7 +143,7 @@ class depthwise_case {
   [[nodiscard]] window_axis draw_across() const {
     const bool may_have_lines = channels_ >= facts_.chunk && rolls.one_in(2);
     if (may_have_lines && facts_.takes_pairs)
-      return window_axis::padded(facts_.taps, 1, 1, 2, mode_ == convkit::zeros ? 2 : 0);
+      return window_axis::padded(facts_.taps, facts_.stride, 1, 2, mode_ == convkit::zeros ? 2 : 0);
     if (may_have_lines && facts_.rolls_lines && count() > 1 && has_second_along())
       return window_axis::padded(3, 1, 1, roll(2, 3), 0);
     const isize taps = rolls.one_in(2) ? 3 : roll(1, most_across);

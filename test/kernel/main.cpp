@@ -9,6 +9,7 @@
 #include "gemm.hpp"
 #include "magnitudes.hpp"
 #include "planar.hpp"
+#include "products.hpp"
 #include "residual.hpp"
 #include "store.hpp"
 #include "winograd.hpp"
@@ -31,12 +32,15 @@ void check_real(const char* type) {
   check_magnitudes<T>(type);
   if constexpr (std::is_same_v<T, float>) {
     check_activations();
+    check_products<loop_of<format_of<T, T>>>(type);
   } else {
     check_conversions<T>(type);
     check_copy<float, T>(report(type, " copy from float"));
   }
-  if constexpr (std::is_same_v<T, half> && has_native_half)
+  if constexpr (std::is_same_v<T, half> && has_native_half) {
     check_sums<format_of<T, T, T>>("half in half");
+    check_products<loop_of<format_of<T, T, T>>>("half");
+  }
 }
 
 template <class T>
@@ -48,6 +52,7 @@ void check_quantized(const char* type) {
   }
   if constexpr (std::is_same_v<T, int8>) {
     check_stores<format_of<T, std::int32_t>>("int32");
+    if constexpr (has_planes<T>) check_residual_proof();
     check_byte_table();
     check_byte_picker();
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <convkit/kernel/epilogue/residual.hpp>
+#include <convkit/pack/residual_proof.hpp>
 
 #include "support/report.hpp"
 #include "support/stores.hpp"
@@ -21,6 +22,7 @@ inline residual_recipe draw_residual(const element_type& type) {
           zero_point(),
           zero_point(),
           rolls.one_in(2),
+          0,
           {},
           {multiplier(), total_shift},
           {zero_point(), lowest + rolls.pick({0, 0, 1, 90}), highest - rolls.pick({0, 0, 1, 90})}};
@@ -48,7 +50,9 @@ void check_residual(const char* type) {
     const isize rows = roll(1, 3);
     const isize own_step = round_up(columns, vec<std::int32_t>::lanes);
     const isize step = columns + roll(0, 1);
-    const residual_recipe add = draw_residual(element);
+    residual_recipe add = draw_residual(element);
+    if (has_planes<Stored> && rolls.one_in(2))
+      add.plane_offset = find_plane_offset(add, lowest_of<Stored>);
     const buffer own(element, rows * own_step, {element.lowest, element.highest});
     const buffer residual(element, (rows - 1) * step + columns, {element.lowest, element.highest});
     const buffer output(element, residual.size());
@@ -67,6 +71,32 @@ void check_residual(const char* type) {
     }
     check.expect(is_right, rows, " rows, ", columns, " columns");
   }
+}
+
+// The proof looks at few pairs of bytes, and must agree with a look at them all.
+inline void check_residual_proof() {
+  report check("the proof of a residual's plane");
+  isize exact = 0;
+  constexpr isize rounds = 60;
+  for (isize round = 0; round < rounds; ++round) {
+    residual_recipe add = draw_residual(element_of<int8>);
+    add.of_total.shift = rolls.between(residual_plane::least_shift, 21);
+    add.plane_offset = static_cast<std::uint8_t>(roll(1, plane_offsets));
+    add.is_residual_larger = false;
+    const residual_plane plane = residual_plane::of(add);
+    bool agrees = true;
+    for (int pair = 0; agrees && pair < 65536; ++pair) {
+      const int own = pair / 256 - 128;
+      const int residual = pair % 256 - 128;
+      const wide level = plane.at(own - add.larger_zero_point, residual - add.smaller_zero_point) >>
+                         (residual_plane::half_bits + plane.shift);
+      agrees = clamped(level + add.range.zero_point, add.range.low, add.range.high) ==
+               added(add, own, residual);
+    }
+    check.expect(is_plane_exact(add, -128) == agrees, "round ", round);
+    exact += agrees ? 1 : 0;
+  }
+  check.expect(exact > rounds / 4 && exact < rounds, exact, " planes were exact");
 }
 
 }  // namespace test

@@ -10,6 +10,10 @@ namespace test {
 
 struct tile_size {
   isize outputs, taps, points;
+
+  [[nodiscard]] range needed(isize known) const {
+    return known < points ? points_needed(known) : range{0, points};
+  }
 };
 
 template <int Outputs, int Taps>
@@ -60,10 +64,11 @@ class winograd_case {
     return total;
   }
 
-  // Multiplies each point by its transformed weight. Those of integers are four times as large.
+  // Multiplies some points by their transformed weights. Those of integers are four times as large.
   template <class Operand, class Sum>
-  CONVKIT_NOINLINE void multiply(const Operand* points, Sum* products) const {
+  CONVKIT_NOINLINE void multiply(const Operand* points, Sum* products, range ys, range xs) const {
     for (isize point = 0; point < y_.points * x_.points; ++point) {
+      if (!ys.contains(point / x_.points) || !xs.contains(point % x_.points)) continue;
       double factors[most_taps];
       for (isize tap = 0; tap < y_.taps * x_.taps; ++tap) {
         factors[tap] = factor(y_, point / x_.points, tap / x_.taps) *
@@ -131,13 +136,17 @@ CONVKIT_NOINLINE void check_passes(report check, const transforms<Format>& passe
     auto* const points = point_memory.data<operand>();
     auto* const products = product_memory.data<sum>();
 
+    const isize outputs = rolls.one_in(2) ? x.outputs : roll(1, x.outputs);
+    const bool trims = trims_edges<sum> && rolls.one_in(2);
+    const isize known_x = trims ? outputs + x.taps - 1 : x.points;
+    const isize known_y = trims ? roll(c.row() + 1, y.outputs) + y.taps - 1 : y.points;
+
     (channels < Format::lanes ? passes.read_narrow : passes.read)(
-        c.patch<input>(), {points, lanes, line, y.points}, channels);
-    if (y.points > 1) passes.spread({points, line, lanes, x.points}, channels);
-    c.multiply(points, products);
+        c.patch<input>(), {points, lanes, line, y.points, known_x}, channels);
+    if (y.points > 1) passes.spread({points, line, lanes, x.points, known_y}, channels);
+    c.multiply(points, products, y.needed(known_y), x.needed(known_x));
     if (y.points > 1)
       passes.reduce({products, line, lanes, x.points}, {products, line, lanes, x.points}, channels);
-    const isize outputs = rolls.one_in(2) ? x.outputs : roll(1, x.outputs);
     const destination to(adapter::facts, {outputs, channels, Format::lanes}, c);
     passes.emit({products + c.row() * line, lanes, line, 1}, c.starts().data<sum>(),
                 adapter::aimed_at(to), outputs);

@@ -13,8 +13,10 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from convkit_model import importers, passes
-from convkit_model.build import Build, Limits
+from convkit_model.build import Build
 from convkit_model.ir import evaluate
+from convkit_model.network import Network
+from convkit_model.options import Options
 from convkit_model.target.toolchain import Compiler
 from tflite_micro.python.tflite_micro import runtime
 
@@ -293,11 +295,15 @@ class Library:
         return [view.copy() for view in self.outputs]
 
 
-def library_of(graph, folder, monkeypatch):
-    """Compiles a graph that no file holds."""
+def build_of(graph, folder, monkeypatch, **options):
+    """For a graph that no file holds."""
     monkeypatch.setattr(importers, "load", lambda *_: graph)
-    compiler = Compiler(COMPILER, ROOT / "include")
-    Build("net", folder, folder, Limits(), lambda *_: None).run_all(compiler, compiler)
+    return Build("net", Network(folder, Options(**options), lambda *_: None), folder)
+
+
+def library_of(graph, folder, monkeypatch, flags="", **options):
+    host = Compiler(COMPILER, ROOT / "include")
+    build_of(graph, folder, monkeypatch, **options).run_all(host.with_flags(*flags.split()), host)
     return Library(folder)
 
 

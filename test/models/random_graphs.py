@@ -427,6 +427,11 @@ def graph_of_every_band(seed, shape):
     return d.graph(x)
 
 
+def joined(graphs):
+    """Side by side, so that one build serves them all."""
+    return Graph(**{part: sum((getattr(g, part) for g in graphs), ()) for part in vars(graphs[0])})
+
+
 def random_sources(graph, seed=0):
     random = np.random.default_rng(seed)
     return [noise(random, value.shape, value.dtype) for value in graph.sources]

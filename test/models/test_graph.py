@@ -11,7 +11,7 @@ from convkit_model.ops.common import Axis
 from convkit_model.ops.moves import Copy
 from convkit_model.ops.unary import Clamp, HardSwish
 from harness import compare, library_of
-from random_graphs import Drawing, random_graph, random_sources
+from random_graphs import Drawing, joined, random_graph, random_sources
 
 FLOAT = Number("float32")
 
@@ -141,5 +141,4 @@ def test_a_node_with_two_outputs_compiles(tmp_path, monkeypatch):
 
 def test_compiled_random_graphs_give_their_numpy_value(tmp_path, monkeypatch):
     graphs = [random_graph(seed, patterns=4) for seed in range(4)]
-    joined = {part: sum((getattr(g, part) for g in graphs), ()) for part in vars(graphs[0])}
-    check_compiled(replace(graphs[0], **joined), tmp_path, monkeypatch)
+    check_compiled(joined(graphs), tmp_path, monkeypatch)

@@ -15,6 +15,7 @@ from convkit_model.ops.binary import Binary
 from convkit_model.ops.common import Axis
 from convkit_model.ops.moves import Copy, reshaped
 from convkit_model.ops.unary import Quantize
+from convkit_model.options import Options
 from convkit_model.target.probe import Plan, Probe
 from random_graphs import BANDED_PATTERNS, Drawing, random_graph
 
@@ -26,7 +27,7 @@ class Planned(Planner):
     def __init__(self, graph):
         super().__init__(Lifetimes(passes.optimise(graph)), ALIGNMENT)
         self.plans = {}
-        for askers in Probe(self.steps.nodes, True, False).questions.values():
+        for askers in Probe(self.steps.nodes, Options(max_arena=1)).questions.values():
             for node, in_bands in askers:
                 self.plans.setdefault(node, []).extend(
                     [

@@ -10,9 +10,12 @@ from convkit_model.errors import Refusal
 from convkit_model.ir import Number, Value
 from convkit_model.ops.binary import Binary
 from convkit_model.ops.common import Axis
+from convkit_model.ops.convolution import Convolution
 from convkit_model.ops.unary import HardSwish
+from convkit_model.options import Options
+from convkit_model.passes.twins import in_halves
 from convkit_model.target import packer, toolchain
-from convkit_model.target.probe import Probe
+from convkit_model.target.probe import Form, Probe, machine_in, source_of
 from convkit_model.target.toolchain import Compiler
 from harness import ROOT, noise
 from random_graphs import DTYPES, Drawing
@@ -29,7 +32,7 @@ TARGETS = {
 }
 
 
-def layers(dtype):
+def graph_of_layers(dtype):
     d, same = Drawing(dtype), Axis(3, before=1, after=1)
     x, image = d.input((1, 24, 24, 10)), d.input((1, 24, 24, 3))
     outputs = [
@@ -45,19 +48,24 @@ def layers(dtype):
             d.convolve(image, Axis(3, 2), Axis(1, 2), 3, transposed=True),
             d.convolve(d.input((1, 1, 50, 4)), Axis(), Axis(5), 9),
         ]
-    return list(passes.optimise(d.graph(*outputs)).nodes)
+    return passes.optimise(d.graph(*outputs))
 
 
-def packed_on_host(target, nodes, folder, policy="automatic", may_grow=False):
+def layers(dtype):
+    return list(graph_of_layers(dtype).nodes)
+
+
+def packed_on_host(target, nodes, folder, policy="automatic", may_grow=False, **options):
     """A signal's layer is packed for bands. With `may_grow`, each has its largest weights."""
-    probe = Probe(nodes, False, may_grow)
+    probe = Probe(nodes, Options(max_flash=1 if may_grow else None, **options))
     for node in (node for node in nodes if node.input.shape[1] == 1):
         probe.ask(node, node.op, True)
     (folder / "probe.cpp").write_text(
-        probe.source().replace("convkit::automatic", f"convkit::{policy}")
+        source_of({Form.PLAIN: probe}).replace("convkit::automatic", f"convkit::{policy}")
     )
     target.run("-c", str(folder / "probe.cpp"), "-o", str(folder / "probe.o"))
-    machine, plans = probe.answers((folder / "probe.o").read_bytes())
+    compiled = (folder / "probe.o").read_bytes()
+    machine, plans = machine_in(compiled), probe.answers(compiled)
     pick = (lambda found: max(found, key=lambda p: p.packed)) if may_grow else itemgetter(-1)
     chosen = {node: (node.op, pick(found)) for node, found in plans.items()}
     return chosen, packer.pack(HOST, folder / "net", machine, chosen)
@@ -93,6 +101,17 @@ def test_the_bytes_are_those_of_packed(command, tmp_path):
     theirs = packed_by_the_compiler(target, chosen, tmp_path)
     assert [(n.input.dtype, *chosen[n][1][:1]) for n in nodes if ours[n] not in theirs] == []
     assert {plan.weight_format for _, plan in chosen.values()} >= TARGETS[command]
+
+
+def test_the_formats_of_fast_math(tmp_path):
+    drawn = graph_of_layers("float32")
+    nodes = [node for node in in_halves(drawn).nodes if isinstance(node.op, Convolution)]
+    target = Compiler("aarch64-linux-gnu-g++ -mcpu=cortex-a76", ROOT / "include")
+    chosen, ours = packed_on_host(target, nodes, tmp_path, fast_math=True)
+    theirs = packed_by_the_compiler(target, chosen, tmp_path)
+    assert all(ours[n] in theirs for n in nodes)
+    in_half = {plan.weight_format for _, plan in chosen.values() if plan.sums_halves}
+    assert in_half >= {"as_matrix", "as_depthwise", "as_winograd"}
 
 
 def test_the_paired_formats(tmp_path):

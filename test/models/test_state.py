@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 from convkit_model import importers, passes
 from convkit_model.errors import Refusal
-from convkit_model.ir import Graph
 from harness import (
     INVALID_ARGUMENT,
     NULL_BUFFER,
@@ -29,7 +28,7 @@ from harness import (
     steps_in_numpy,
     with_float_weights,
 )
-from random_graphs import random_sequences, random_sources
+from random_graphs import joined, random_sequences, random_sources
 from test_networks import CONVERTED
 from test_operators import RELU, VALID
 
@@ -265,7 +264,7 @@ def test_random_states_and_loops_keep_their_places(tmp_path, monkeypatch):
     graphs = [
         random_sequences(seed) for seed in range(int(os.environ.get("CONVKIT_TEST_ROUNDS", 12)))
     ]
-    graph = Graph(**{part: sum((getattr(g, part) for g in graphs), ()) for part in vars(graphs[0])})
+    graph = joined(graphs)
     library = library_of(graph, tmp_path, monkeypatch)
     frames = [random_sources(replace(graph, states=()), seed) for seed in range(12)]
     for ours, expected in zip(map(library, frames), steps_in_numpy(graph, frames), strict=True):

@@ -2,20 +2,17 @@
 
 import re
 import subprocess
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import test_networks
 import test_operators
-from convkit_model import importers
-from convkit_model.build import Build, Limits
 from convkit_model.ir import evaluate
 from convkit_model.memory.planner import Planner
 from convkit_model.target.toolchain import Compiler
-from harness import DTYPES, ROOT, Medley, compare, generate, read
-from random_graphs import graph_of_every_band, random_sources
+from harness import DTYPES, ROOT, Medley, build_of, compare, generate, read
+from random_graphs import graph_of_every_band, joined, random_sources
 from test_memory import at_random
 from test_primitives import PRIMITIVES
 
@@ -135,23 +132,23 @@ def test_bands(target, tmp_path):
 def check_in_random_bands(target, drawn, folder, monkeypatch):
     """Returns the kinds of operator that ran in bands."""
     graphs = [graph_of_every_band(seed, shape) for seed, shape in drawn]
-    parts = {part: sum((getattr(g, part) for g in graphs), ()) for part in vars(graphs[0])}
-    graph, random, layouts = replace(graphs[0], **parts), np.random.default_rng(drawn[0][0]), []
+    graph, random, layouts = joined(graphs), np.random.default_rng(drawn[0][0]), []
 
     def plan(planner, plans, _limit):
         layouts.append(at_random(planner, plans, random))
         return layouts[-1]
 
-    monkeypatch.setattr(importers, "load", lambda *_: graph)
     monkeypatch.setattr(Planner, "plan", plan)
     compiler = Compiler(f"{TARGETS[target][0]} {WARNINGS}", ROOT / "include")
-    build = Build("net", folder, folder, Limits(arena=1), lambda *_: None)
+    build = build_of(graph, folder, monkeypatch, max_arena=1)
     build.run_all(compiler, Compiler("g++", ROOT / "include"))
     sources = random_sources(graph)
     ours = outputs_on(target, folder, sources, [value.dtype for value in graph.outputs])
     compare(ours, evaluate(graph, sources))
     banded = (step for step in layouts[-1].steps if step.last - step.first > 1)
-    return {type(n.op).__name__ for s in banded for n in build.lifetimes.nodes[s.first : s.last]}
+    return {
+        type(n.op).__name__ for s in banded for n in layouts[-1].lifetimes.nodes[s.first : s.last]
+    }
 
 
 @pytest.mark.parametrize(

@@ -191,6 +191,9 @@ template <class Format, int Taps, int Stride>
 inline constexpr demands demands_of<convkit::detail::grouped_window<Format, Taps, Stride>>{
     0, Taps > 1 ? Taps : 0, Taps > 1 ? Stride : 0, false, true};
 
+template <class Format, int Taps>
+inline constexpr demands demands_of<convkit::detail::rows_window<Format, Taps>>{Taps, 0, 1, true};
+
 template <class Algorithm>
 inline constexpr demands demands_of<only<Algorithm>> = demands_of<typename Algorithm::maker>;
 

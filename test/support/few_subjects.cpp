@@ -15,6 +15,7 @@ using unnamed_engines =
                    detail::special_algorithm<Format, detail::row_loop>,
                    detail::algorithms_if<(Format::lanes > 1), detail::grouped_rule,
                                          detail::grouped_window<Format, 3, 1>>,
+                   detail::rows_algorithms<Format>,
                    detail::tile_algorithm<Format, detail::tiling<4, 3>>>;
 
 template <class T, class... More>

@@ -150,7 +150,8 @@ double tolerance_of(const subject& s, const problem& p, const std::string& algor
   std::sscanf(algorithm.c_str(), "winograd<%d,%d,%d,%d", &tile[0], &tile[1], &kernel[0],
               &kernel[1]);
   const bool is_half = s.output.kind == number_kind::real && s.output.digits == 11;
-  if (has_native_half() && limits.fast_math && is_half && !is_winograd) {
+  if (has_native_half() && limits.fast_math && is_half &&
+      (!is_winograd || algorithm == "winograd in half")) {
     return 0x1p-11 * (2 + 1.5 * std::sqrt(p.terms()));
   }
   const int points = (tile[0] + kernel[0] - 1) * (tile[1] + kernel[1] - 1);

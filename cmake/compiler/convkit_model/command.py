@@ -8,10 +8,14 @@ from functools import partial
 from pathlib import Path
 
 from . import importers
-from .build import Build, Limits, Target
+from .build import Build, Product, Target
+from .dispatch import Dispatch
 from .errors import Refusal
 from .ir import Graph, Shape, printed
+from .network import Network
+from .options import Options
 from .target import flags
+from .target.levels import Toolset
 from .target.toolchain import Compiler, compile_as_noted, host_command, note_and_run
 
 REFUSED, BUG = 1, 70
@@ -32,6 +36,11 @@ def shape(text: str) -> Shape:
     if not re.fullmatch(r"[1-9][0-9]{0,9}(x[1-9][0-9]{0,9})*", text):
         raise argparse.ArgumentTypeError(f"{text!r} is not like 1x3x48x320")
     return tuple(map(int, text.split("x")))
+
+
+def toolset(text: str) -> Toolset:
+    processor, compiler, version = text.split(",")
+    return Toolset(processor, compiler, int(version.partition(".")[0]))
 
 
 def parse() -> argparse.Namespace:
@@ -59,6 +68,19 @@ def parse() -> argparse.Namespace:
     )
     parser.add_argument(
         "--stream", type=int, metavar="STEPS", help="take so many rows of the input at a time"
+    )
+    parser.add_argument(
+        "--workers", type=int, metavar="COUNT", help="add calls that share the work among so many"
+    )
+    parser.add_argument(
+        "--dispatch",
+        action="store_true",
+        help="pick the processor's best instruction set when the model runs",
+    )
+    parser.add_argument(
+        "--fast-math",
+        action="store_true",
+        help="trade accuracy for speed: larger tiles, and half precision on Armv8.2",
     )
     parser.add_argument(
         "--compiler",
@@ -93,9 +115,10 @@ def parse() -> argparse.Namespace:
     phases = parser.add_mutually_exclusive_group()
     phases.add_argument("--write-probe", type=Path, nargs="+", help=argparse.SUPPRESS)
     phases.add_argument("--launch", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
-    phases.add_argument("--read-probe", type=Path, help=argparse.SUPPRESS)
+    phases.add_argument("--read-probe", type=Path, nargs="+", help=argparse.SUPPRESS)
     phases.add_argument("--measure", help=argparse.SUPPRESS)
     parser.add_argument("--objdump", default="", help=argparse.SUPPRESS)
+    parser.add_argument("--toolset", type=toolset, help=argparse.SUPPRESS)
     parser.add_argument("--bare-metal", action="store_true", help=argparse.SUPPRESS)
     return parser.parse_args()
 
@@ -109,24 +132,33 @@ def compile_model(given: argparse.Namespace, include: Path) -> None:
         command = given.compiler if given.pack_natively else given.host_compiler
         return Compiler(command or host_command(), include)
 
-    limits = Limits(given.max_arena, given.max_flash)
-    build = Build(given.name, given.model, given.output, limits, watch, given.stream, given.shape)
-    note = build.file("_command.json")
+    def noted(build: Build) -> Target:
+        return Target(partial(compile_as_noted, build.file("_probe.cpp")), given.objdump)
+
+    limits = given.max_arena, given.max_flash
+    options = Options(
+        *limits, given.shape, given.stream, given.workers, given.dispatch, given.fast_math
+    )
+    network = Network(given.model, options, watch)
+
+    def product(tools: Toolset) -> Product:
+        where = given.name, network, given.output
+        return Dispatch(*where, tools) if given.dispatch else Build(*where)
+
     if given.write_probe:
-        build.write(
-            "_compile.rsp", flags.response_file(given.name, given.write_probe, not given.bare_metal)
-        )
-        build.write_probe()
-        build.write_dependencies()
+        made = product(given.toolset)
+        made.write_flags(flags.response_file(given.name, given.write_probe, not given.bare_metal))
+        made.write_probe()
+        made.write_dependencies()
     elif given.launch:
-        note_and_run(given.launch, note)
+        note_and_run(given.launch)
     elif given.read_probe:
-        target = Target(partial(compile_as_noted, note), given.objdump)
-        build.write_sources(given.read_probe, host(), target)
+        product(given.toolset).write_sources(given.read_probe, host(), noted)
     elif given.measure:
-        build.measure(given.objdump, given.measure)
+        product(given.toolset).measure(given.objdump, given.measure)
     else:
-        build.run_all(Compiler(given.compiler, include), host())
+        compiler = Compiler(given.compiler, include)
+        product(Toolset.of(compiler.macros)).run_all(compiler, host())
 
 
 def main(include: Path) -> int:

@@ -12,7 +12,9 @@ OCTAL_ESCAPES = np.array([list(b"\\%03o" % byte) for byte in range(256)], np.uin
 
 
 def type_of(dtype: object) -> str:
-    return {"float32": "float", "bool": "bool"}.get(str(dtype), f"std::{dtype}_t")
+    return {"float32": "float", "float16": "convkit::half", "bool": "bool"}.get(
+        str(dtype), f"std::{dtype}_t"
+    )
 
 
 def boolean(value: object) -> str:
@@ -30,7 +32,7 @@ def real(value: float) -> str:
 
 
 def literal(value: float, dtype: object) -> str:
-    if dtype == "float32":
+    if dtype in ("float32", "float16"):
         return real(value)
     if dtype == "bool":
         return boolean(value)
@@ -45,6 +47,8 @@ def braced(items: Iterable[object]) -> str:
 
 def array(name: str, values: NDArray[Any]) -> str:
     items = [literal(value, values.dtype.name) for value in values.ravel().tolist()]
+    if values.dtype == "float16":
+        items = [f"convkit::half({item})" for item in items]
     lines = (",".join(items[first : first + 24]) for first in range(0, len(items), 24))
     return f"constexpr {type_of(values.dtype)} {name}[] = {{\n" + ",\n".join(lines) + "};\n"
 

@@ -48,6 +48,15 @@ CONVKIT_INLINE constexpr range inputs_of(const axis& a, range outputs) {
                 {a.source(outputs.first), a.source(outputs.last - 1, a.kernel - 1) + 1});
 }
 
+// The axis of some outputs alone, over a copy of their inputs in which each has become `copies`.
+CONVKIT_INLINE constexpr axis axis_of_block(const axis& a, range outputs, isize copies = 1) {
+  const range inputs = inputs_of(a, outputs);
+  return {
+      inputs.size() * copies,     outputs.size(), a.kernel * copies,
+      a.stride * copies,          a.dilation,     (inputs.first - a.source(outputs.first)) * copies,
+      {0, inputs.size() * copies}};
+}
+
 // The most input pixels that a block reads.
 CONVKIT_COLD constexpr wide patch_pixels(const geometry& g, const schedule& s) {
   const auto reach = [](const axis& a, isize outputs) {

@@ -8,7 +8,7 @@ CONVKIT_BEGIN_DETAIL
 
 template <class... Factors>
 CONVKIT_INLINE constexpr float times(Factors... factors) {
-  return (... * static_cast<float>(factors));
+  return (... * as_float(factors));
 }
 
 inline constexpr float line_start_cycles =
@@ -57,19 +57,30 @@ constexpr float interleave_cycles(float count) {
   return count * (machine::real_element_cycles + machine::real_vector_cycles / vec<float>::lanes);
 }
 
-// Copying `count` inputs, whether to interleave them or to repeat them in the padding.
+// Reals are turned in whole squares, however few of their rows exist.
 template <class T>
-constexpr float input_copy_cycles(const geometry& g, float count) {
-  if (g.in.channel != 1) return interleave_cycles<T>(count);
-  return times(count, machine::padded_input_copies * machine::copy_cycles, bytes_of<T>) /
+constexpr isize turned_channels(isize channels) {
+  return std::is_integral_v<T> ? channels : round_up(channels, vec<float>::lanes);
+}
+
+// Copying some channels of inputs, whether to interleave them or to repeat them in the padding.
+template <class T>
+constexpr float input_copy_cycles(const geometry& g, float pixels, isize channels) {
+  if (g.in.channel != 1) return interleave_cycles<T>(times(pixels, turned_channels<T>(channels)));
+  return times(pixels, channels, machine::padded_input_copies * machine::copy_cycles, bytes_of<T>) /
          bytes_of<vec<float>>;
 }
 
+// Of outputs that a kernel gives `columns` at a time.
 template <class Format>
-constexpr float planar_output_cycles(const geometry& g) {
-  return g.out.channel == 1
-             ? 0
-             : interleave_cycles<typename Format::output>(times(g.pixels(), g.all_filters()));
+constexpr float planar_output_cycles(const geometry& g, isize columns) {
+  using output = typename Format::output;
+  const float turned = std::is_integral_v<output> ? 1
+                                                  : times(turned_channels<output>(g.x.output),
+                                                          turned_channels<output>(columns)) /
+                                                        times(g.x.output, columns);
+  return g.out.channel == 1 ? 0
+                            : interleave_cycles<output>(times(g.pixels(), g.all_filters(), turned));
 }
 
 // From sums to stored values, for the whole output.
@@ -79,7 +90,8 @@ CONVKIT_COLD constexpr float output_cycles(const geometry& g) {
   const bool lacks_squares = transposes_squares<typename Format::output> && g.filters < square_side;
   return times(vectors, machine::vector_cycles,
                Format::requantizes ? machine::requantize_vectors : 1) +
-         times(planar_output_cycles<Format>(g), lacks_squares ? machine::no_squares_factor : 1);
+         times(planar_output_cycles<Format>(g, g.filters),
+               lacks_squares ? machine::no_squares_factor : 1);
 }
 
 // Adds the time to read `bytes` of weights `passes` times. Beyond the cache, it partly overlaps the

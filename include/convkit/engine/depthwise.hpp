@@ -83,8 +83,8 @@ struct depthwise_engine : depthwise_scheduler<Format, MaySlide> {
                                  [[maybe_unused]] isize length) const {
     const isize y = ys.first;
     job.lines = !machine::small_code && y + 1 < ys.last && takes_pair(g, with, task, y) ? 2 : 1;
-    job.across_inside =
-        indices_inside(g.y.source(y), g.y.dilation, g.y.kernel + job.lines - 1, g.y.input);
+    job.across_inside = indices_inside(g.y.source(y), g.y.dilation,
+                                       g.y.kernel + (job.lines - 1) * g.y.stride, g.y.input);
     if constexpr (machine::small_code) {
       if (Kernel::rolls(job, length) && may_take_several(with, task) &&
           g.y.reads_stored({y, y + 1}))
@@ -102,7 +102,7 @@ struct depthwise_engine : depthwise_scheduler<Format, MaySlide> {
   [[nodiscard]] CONVKIT_INLINE bool takes_pair(const geometry& g, const operands<Format>& with,
                                                const line_task& task, isize y) const {
     return takes_pairs && may_take_several(with, task) && g.y.kernel == this->taps &&
-           g.y.stride * g.y.dilation == 1 && g.groups >= width &&
+           g.y.stride == this->stride && g.y.dilation == 1 && g.groups >= width &&
            (!finds_repeats(g) || g.y.reads_stored({y, y + 2}));
   }
 
@@ -119,7 +119,7 @@ struct depthwise_engine : depthwise_scheduler<Format, MaySlide> {
                 kernel, g, with, task, line, store, range{first, first + count}, pass);
           }
         });
-    if (Format::sums_floats && takes_pairs && line.lines > 1)
+    if (!Format::is_integer && takes_pairs && line.lines > 1)
       with.output.revisit({to.offset + g.out.row, to.row_step, 1, to.slot}, length,
                           task.channels.size());
   }
@@ -143,6 +143,16 @@ struct depthwise_window {
     if constexpr (!machine::small_code) runnable.kernel = tile::kernel;
     return runnable;
   }
+};
+
+// The maker of an engine that hands its blocks to a window's.
+template <template <class> class Outer, class Format, int Taps, int Stride>
+struct outer_window {
+  using window = depthwise_window<Format, Taps, Stride>;
+  using engine = Outer<typename window::engine>;
+
+  static constexpr engine for_planning() { return {window::for_planning()}; }
+  static constexpr engine for_running() { return {window::for_running()}; }
 };
 
 CONVKIT_END_DETAIL

@@ -48,7 +48,7 @@ struct depthwise_scheduler {
     s.cycles = cycles(g, s) * to_m4_cycles<Format>(!slides()   ? machine::m4_any_window_factor
                                                    : taps == 3 ? machine::m4_rolling_factor
                                                                : machine::m4_window_factor);
-    share_out(s, chunks(g), s.height * divide_up(s.width, 2 * outputs), options);
+    share_out(s, chunks(g), s.height * divide_up(s.width, 2 * outputs), options, is_best_cut(g));
     return s;
   }
 
@@ -114,11 +114,12 @@ struct depthwise_scheduler {
                                                       g.filters > 1 || is_planar(g) ? chunks(g) : 1,
                                                       machine::rectangle_cycles);
     const float per_vector = vector_cycles(g);
-    const float copied = copies_input(g) ? times(s.blocks, patch_pixels(g, s), g.groups) : 0;
+    const float copied = copies_input(g) ? times(s.blocks, patch_pixels(g, s)) : 0;
     return aiming +
            times(g.filters, tiles,
                  machine::call_cycles + times(divide_up(g.groups, Format::lanes), per_vector)) +
-           input_copy_cycles<input>(g, copied) + planar_output_cycles<Format>(g);
+           input_copy_cycles<input>(g, copied, g.groups) +
+           planar_output_cycles<Format>(g, g.groups);
   }
 };
 

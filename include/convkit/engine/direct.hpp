@@ -6,7 +6,7 @@
 
 #include "../pack/weight_formats.hpp"
 #include "blocks.hpp"
-#include "cost.hpp"
+#include "direct_cost.hpp"
 #include "multiply.hpp"
 
 CONVKIT_BEGIN_DETAIL
@@ -52,7 +52,7 @@ struct direct_engine
     if (copies_input(g)) fit_patch(g, wide{g.channels} * bytes_of<input>, options, s);
     s.cycles = with_weight_traffic(cycles(g, s) * to_m4_cycles<Format>(machine::m4_direct_factor),
                                    weight_bytes, s.blocks);
-    share_out(s, panels<Loop>(g).count(), s.height * s.width / 2, options);
+    share_out(s, panels<Loop>(g).count(), s.height * s.width / 2, options, is_best_cut(g));
     return s;
   }
 
@@ -157,49 +157,19 @@ struct direct_engine
     s.blocks = count_blocks(g, s);
   }
 
-  // The share of an axis's taps that lie in the image, from a few of them.
-  CONVKIT_COLD static constexpr float share_inside(const axis& a) {
-    constexpr isize most_samples = 16;
-    const isize samples = lesser(a.kernel, most_samples);
-    float inside = 0;
-    for (isize i = 0; i < samples; ++i) {
-      const isize tap = i * (a.kernel / samples) + a.kernel % samples / 2;
-      inside += times(indices_inside(a.source(0, tap), a.stride, a.output, a.input).size());
-    }
-    return greater(inside / times(samples, a.output), machine::least_taps_factor);
-  }
-
-  // How many stretches lie beside an axis's interior.
-  static constexpr isize edges_of(const axis& a) {
-    return lesser(a.output - a.interior().size(), a.dilation > 1 ? a.kernel - 1 : a.output);
-  }
-
   static constexpr float cycles(const geometry& g, const schedule& s) {
-    const isize inner_width = greater(g.x.interior().size(), lesser(g.x.dilation, g.x.output) / 2);
-    const isize line = greater(lesser(s.width, inner_width), greater(s.height, 1));
-    const isize runs = merges_taps(g) ? g.y.kernel : g.slice_taps();
-    const isize length = g.slice_taps() / runs * g.channels;
-    const float per_pixel = line_cycles<Loop>(line, g.filters, runs, length) / times(line);
-    // Each edge and corner is a rectangle of its own, and a corner has tiles of one pixel.
-    const isize edges = edges_of(g.x);
-    const float corners = times(g.slices(), edges, g.y.output == 1 ? 1 : edges_of(g.y));
-    const float inside = share_inside(g.y) * share_inside(g.x);
-    const float multiplies = times(g.pixels(), per_pixel, inside) +
-                             times(corners, lesser(inside, machine::corner_taps_factor),
-                                   line_cycles<Loop>(1, g.filters, runs, length));
-    const float borders = times(s.blocks, edges) + corners + times(g.slices(), edges_of(g.y));
-    // Small code inlines the first, at no cost.
-    const float rectangles = borders + times(s.blocks - (machine::small_code ? 1 : 0));
-    const float lines = times(g.pixels()) / times(line) - 1;
-    const float restoring =
-        weight_format::has_offset
-            ? times(borders, g.taps(), machine::restored_tap_vectors, machine::vector_cycles)
+    const float slice = rectangles_cycles<Loop>(g, s, merges_taps(g), weight_format::has_offset);
+    const float depth_taps = times(g.z.kernel + greater(g.z.taps_inside(0).size(), 1) +
+                                   g.z.taps_inside(g.z.output / 2).size()) /
+                             3;
+    // Small code inlines the first rectangle and its first line, at no cost.
+    const float inlined =
+        machine::small_code && !g.is_padded()
+            ? times(panels<Loop>(g).count(), machine::rectangle_cycles + line_start_cycles)
             : 0;
-    const float copied = copies_input(g) ? times(s.blocks, patch_pixels(g, s), g.channels) : 0;
-    return times(g.groups, times(multiplies, g.z.kernel, share_inside(g.z)) +
-                               input_copy_cycles<input>(g, copied)) +
-           times(panels<Loop>(g).count(),
-                 rectangles * machine::rectangle_cycles + lines * line_start_cycles + restoring) +
+    const float copied = copies_input(g) ? times(s.blocks, g.groups, patch_pixels(g, s)) : 0;
+    return times(g.groups, g.slices(), depth_taps, slice) - inlined +
+           input_copy_cycles<input>(g, copied, g.channels) +
            times(output_cycles<Format>(g) + times(g.pixels(), g.all_filters(),
                                                   stores_slowly ? machine::slow_store_cycles : 0),
                  g.z.kernel);
@@ -278,10 +248,9 @@ struct direct_engine
       }
     }
 
-    // Lines run along the longer side.
     const isize height = y.outputs.size();
     const isize width = x.outputs.size();
-    const bool down = height > width && width < 2 * Loop::max_rows(2);
+    const bool down = runs_down<Loop>(height, width);
     const isize y_step = taps > 0 ? g.y.stride * source.first.row : 0;
     const isize x_step = taps > 0 ? g.x.stride * source.first.pixel : 0;
     job.row_step = down ? y_step : x_step;

@@ -94,18 +94,28 @@ constexpr wide preferred_workspace(const option_fields& options, wide plenty) {
                                                       : machine::preferred_workspace);
 }
 
-// Splits a schedule's blocks where they are too few to keep the workers evenly busy: by filters
-// first, since workers then read different weights. It needs the schedule's cycles.
+// Splits a schedule's blocks where they are too few to keep the workers evenly busy. It needs the
+// schedule's cycles. By filters, workers read different weights; by pixels, each keeps to the
+// rows that it wrote in the layer before.
 CONVKIT_COLD constexpr void share_out(schedule& s, isize most_shares, isize most_cuts,
-                                      const option_fields& options) {
+                                      const option_fields& options, bool cuts_first = false) {
   const auto workers = static_cast<isize>(options.workers);
   const auto is_uneven = [&](isize rounds) {
     const isize parts = s.blocks * s.parts_per_block();
     return parts < rounds * workers && parts % workers != 0 &&
-           s.cycles > machine::least_part_cycles * static_cast<float>(parts);
+           s.cycles > machine::least_part_cycles * as_float(parts);
   };
+  while (!machine::small_code && cuts_first && s.cuts < most_cuts &&
+         is_uneven(machine::parts_by_filters))
+    ++s.cuts;
   while (s.shares < most_shares && is_uneven(machine::parts_by_filters)) ++s.shares;
   while (s.cuts < most_cuts && is_uneven(machine::parts_by_pixels)) ++s.cuts;
+}
+
+// Whether a layer's tensors are dearer to move between the workers' caches than its weights.
+constexpr bool is_best_cut(const geometry& g) {
+  return !machine::small_code &&
+         wide{g.pixels()} * machine::moved_over_read >= wide{g.taps()} * g.filters;
 }
 
 // Whether packed weights of this type may still have their zero points.
@@ -161,8 +171,15 @@ CONVKIT_NOINLINE void run_erased(const void* engine, const geometry& g, const sc
   static_cast<const Engine*>(engine)->run(g, s, with, parts);
 }
 
-// Where later passes start.
-template <class Sum, int Count>
-inline constexpr Sum zero_start[Count]{};
+// Has one engine run the only part of a geometry that another has made for it.
+template <class Engine>
+CONVKIT_INLINE void call_engine(const Engine& engine, const geometry& g, const schedule& s,
+                                const operands<typename Engine::format>& with) {
+  if constexpr (Engine::format::is_fixed) {
+    engine.run(g, s, with, {0, 1});
+  } else {
+    run_erased<Engine>(&engine, g, s, with, {0, 1});
+  }
+}
 
 CONVKIT_END_DETAIL

@@ -26,7 +26,7 @@ struct grouped_engine {
     if (!is_narrow || g.in.channel != 1 || !g.z.is_pointwise() || g.repeats_input() ||
         g.varies.taps || (g.channels > 1 && g.y.dilation > 1))
       return refusal(unsupported("spreading takes narrow groups in NHWC, padded with zeros"));
-    const wide pixel = wide{g.channels} * g.all_filters();
+    const wide pixel = wide{g.channels} * spread_pitch<input>(g);
     if (capped_product(pixel, wide{g.y.output} * g.y.stride + g.y.kernel + g.y.input,
                        wide{g.x.output} * g.x.stride + wide{g.x.kernel} * g.x.dilation + g.x.input,
                        g.y.dilation) > max_elements)
@@ -58,11 +58,7 @@ struct grouped_engine {
       range xs = inputs_of(g.x, b.xs);
       if (ys.size() > 0 && xs.size() > 0)
         spread_groups(g, with.input_image(g, b.slice, 0), ys, xs, with.template scratch<input>());
-      if constexpr (format::is_fixed) {
-        inner.template run<Sizes>(spread(g, b), whole, copied, {0, 1});
-      } else {
-        run_erased<Inner>(&inner, spread(g, b), whole, copied, {0, 1});
-      }
+      call_engine(inner, spread(g, b), whole, copied);
     }
   }
 
@@ -73,7 +69,8 @@ struct grouped_engine {
   CONVKIT_INLINE static constexpr float element_cycles(const geometry& g) {
     if (g.filters < g.channels || format::lanes == 1) return machine::spread_element_cycles;
     const wide row_bytes = greater(g.all_filters() * bytes_of<input>, spread_piece_bytes);
-    const float per_byte = row_bytes > machine::long_spread_row_bytes
+    const bool are_alike = (g.filters & (g.filters - 1)) == 0;  // See `spread_alike`.
+    const float per_byte = row_bytes > machine::long_spread_row_bytes && !are_alike
                                ? machine::long_spread_byte_cycles
                                : machine::spread_byte_cycles;
     return times(row_bytes, per_byte) / times(g.all_filters());
@@ -81,17 +78,7 @@ struct grouped_engine {
 
   // The depthwise layer that gives a block from its spread input.
   CONVKIT_INLINE static constexpr geometry spread(const geometry& g, const block& b) {
-    const auto part = [](const axis& a, range outputs, isize copies) {
-      const range inputs = inputs_of(a, outputs);
-      return axis{inputs.size() * copies,
-                  outputs.size(),
-                  a.kernel * copies,
-                  a.stride * copies,
-                  a.dilation,
-                  (inputs.first - a.source(outputs.first)) * copies,
-                  {0, inputs.size() * copies}};
-    };
-    const axis x = part(g.x, b.xs, 1);
+    const axis x = axis_of_block(g.x, b.xs);
     tensor_view out = g.out;
     out.origin = g.output_at(b.slice, b.ys.first, b.xs.first, 0);
     return {1,
@@ -99,9 +86,9 @@ struct grouped_engine {
             1,
             1,
             {1, 1, 1, 1, 1, 0, {0, 1}},
-            part(g.y, b.ys, g.channels),
+            axis_of_block(g.y, b.ys, g.channels),
             x,
-            {0, 0, 0, x.input * g.all_filters(), g.all_filters(), 1},
+            {0, 0, 0, x.input * spread_pitch<input>(g), spread_pitch<input>(g), 1},
             out,
             zeros,
             {}};
@@ -109,12 +96,6 @@ struct grouped_engine {
 };
 
 template <class Format, int Taps = 1, int Stride = 1>
-struct grouped_window {
-  using window = depthwise_window<Format, Taps, Stride>;
-  using engine = grouped_engine<typename window::engine>;
-
-  static constexpr engine for_planning() { return {window::for_planning()}; }
-  static constexpr engine for_running() { return {window::for_running()}; }
-};
+using grouped_window = outer_window<grouped_engine, Format, Taps, Stride>;
 
 CONVKIT_END_DETAIL

@@ -30,7 +30,7 @@ struct im2col_engine
     s.workspace = capped_product(elements(g, s), bytes_of<gathered_input>) + spare(g);
     s.cycles = with_weight_traffic(cycles(g, s) * to_m4_cycles<Format>(machine::m4_im2col_factor),
                                    weight_bytes, s.blocks);
-    share_out(s, panels<loop>(g).count(), s.rows / 2, options);
+    share_out(s, panels<loop>(g).count(), s.rows / 2, options, is_best_cut(g));
     return s;
   }
 

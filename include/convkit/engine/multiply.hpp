@@ -21,11 +21,11 @@ template <class Loop, class Sizes>
 struct tiles_of {
   static constexpr panels<Loop> all{1, greater(Sizes::filters, 1)};
   static constexpr isize lanes = vec<typename Loop::sum>::lanes;
-  using type =
-      std::conditional_t<Sizes::filters == 0 || (machine::small_code && !Loop::is_long),
-                         known_tiles<>,
-                         known_tiles<all[all.count() - 1].width / lanes, all.max_width() / lanes,
-                                     all.count() == 1 && !machine::small_code ? Sizes::line : 0>>;
+  using type = std::conditional_t<
+      Sizes::filters == 0 || (machine::small_code && !Loop::is_long), known_tiles<>,
+      known_tiles<all[all.count() - 1].width / lanes, all.max_width() / lanes,
+                  (all.count() == 1 || Sizes::line == 1) && !machine::small_code ? Sizes::line
+                                                                                 : 0>>;
 };
 
 // Longer float sums would break the error bound, which grows only with the channels.

@@ -11,6 +11,9 @@
 // is multiplied by a plain copy of the weights.
 #pragma once
 
+#include <cstdint>
+#include <initializer_list>
+
 #include "../kernel/winograd/plain_passes.hpp"
 #include "multiply.hpp"
 #include "winograd_schedule.hpp"
@@ -54,7 +57,7 @@ struct winograd_engine : winograd_scheduler<Format> {
   template <class Known>
   void run_blocks(const geometry& g, const schedule& s, const operands<Format>& with,
                   range parts) const {
-    const grid tiles(g, shape);
+    const grid tiles(g, shape, trims_edges<sum>);
     const panels<loop> all(g);
     block_task task{g, s, with, tiles, this->lay_out(g, s), {}, false, false, -1};
     for (isize part = parts.first; part < parts.last; ++part) {
@@ -68,7 +71,7 @@ struct winograd_engine : winograd_scheduler<Format> {
            rest.first = task.rows.last) {
         task.rows = rest;
         task.transformed = -1;
-        if constexpr (!Format::is_integer) {
+        if constexpr (Format::sums_floats) {
           if (weights(s.fast_math).has_plain_copy) screen(task, all[mine.first].group, suspects);
         }
         run_rows<Known>(task, all, mine);
@@ -86,8 +89,18 @@ struct winograd_engine : winograd_scheduler<Format> {
     bool is_alone, is_wild;
     isize transformed;  // The first channel of the slab that the workspace holds.
 
-    [[nodiscard]] bool sums_plainly() const { return !Format::is_integer && is_wild; }
+    [[nodiscard]] bool sums_plainly() const { return Format::sums_floats && is_wild; }
   };
+
+  // Trimmed tiles' rows are worked out once for all the panels. Others' need no room on the stack.
+  CONVKIT_INLINE static decltype(auto) rows_for_panels(const block_task& task) {
+    if constexpr (trims_edges<sum>) {
+      return task.tiles.rows_of(task.rows);
+    } else {
+      return (rows_in_order);  // By reference.
+    }
+  }
+  static constexpr point_rows rows_in_order{};
 
   // Cuts the task's tiles down to those that can run together.
   CONVKIT_INLINE void screen(block_task& task, isize group, suspect_area& suspects) const {
@@ -96,9 +109,9 @@ struct winograd_engine : winograd_scheduler<Format> {
     if (suspects.end == 0) transformed(task, group, {0, held(task.g, task.s)});
     const tile_screen<typename Format::input> inputs(task.tiles, task.with.input);
     const screened_tiles next = inputs.next(task.rows, suspects);
+    if (next.is_wild || next.tiles.last < task.rows.last) task.transformed = -1;
     task.rows = next.tiles;
     task.is_wild = next.is_wild;
-    if (next.is_wild) task.transformed = -1;
   }
 
   [[nodiscard]] CONVKIT_INLINE const transforms<Format>& passes(const block_task& task) const {
@@ -143,55 +156,98 @@ struct winograd_engine : winograd_scheduler<Format> {
     const operands<Format>& with = task.with;
     const point_matrices<operand> inputs = transformed(task, all[set.first].group, slab);
     const auto step = static_cast<isize>(task.at.product_step);
+    const point_rows& rows = rows_for_panels(task);
     for (isize i = set.first; i < set.last; ++i) {
       const panel filters = all[i];
       sum* const products =
           with.template scratch<sum>(task.at.products) + (i - set.first) * shape.points() * step;
       if (task.sums_plainly()) {
-        multiply_plainly<Known>(task, inputs, filters, slab, {products, step, filters.width});
+        if constexpr (Format::sums_floats)
+          multiply_plainly<Known>(task, inputs, filters, slab, {products, step, filters.width});
       } else {
-        multiply<Known>(task, inputs, filters, slab, {products, step, filters.width});
+        multiply<Known>(task, inputs, filters, slab, rows, {products, step, filters.width});
       }
       if (slab.last < task.g.channels) continue;
       task.tiles.transform_outputs(passes(task),
                                    {{products, step, filters.width},
                                     {products, step, filters.width},
                                     with.start + filters.filter,
-                                    filters},
+                                    filters,
+                                    rows},
                                    task.rows, with.output);
     }
   }
 
   template <class Known>
   CONVKIT_COMPACT void multiply(const block_task& task, point_matrices<operand> inputs,
-                                const panel& filters, range slab, point_matrices<sum> to) const {
-    using weight = typename loop::weight;
+                                const panel& filters, range slab, const point_rows& rows,
+                                point_matrices<sum> to) const {
     const geometry& g = task.g;
-    const auto tap_length = static_cast<isize>(weights(false).tap_length(g));
-    const isize point_length = g.z.kernel * tap_length;
+    const isize point_length = g.z.kernel * static_cast<isize>(weights(false).tap_length(g));
     const isize depth = shape.subkernels() * slab.size();
-    const isize run = depth <= task.s.run ? depth : even_share(depth, task.s.run);
-    const bool is_cached =
-        wide{shape.points()} * point_length * g.filters * bytes_of<weight> <= machine::l2_bytes;
-    const bool is_sequential = slab.size() == g.channels && g.z.kernel == 1;
-    const weight* const first =
+    products_job<loop> job{
+        {inputs.data, inputs.point_step, inputs.row_step},
         task.with.template weights<weight_format>() +
-        (filters.lane * shape.points() * point_length + slab.first * filters.width);
+            (filters.lane * shape.points() * point_length + slab.first * filters.width),
+        point_length * filters.width,
+        to,
+        shape.points(),
+        trims_edges<sum> ? rows : task.tiles.rows_of(task.rows),
+        depth,
+        even_run(depth, task.s.run),
+        slab.first > 0};
+    if (trims_edges<sum> && !job.adds) clear_skipped(job);
+    if constexpr (loop::holds_points) {
+      if (g.z.kernel == 1) {
+        multiply_points<Known>(job);
+        return;
+      }
+    }
+    if constexpr (!Format::sums_halves) multiply_each_point<Known>(task, job, slab.size());
+  }
+
+  // The output transform reads every point.
+  CONVKIT_INLINE static void clear_skipped(const products_job<loop>& job) {
+    const point_matrices<sum>& to = job.products;
+    for (std::uint64_t rest = job.rows.skipped_at_right | job.rows.skipped_at_bottom; rest != 0;
+         rest &= rest - 1) {
+      const int point = __builtin_ctzll(rest);
+      const range taken = job.rows.at(point);
+      for (const range rows : {range{0, taken.first}, range{taken.last, job.rows.end}}) {
+        for (isize i = rows.first * to.row_step; i < rows.last * to.row_step; i += loop::lanes)
+          vec<sum>::broadcast(sum{}).store(opaque(to.data + point * to.point_step + i));
+      }
+    }
+  }
+
+  // The same job by the matrix kernel, which also takes depth taps, and prefetches.
+  template <class Known>
+  CONVKIT_INLINE void multiply_each_point(const block_task& task, const products_job<loop>& all,
+                                          isize channels) const {
+    constexpr isize bytes = bytes_of<typename loop::weight>;
+    const geometry& g = task.g;
+    const point_matrices<sum>& to = all.products;
+    const isize width = to.row_step;
+    const auto tap_length = static_cast<isize>(weights(false).tap_length(g));
+    const bool is_cached =
+        wide{all.points} * g.z.kernel * tap_length * g.filters * bytes <= machine::l2_bytes;
+    const bool is_sequential = channels == g.channels && g.z.kernel == 1;
     gemm_job<loop> job{};
-    job.row_step = inputs.row_step;
-    job.outer = {g.z.kernel, static_cast<isize>(task.tiles.tap_length(slab.size())),
-                 tap_length * filters.width};
+    job.row_step = all.inputs.row_step;
+    job.outer = {g.z.kernel, static_cast<isize>(task.tiles.tap_length(channels)),
+                 tap_length * width};
     job.inner = once;
     job.is_alone = task.is_alone;
-    job.ahead =
-        is_cached ? 0 : (is_sequential ? run : point_length) * filters.width * bytes_of<weight>;
-    for (isize point = 0; point < shape.points(); ++point) {
-      for (isize k = 0; k < depth; k += run) {
-        job.inputs = inputs.data + point * inputs.point_step + k;
-        job.weights = first + (point * point_length + k) * filters.width;
-        job.length = lesser(run, depth - k);
-        multiply_point<Known>(job, to.data + point * to.point_step, to.row_step, filters.width,
-                              task.rows.size(), slab.first + k > 0);
+    job.ahead = is_cached ? 0 : (is_sequential ? all.run * width : all.weight_step) * bytes;
+    for (isize point = 0; point < all.points; ++point) {
+      const range rows = trims_edges<sum> ? all.rows.at(point) : range{0, all.rows.end};
+      for (isize k = 0; k < all.depth && rows.size() > 0; k += all.run) {
+        job.inputs =
+            all.inputs.data + (point * all.inputs.point_step + rows.first * job.row_step + k);
+        job.weights = all.weights + (point * all.weight_step + k * width);
+        job.length = lesser(all.run, all.depth - k);
+        multiply_point<Known>(job, to.data + (point * to.point_step + rows.first * width), width,
+                              width, rows.size(), all.adds || k > 0);
       }
     }
   }

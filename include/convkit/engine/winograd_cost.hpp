@@ -40,22 +40,24 @@ constexpr float transform_cycles(const tile_shape& shape, const geometry& g, isi
 template <class Format, class Loop>
 constexpr float winograd_cycles(const tile_shape& shape, const geometry& g, const schedule& s,
                                 isize held) {
-  const auto tiles = static_cast<isize>(tile_map(g, shape).tiles());
+  const tile_map map(g, shape, trims_edges<typename Format::sum>);
+  const auto tiles = static_cast<isize>(map.tiles());
   const isize slabs = divide_up(g.channels, held);
   const isize input_passes = slabs == 1 ? 1 : divide_up(panels<Loop>(g).per_group(), s.panels);
-  const auto multiplying = [&](isize rows) {
+  const auto at_a_point = [&](isize rows) {
     const isize depth = shape.subkernels() * divide_up(g.channels, slabs);
     const isize runs = divide_up(depth, s.run);
-    // Each run after the first adds to the products in memory.
-    const float adding =
-        times(slabs * runs - 1, rows, divide_up(g.filters, Format::lanes), machine::copy_cycles);
-    return times(
-        shape.points(),
-        times(slabs, runs, line_cycles<Loop>(rows, g.filters, g.z.kernel, divide_up(depth, runs))) +
-            adding);
+    // Each run after the first adds to the products: in memory, unless the kernel holds them.
+    const bool is_held = Loop::holds_points && g.z.kernel == 1 && !machine::in_order;
+    const isize calls = is_held ? 1 : runs;
+    const float adding = times(rows, divide_up(g.filters, Format::lanes),
+                               times(slabs * calls - 1, machine::copy_cycles) +
+                                   times(slabs, runs - calls, machine::multiply_cycles));
+    const float line = line_cycles<Loop>(rows, g.filters, g.z.kernel, divide_up(depth, calls));
+    return times(slabs, calls, line) + adding;
   };
-  const float blocks =
-      times(s.blocks - 1, multiplying(s.rows)) + multiplying(tiles - (s.blocks - 1) * s.rows);
+  const float blocks = times(s.blocks - 1, map.over_points(s.rows, at_a_point)) +
+                       map.over_points(tiles - (s.blocks - 1) * s.rows, at_a_point);
   float compute =
       times(g.groups,
             blocks + times(tiles, transform_cycles<Format, Loop>(shape, g, input_passes))) +

@@ -9,13 +9,6 @@
 
 CONVKIT_BEGIN_DETAIL
 
-// Row `tile` of the matrix of point `point` is at data[point * point_step + tile * row_step].
-template <class T>
-struct point_matrices {
-  T* data;
-  isize point_step, row_step;
-};
-
 template <class Format>
 class tile_grid : public tile_map {
   using input = typename Format::input;
@@ -37,6 +30,7 @@ class tile_grid : public tile_map {
     point_matrices<sum> reduced;  // Scratch with the same row step. It may be the same matrices.
     const sum* start;
     panel filters;
+    const point_rows& rows;
   };
 
   using tile_map::tile_map;
@@ -58,12 +52,13 @@ class tile_grid : public tile_map {
                                         point_matrices<operand> to) const {
     fill_padding(job.scratch, job.slab.size(), job.padding);
     const auto tap_step = static_cast<isize>(tap_length(job.slab.size()));
+    row_dealer rows(rows_of(tiles));
     for (isize tile = tiles.first; tile < tiles.last;) {
       const tile_run r = run_at(tile, run_limit(tiles.last - tile));
+      operand* const row = to.data + first_row(r, rows) * to.row_step;
       for (isize kz = 0; kz < g_.z.kernel; ++kz)
-        transform_run(use, job, r, kz, {to.data + kz * tap_step, to.point_step, to.row_step});
+        transform_run(use, job, r, kz, {row + kz * tap_step, to.point_step, to.row_step});
       tile += r.x.count;
-      to.data += r.x.count * to.row_step;
     }
   }
 
@@ -86,12 +81,17 @@ class tile_grid : public tile_map {
     box_side y, x;
     range channels;
     bool repeats;  // Whether `source` lacks some inputs, which the padding repeats.
+    isize known_y, known_x;
   };
 
   [[nodiscard]] constexpr isize subkernels() const { return y_.stride * x_.stride; }
   // The passes that touch the tensors go along x, unless the tile has no width.
   [[nodiscard]] bool along_x() const { return x_.points > 1; }
   [[nodiscard]] bool is_square() const { return x_.points > 1 && y_.points > 1; }
+
+  [[nodiscard]] isize known(const run_inputs& from) const {
+    return along_x() ? from.known_x : from.known_y;
+  }
 
   [[nodiscard]] constexpr isize run_limit(isize tiles) const {
     return g_.is_planar() ? lesser(lesser(tiles, x_.per_subgrid),
@@ -118,7 +118,9 @@ class tile_grid : public tile_map {
                       y,
                       x,
                       {i * chunk, i + 1 < chunks ? (i + 1) * chunk : job.slab.size()},
-                      repeats && !g_.is_planar()};
+                      repeats && !g_.is_planar(),
+                      y_.known_inputs(r.y),
+                      x_.known_inputs(r.x)};
       if (g_.is_planar()) {
         from.source = repeats ? interleave_repeating(slice, g_, y, x, from.channels, copied)
                               : interleave(subgrid, y.indices, x.indices, from.channels, copied);
@@ -127,7 +129,8 @@ class tile_grid : public tile_map {
         const isize at = t * x_.tile * x_.stride;
         operand* const row = to.data + t * to.row_step;
         if (const isize count = flat_tiles_inside(from, at, r.x.count - t); count > 0) {
-          transform_flat_tiles(use, job, from, at, {row, to.point_step, to.row_step, count});
+          transform_flat_tiles(use, job, from, at,
+                               {row, to.point_step, to.row_step, count, known(from)});
           t += count;
         } else {
           transform_tile(use, job, from, at, row, to.point_step);
@@ -172,7 +175,7 @@ class tile_grid : public tile_map {
         input_patch<input> patch = patch_at(from, i, x + j, job.scratch);
         const auto read = slab < lanes ? use.read_narrow : use.read;
         const point_lines<operand> lines{to + first, point_step, x_.points * point_step,
-                                         along_x() ? y_.points : 1};
+                                         along_x() ? y_.points : 1, known(from)};
         if (__builtin_expect(from.repeats, 0) &&
             !(y_.is_stored(from.y, i) && x_.is_stored(from.x, x + j))) {
           read_repeating(read, from, i, x + j, patch, lines);
@@ -184,7 +187,10 @@ class tile_grid : public tile_map {
     // Subkernels are whole only once their last chunk is.
     if (!is_square() || (subkernels() > 1 && from.channels.last < slab)) return;
     const range done = subkernels() > 1 ? range{0, depth} : from.channels;
-    use.spread({to + done.first, x_.points * point_step, point_step, x_.points}, done.size());
+    const range columns = x_.needed(from.known_x);
+    use.spread({to + (done.first + columns.first * point_step), x_.points * point_step, point_step,
+                columns.size(), from.known_y},
+               done.size());
   }
 
   // The inputs of one subkernel, from (y, x) on.
@@ -217,9 +223,10 @@ class tile_grid : public tile_map {
     const isize near_tiles = !is_square() ? machine::near_flat_tiles
                              : is_large   ? machine::near_large_tiles
                                           : machine::near_square_tiles;
+    row_dealer rows(job.rows);
     for (isize tile = tiles.first; tile < tiles.last;) {
       const tile_run r = run_at(tile, lesser(tiles.last - tile, near_tiles));
-      emit_run(use, job, r, reduce_run(use, job, tile - tiles.first, r.x.count), output);
+      emit_run(use, job, r, reduce_run(use, job, first_row(r, rows), r.x.count), output);
       tile += r.x.count;
     }
   }

@@ -94,6 +94,8 @@ struct winograd_scheduler {
     const status fit = check_tiling(g, shape);
     if (!fit.ok()) return fit;
     if (options.plain_sums) return unsupported("Winograd does not make plain_sums");
+    if (Format::sums_halves && (g.z.kernel > 1 || run_length<Format>(shape, g, true) == 0))
+      return unsupported("the tile is not accurate enough in half");
     constexpr int largest = std::is_unsigned_v<typename Format::input> ? 255 : 128;
     if (Format::is_integer && !winograd_sums_fit(g, largest, largest))
       return {status_code::accumulator_overflow,
@@ -120,8 +122,9 @@ struct winograd_scheduler {
     schedule s{};
     s.panels = panel_count;
     s.slab = slab;
-    s.run = Format::is_integer ? g.channels
-                               : greater(run_length(shape, g, options.fast_math) / g.z.kernel, 1);
+    s.run = Format::is_integer
+                ? g.channels
+                : greater(run_length<Format>(shape, g, options.fast_math) / g.z.kernel, 1);
     schedule best{};
     for (isize most = 1; most <= largest; most += most < 2 * tile ? 1 : tile) {
       // Whole register tiles, unless fewer blocks do.

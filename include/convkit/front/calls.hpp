@@ -52,6 +52,32 @@ class pack_calls {
   }
 };
 
+// Calls compute(parts, worker), if the plan has them.
+template <class Compute>
+CONVKIT_INLINE status with_part(const plan_facts& facts, std::size_t part, std::size_t worker,
+                                const Compute& compute) {
+  if (part >= facts.parts) return {status_code::invalid_argument, "the part is not below parts()"};
+  if (worker >= facts.workers)
+    return {status_code::invalid_argument, "the worker is not below the options' workers"};
+  const auto index = static_cast<isize>(part);
+  compute(range{index, index + 1}, static_cast<isize>(worker));
+  return {};
+}
+
+// The same for each of the parts that an executor names.
+template <class Executor, class Compute>
+CONVKIT_INLINE status share_parts(Executor& executor, const plan_facts& facts, Compute compute) {
+  bool strayed = false;
+  executor(std::size_t{facts.parts}, std::size_t{facts.workers},
+           [&](std::size_t part, std::size_t worker) {
+             if (!with_part(facts, part, worker, compute).ok())
+               __atomic_store_n(&strayed, true, __ATOMIC_RELAXED);
+           });
+  if (!strayed) return {};
+  return {status_code::invalid_argument,
+          "the executor named a part or a worker that does not exist"};
+}
+
 // Adds the calls that run a whole layer. `Plan` also supplies check(call), and compute<Residual>(
 // call, parts, worker).
 template <class Plan, class T, class Out, wide PackedBytes = 0, wide WorkspaceBytes = 0>
@@ -112,33 +138,20 @@ class run_calls : public pack_calls<Plan, T, PackedBytes> {
   template <bool Residual>
   CONVKIT_INLINE status run_one(const run_call& call, std::size_t part, std::size_t worker) const {
     const status result = self().check(call);
-    return result.ok() ? compute_part<Residual>(call, part, worker) : result;
+    if (!result.ok()) return result;
+    return with_part(self().facts(), part, worker,
+                     [&](range parts, isize own) CONVKIT_INLINE_LAMBDA {
+                       self().template compute<Residual>(call, parts, own);
+                     });
   }
 
   template <bool Residual, class Executor>
   status run_shared(Executor& executor, const run_call& call) const {
     const status result = self().check(call);
     if (!result.ok()) return result;
-    bool strayed = false;
-    executor(parts(), std::size_t{self().facts().workers},
-             [&](std::size_t part, std::size_t worker) {
-               if (!compute_part<Residual>(call, part, worker).ok())
-                 __atomic_store_n(&strayed, true, __ATOMIC_RELAXED);
-             });
-    if (!strayed) return {};
-    return {status_code::invalid_argument,
-            "the executor named a part or a worker that does not exist"};
-  }
-
-  template <bool Residual>
-  CONVKIT_INLINE status compute_part(const run_call& call, std::size_t part,
-                                     std::size_t worker) const {
-    if (part >= parts()) return {status_code::invalid_argument, "the part is not below parts()"};
-    if (worker >= self().facts().workers)
-      return {status_code::invalid_argument, "the worker is not below the options' workers"};
-    const auto index = static_cast<isize>(part);
-    self().template compute<Residual>(call, {index, index + 1}, static_cast<isize>(worker));
-    return {};
+    return share_parts(executor, self().facts(), [&](range parts, isize worker) {
+      self().template compute<Residual>(call, parts, worker);
+    });
   }
 };
 

@@ -93,7 +93,9 @@ struct fixed_plan {
   static constexpr bool is_short_line =
       !machine::small_code && value.facts.parts == 1 &&
       value.view.pixels() == value.view.x.output && !value.view.x.is_padded() &&
-      value.chosen.scheduled.cycles < machine::short_line_calls * machine::call_cycles;
+      value.chosen.scheduled.cycles <
+          machine::call_cycles *
+              (value.view.pixels() == 1 ? machine::short_dense_calls : machine::short_line_calls);
 
   // The extra algorithm keeps a bad policy to its one static_assert.
   template <template <class> class Adapt>

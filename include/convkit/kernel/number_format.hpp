@@ -37,6 +37,7 @@ struct number_format {
   static constexpr bool is_integer = Scaling != scaling::real;
   static constexpr bool requantizes = Scaling == scaling::per_filter;
   static constexpr bool sums_floats = std::is_same_v<Sum, float>;
+  static constexpr bool sums_halves = std::is_same_v<Sum, half>;
   static constexpr bool has_zero_point = number<Input>::has_zero_point;
   static constexpr bool has_table = requantizes && number<Output>::has_table;
   static constexpr bool has_wide_totals = requantizes && number<Input>::has_wide_totals;

@@ -20,6 +20,8 @@ struct default_blocking {
   // Workers. Blocks are split until each has this many parts, so that none waits long for the last.
   static constexpr int parts_by_filters = 8;
   static constexpr int parts_by_pixels = 3;  // Fewer, since these read the same weights again.
+  // What a byte that another core wrote costs, over a byte of weights.
+  static constexpr int moved_over_read = 4;
   // The longest line of a block, so that one long row is several parts.
   static constexpr int line_outputs = 1024;
 
@@ -37,6 +39,7 @@ struct default_blocking {
   static constexpr int least_prefetched_bytes = 8192;
   // A fixed layer of one line is inlined if it costs less than this many calls.
   static constexpr int short_line_calls = 200;
+  static constexpr int short_dense_calls = 600;  // One pixel would make a call for each panel.
   // A stream reads its input in place if a copy would add this share to the work.
   static constexpr float costly_copy = 0.05F;
 
@@ -67,6 +70,10 @@ struct default_blocking {
   static constexpr fraction depthwise_down_work{5, 6};
   // The tallest kernel that finds repeating padding in place. Each row takes a word of stack.
   static constexpr int depthwise_shifted_rows = 9;
+
+  // A block of a plane whose rows stand in for channels: its width, and its share of the cache.
+  static constexpr int plane_columns = 128;
+  static constexpr fraction plane_of_l1{1, 2};
 
   // The paired engines: the longest block, and enough outputs to stage at once for a residual.
   static constexpr int most_paired_pixels = 128;
@@ -100,6 +107,8 @@ struct default_blocking {
   // The share of the cycles to get below: for a larger block's memory, and for slabs' extra passes.
   static constexpr float larger_block_cycles = 0.995F;
   static constexpr float slabs_cycles = 0.98F;
+  // The terms that an edge tile's sums must lose, to pay for its being a run of its own.
+  static constexpr int least_trimmed_terms = 96;
   // The channels that are transformed together, if a vector holds fewer. Multiples of its lanes.
   static constexpr int transform_chunk = 16;
   static constexpr int small_code_transform_chunk = 4;

@@ -10,10 +10,10 @@ namespace machines {
 
 struct default_costs {
   // One step of one vector, in the inner loops that are not a plain multiply-add.
-  static constexpr float x86_pair_cycles = 1;          // A multiply and an add.
-  static constexpr float x86_byte_pair_cycles = 1.3F;  // It widens its inputs first.
-  static constexpr float x86_vnni_pair_cycles = 0.5F;  // One instruction.
-  static constexpr float x86_row_cycles = 0.15F;       // More, in a tile of two rows.
+  static constexpr float x86_pair_cycles = 0.58F;       // A multiply and an add.
+  static constexpr float x86_byte_pair_cycles = 1.05F;  // It widens its inputs first.
+  static constexpr float x86_vnni_pair_cycles = 0.5F;   // One instruction.
+  static constexpr float x86_row_cycles = 0.09F;        // More, in a tile of two rows.
   static constexpr float wasm_pair_cycles = 1;
   static constexpr float wasm_byte_pair_cycles = 2;
   static constexpr float neon_widening_multiplies = 2;
@@ -61,9 +61,7 @@ struct default_costs {
   static constexpr float copied_weight_copies = 0.3F;
   static constexpr float lone_weight_copies = 5;
 
-  // Direct: the most of a corner's taps that count as inside, and the least of any axis's.
-  static constexpr float corner_taps_factor = 0.4F;
-  static constexpr float least_taps_factor = 0.01F;
+  // Direct:
   static constexpr float restored_tap_vectors = 3;  // Undoing the zero point of a skipped tap.
   static constexpr float slow_store_cycles = 16;    // Of small code without a line kernel.
 
@@ -84,6 +82,10 @@ struct default_costs {
   static constexpr float scattered_real_vectors = 2;
   static constexpr float scattered_integer_vectors = 5;
   static constexpr int scatter_setup_lanes = 3;
+
+  // On rows: copying a vector of a plane or of its weights, and starting on the plane.
+  static constexpr float plane_copies = 1.25F;
+  static constexpr float plane_calls = 5;
 
   // For integers on a Cortex-M4: its modelled cycles over each estimate, on random layers.
   static constexpr float m4_direct_factor = 1.5F;

@@ -35,6 +35,8 @@ struct application : default_blocking, default_costs {
 
   // The least work that is worth handing to another worker.
   static constexpr float least_part_cycles = 1500;
+  // The least layer that a model shares at all, since its tensors then move between caches.
+  static constexpr float least_shared_cycles = 30000;
 
   // Schedules the AArch64 kernels by hand.
   static constexpr bool in_order = false;
@@ -54,6 +56,22 @@ struct x86 : application {
   static constexpr long l3_bytes = 16L << 20;
   static constexpr float l3_cycles_per_byte = 0.03F;
   static constexpr float fast_tile_margin = 1.05F;  // That cache is far slower on Intel's servers.
+
+  // Fitted to the random layers of bench/sweep, on Zen 3.
+  static constexpr float rectangle_cycles = 115;
+  static constexpr float run_cycles = 7.5F;
+  static constexpr float tile_cycles = 14;
+  static constexpr float real_element_cycles = 0.5F;
+  static constexpr float gather_copies = 4;
+  static constexpr float gather_and_widen_copies = 9;
+  static constexpr float scattered_real_vectors = 1.55F;
+  static constexpr float scattered_integer_vectors = 3.6F;
+  static constexpr float planar_tile_cycles = 1;
+  static constexpr float planar_vector_cycles = 3.6F;
+  static constexpr float planar_edge_cycles = 2.9F;
+  static constexpr float planar_gathered_lane_cycles = 1.5F;
+  static constexpr float point_pair_vectors = 0.3F;
+  static constexpr float point_line_cycles = 12.5F;
 };
 
 struct cortex_a53 : application {

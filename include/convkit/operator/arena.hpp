@@ -52,10 +52,12 @@ CONVKIT_INLINE auto retyped(span<T> values) {
 // Runs one operator, or some in bands or in a loop.
 using call = status (*)(arena);
 
-// Returns a status code.
-inline int run_calls(void* memory, span<const call> calls) {
+// Returns a status code. A model with workers gives their crew.
+template <class... Crew>
+inline int run_calls(void* memory, span<const call> calls, Crew... crew) {
   if (memory == nullptr) return static_cast<int>(status_code::null_buffer);
   if (const status fit = check_vector_length(); !fit.ok()) return static_cast<int>(fit.code());
+  (crew.join(memory), ...);
   for (const call next : calls) {
     // Calls use the same bytes as different types, so no access may move from one to another.
     asm volatile("" : : : "memory");

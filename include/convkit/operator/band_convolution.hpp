@@ -6,7 +6,7 @@
 #include "../front/fixed_packing.hpp"
 #include "../front/stream_calls.hpp"
 #include "../policy/automatic.hpp"
-#include "bands.hpp"
+#include "crew.hpp"
 
 CONVKIT_BEGIN_OPERATORS
 
@@ -31,6 +31,44 @@ class fixed_band_calls : public pack_calls<fixed_band_calls<Fixed, T>, T, Fixed:
   template <class... Residual>
   CONVKIT_INLINE status run(const band& turn, resident<T> input, const_packed_weights packed,
                             workspace scratch, Residual... residual) const {
+    return in_turns(
+        [](const run_call& given, range rows, range read) CONVKIT_INLINE_LAMBDA {
+          compute<(sizeof...(Residual) > 0)>(given, rows, read);
+          return status{};
+        },
+        turn, input, packed, scratch, residual...);
+  }
+
+  // Only a band with enough work is shared.
+  template <class... Residual>
+  CONVKIT_INLINE status run(crew workers, const band& turn, resident<T> input,
+                            const_packed_weights packed, workspace scratch,
+                            Residual... residual) const {
+    constexpr const plan& p = Fixed::value;
+    constexpr float row_cycles = p.chosen.scheduled.cycles / times(bands.whole.output);
+    if (times(turn.rows.size(), row_cycles) < machine::least_shared_cycles) workers = {};
+    return in_turns(
+        [&](const run_call& given, range rows, range read) {
+          return share_parts(workers, p.facts, [&](range parts, isize worker) {
+            compute<(sizeof...(Residual) > 0)>(given, rows, read, share_of_band{parts, worker});
+          });
+        },
+        turn, input, packed, scratch, residual...);
+  }
+
+ private:
+  static constexpr banding bands = banding::of(Fixed::request.layer);
+
+  struct share_of_band {
+    range parts;
+    isize worker;
+  };
+
+  // Calls use(call, rows, inputs) for as many rows at a time as the engine takes.
+  template <class Use, class... Residual>
+  CONVKIT_INLINE static status in_turns(Use use, const band& turn, resident<T> input,
+                                        const_packed_weights packed, workspace scratch,
+                                        Residual... residual) {
     for (isize first = turn.rows.first;; first += bands.tallest) {
       const bool is_last =
           bands.tallest == bands.whole.output || turn.rows.last - first <= bands.tallest;
@@ -42,23 +80,22 @@ class fixed_band_calls : public pack_calls<fixed_band_calls<Fixed, T>, T, Fixed:
       const run_call given = run_call::of(
           input.part(read.first * bands.input_row, read.size() * bands.input_row), packed, output,
           scratch, residual.part(first * bands.output_row, written)...);
-      const status result = check_band(Fixed::needs, given, sizeof...(Residual) > 0);
-      if (result.ok()) compute<(sizeof...(Residual) > 0)>(given, rows, read);
+      status result = check_band(Fixed::needs, given, sizeof...(Residual) > 0);
+      if (result.ok()) result = use(given, rows, read);
       if (is_last || !result.ok()) return result;
     }
   }
 
- private:
-  static constexpr banding bands = banding::of(Fixed::request.layer);
-
   // In two rounds, as in `fixed_plan::compute`.
-  template <bool Residual>
-  [[gnu::flatten]] static void compute(const run_call& given, range rows, range read) {
-    compute_folded<Residual>(given, rows, read);
+  template <bool Residual, class... Share>
+  [[gnu::flatten]] static void compute(const run_call& given, range rows, range read,
+                                       Share... mine) {
+    compute_folded<Residual>(given, rows, read, mine...);
   }
 
-  template <bool Residual>
-  [[gnu::flatten]] static void compute_folded(const run_call& given, range rows, range read) {
+  template <bool Residual, class... Share>
+  [[gnu::flatten]] static void compute_folded(const run_call& given, range rows, range read,
+                                              Share... mine) {
     if (rows.size() < 1 || rows.size() > bands.tallest) __builtin_unreachable();
     constexpr const plan& p = Fixed::value;
     // Flattening it here would keep the geometry in memory at -Os, and then nothing would fold.
@@ -71,7 +108,10 @@ class fixed_band_calls : public pack_calls<fixed_band_calls<Fixed, T>, T, Fixed:
       bands.aim(g, rows, read);
       if (!flattens) p.view_for(g);
     }
-    Fixed::template run<Residual, false>(g, given, parts_within(p, g), 0);
+    share_of_band work{parts_within(p, g), 0};
+    ((work = {within(work.parts, mine.parts), mine.worker}), ...);
+    if (sizeof...(Share) == 0 || work.parts.size() > 0)
+      Fixed::template run<Residual, false>(g, given, work.parts, work.worker);
   }
 };
 

@@ -37,7 +37,11 @@ class combiner {
   CONVKIT_INLINE void line(const From* a, const From* b, T* to, broadcast_axis along) const {
     const vector first_a = vector::broadcast(*a);
     const vector first_b = vector::broadcast(*b);
-    for (isize i = 0; i < along.count; i += vector::lanes) {
+    isize i = 0;
+    if constexpr (!machine::small_code && std::is_same_v<From, T>) {
+      if (along.a_pitch != 0 && along.b_pitch != 0) i = whole_vectors(a, b, to, along.count);
+    }
+    for (; i < along.count; i += vector::lanes) {
       const isize left = along.count - i;
       const vector x = along.a_pitch == 0 ? first_a : load_up_to(as<working<T>>{}, a + i, left);
       const vector y = along.b_pitch == 0 ? first_b : load_up_to(as<working<T>>{}, b + i, left);
@@ -46,6 +50,36 @@ class combiner {
   }
 
  private:
+  // Does the start of a line of two runs, with no test for each vector, and returns its length.
+  CONVKIT_INLINE isize whole_vectors(const T* a, const T* b, T* to, isize count) const {
+    if constexpr (is_byte<T> && Kind == binary::multiply) {
+      return multiply_bytes(a, b, to, count);
+    } else {
+      const isize whole = count & -vector::lanes;
+      for (isize i = 0; i < whole; i = opaque(i + vector::lanes))
+        numbers_.output.store(combined(vector::load(a + i), vector::load(b + i)), to + i,
+                              vector::lanes);
+      return whole;
+    }
+  }
+
+  CONVKIT_INLINE isize multiply_bytes(const T* a, const T* b, T* to, isize count) const {
+    using lanes = lanewise<T, std::int8_t, std::int32_t>;
+    if (numbers_.of_result.shift <= 0) return 0;
+    const auto scale = uniform_scale(numbers_.of_result).vectorised();
+    const output_range<T> range = numbers_.output;
+    const T zero_points[]{static_cast<T>(numbers_.a_zero_point),
+                          static_cast<T>(numbers_.b_zero_point)};
+    return store_columns(matrix<T>{to, 0, 1}, 1, count, {range.zero_point, range.low, range.high},
+                         [&](isize /*row*/, isize c, vector(&levels)[lanes::vectors])
+                             CONVKIT_INLINE_LAMBDA {
+                               for (vector& level : levels) level = vector::broadcast(0);
+                               lanes::multiply(levels, lanes::load_levels(a + c, zero_points[0]),
+                                               lanes::load_levels(b + c, zero_points[1]));
+                               for (vector& level : levels) level = scale.apply(level);
+                             });
+  }
+
   [[nodiscard]] CONVKIT_INLINE vector combined(vector a, vector b) const {
     const vector zero = vector::broadcast(0);
     if constexpr (std::is_integral_v<T>) {

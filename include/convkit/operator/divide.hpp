@@ -57,4 +57,9 @@ class divisor<float> {
   float count_;
 };
 
+template <>
+class divisor<half> : public divisor<float> {
+  using divisor<float>::divisor;
+};
+
 CONVKIT_END_OPERATORS

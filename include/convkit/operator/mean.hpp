@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include "divide.hpp"
 #include "part.hpp"
@@ -36,6 +37,37 @@ CONVKIT_INLINE vec<working<T>> line_total(const T* from, isize count, isize pitc
   return vector::broadcast(lanes[0]);
 }
 
+// Of `Vectors` vectors of channels, whose `count` terms lie `pitch` apart. load(from) gives one.
+// Sums of a few terms keep a float's error small, and do not wait for each other.
+template <int Vectors, class T, class Load>
+CONVKIT_INLINE void column_totals(const T* from, isize count, isize pitch, Load load,
+                                  vec<working<T>> (&totals)[Vectors]) {
+  using vector = vec<working<T>>;
+  const auto each = [&](auto use) CONVKIT_INLINE_LAMBDA {
+    repeat<Vectors>([&](int v) CONVKIT_INLINE_LAMBDA { use(v, isize{v} * vector::lanes); });
+  };
+  each([&](int v, isize /*c*/) CONVKIT_INLINE_LAMBDA { totals[v] = vector::broadcast(0); });
+  for (isize j = 0; j < count;) {
+    const isize end = lesser(j + 16, count);
+    if constexpr (is_byte<T> && Vectors > 1) {
+      std::int16_t few[Vectors * vector::lanes]{};  // A loop that compilers vectorise.
+      for (; j < end; ++j) {
+        for (isize c = 0; c < Vectors * vector::lanes; ++c)
+          few[c] = static_cast<std::int16_t>(few[c] + from[j * pitch + c]);
+      }
+      each([&](int v, isize c)
+               CONVKIT_INLINE_LAMBDA { totals[v] = totals[v] + vector::load(few + c); });
+    } else {
+      vector few[Vectors];
+      each([&](int v, isize c) CONVKIT_INLINE_LAMBDA { few[v] = load(from + j * pitch + c); });
+      while (++j < end)
+        each([&](int v, isize c)
+                 CONVKIT_INLINE_LAMBDA { few[v] = few[v] + load(from + j * pitch + c); });
+      each([&](int v, isize /*c*/) CONVKIT_INLINE_LAMBDA { totals[v] = totals[v] + few[v]; });
+    }
+  }
+}
+
 // Over the middle axis. For integers, `factor` includes any division by its length.
 template <bool Divides = true, class From, template <class> class To, class T, class... Part>
 CONVKIT_NOINLINE status mean(From from, To<T> to, middle_axis shape, output_range<T> output,
@@ -52,20 +84,7 @@ CONVKIT_NOINLINE status mean(From from, To<T> to, middle_axis shape, output_rang
   for (isize i = mine.lines.first; i < mine.lines.last; ++i) {
     const position at{i, 0, 0};
     const T* const first = source.at(at, 0);
-    for (isize c = mine.channels.first; c < mine.channels.last; c += vector::lanes) {
-      const auto term = [&](isize j) {
-        return load_up_to(as<working<T>>{}, first + j * source.pitch.pixel + c,
-                          mine.channels.last - c);
-      };
-      // Sums of a few terms keep a float's error small, and do not wait for each other.
-      const bool is_line = vector::lanes > 1 && shape.after == 1;
-      const isize pitch = std::is_same_v<From, span<const T>> ? 1 : source.pitch.pixel;
-      vector total = is_line ? line_total(first, shape.count, pitch) : vector::broadcast(0);
-      for (isize j = 0; !is_line && j < shape.count;) {
-        vector few = term(j++);
-        for (const isize end = lesser(j + 15, shape.count); j < end; ++j) few = few + term(j);
-        total = total + few;
-      }
+    const auto finish = [&](vector total, isize c) CONVKIT_INLINE_LAMBDA {
       if constexpr (std::is_integral_v<T>) {
         total = vector_factor(factor)(
             total - vector::broadcast(input_zero_point * static_cast<std::int32_t>(shape.count)));
@@ -73,6 +92,28 @@ CONVKIT_NOINLINE status mean(From from, To<T> to, middle_axis shape, output_rang
         total = divisor<T>(shape.count).mean_of(total);
       }
       output.store(total, target.at(at, c), mine.channels.last - c);
+    };
+    isize c = mine.channels.first;
+    if constexpr (!machine::small_code) {
+      for (vector totals[4]; c + 4 * vector::lanes <= mine.channels.last;) {
+        column_totals(
+            first + c, shape.count, source.pitch.pixel,
+            [](const T* term) { return vector::load(term); }, totals);
+        for (const vector& total : totals) finish(total, std::exchange(c, c + vector::lanes));
+      }
+    }
+    for (; c < mine.channels.last; c += vector::lanes) {
+      const auto load = [&](const T* term) {
+        return load_up_to(as<working<T>>{}, term, mine.channels.last - c);
+      };
+      vector total[1];
+      if (vector::lanes > 1 && shape.after == 1) {
+        total[0] = line_total(first, shape.count,
+                              std::is_same_v<From, span<const T>> ? 1 : source.pitch.pixel);
+      } else {
+        column_totals(first + c, shape.count, source.pitch.pixel, load, total);
+      }
+      finish(total[0], c);
     }
   }
   return result;

@@ -85,20 +85,25 @@ struct pool_window {
   }
 };
 
-// The sums of some neighbouring channels, for a core without vectors to share one loop among.
+// Four vectors of neighbouring channels, which share one loop and do not wait for each other.
 template <class Vector>
-struct channel_sums {
+struct four_vectors {
   static constexpr int count = 4;
+  static constexpr isize lanes = Vector::lanes;
   Vector of[count];
 
   template <class T>
-  CONVKIT_INLINE static channel_sums load(const T* from) {
-    return {{Vector::load(from), Vector::load(from + 1), Vector::load(from + 2),
-             Vector::load(from + 3)}};
+  CONVKIT_INLINE static four_vectors load(const T* from) {
+    return {{Vector::load(from), Vector::load(from + lanes), Vector::load(from + 2 * lanes),
+             Vector::load(from + 3 * lanes)}};
   }
-  CONVKIT_INLINE channel_sums operator+(channel_sums other) const {
+  CONVKIT_INLINE four_vectors operator+(four_vectors other) const {
     repeat<count>([&](int i) CONVKIT_INLINE_LAMBDA { other.of[i] = of[i] + other.of[i]; });
     return other;
+  }
+  CONVKIT_INLINE friend four_vectors at_least(four_vectors x, four_vectors low) {
+    repeat<count>([&](int i) CONVKIT_INLINE_LAMBDA { x.of[i] = at_least(x.of[i], low.of[i]); });
+    return x;
   }
 };
 
@@ -117,21 +122,33 @@ CONVKIT_NOINLINE void pool_row(const Layer& given, const T* rows, isize y, T* to
     const T* const corner = rows + ys.first * p.input_row() + xs.first * p.input_pixel();
     const pool_window<T> window{corner, ys.size(), xs.size(), p.input_row(), p.input_pixel()};
     [[maybe_unused]] const divisor<T> area(ys.size() * xs.size());
+    const auto finish = [&](vector total, isize c,
+                            [[maybe_unused]] isize left) CONVKIT_INLINE_LAMBDA {
+      if constexpr (Kind == pooling::average) total = area.mean_of(total);
+      if constexpr (is_widened) {
+        p.output.store(total, to + c, left);
+      } else if constexpr (overlaps) {
+        at_most(total, vector::broadcast(p.output.high)).store(to + c);
+      } else {
+        store_up_to(at_most(total, vector::broadcast(p.output.high)), to + c, left);
+      }
+    };
     isize next = 0;
-    if constexpr (Kind == pooling::average && vector::lanes == 1 && !wants_least_code) {
-      using sums = channel_sums<vector>;
-      for (; next + sums::count <= p.channels; next += sums::count) {
-        const sums totals = window.template pooled<Kind>(
-            sums{{start, start, start, start}}, next,
-            [](const T* from) CONVKIT_INLINE_LAMBDA { return sums::load(from); });
-        repeat<sums::count>([&](int i) CONVKIT_INLINE_LAMBDA {
-          p.output.store(area.mean_of(totals.of[i]), to + next + i, 1);
+    if constexpr (!machine::small_code ||
+                  (Kind == pooling::average && vector::lanes == 1 && !wants_least_code)) {
+      using four = four_vectors<vector>;
+      for (; next + four::count * four::lanes <= p.channels; next += four::count * four::lanes) {
+        const four totals = window.template pooled<Kind>(
+            four{{start, start, start, start}}, next,
+            [](const T* from) CONVKIT_INLINE_LAMBDA { return four::load(from); });
+        repeat<four::count>([&](int i) CONVKIT_INLINE_LAMBDA {
+          finish(totals.of[i], next + i * four::lanes, four::lanes);
         });
       }
     }
     for (; next < p.channels; next += vector::lanes) {
       const isize c = overlaps ? lesser(next, p.channels - vector::lanes) : next;
-      [[maybe_unused]] const isize left = p.channels - c;
+      const isize left = p.channels - c;
       vector total = start;
       if (overlaps || (is_widened && !machine::small_code && left >= vector::lanes)) {
         const auto whole = [](const T* from) CONVKIT_INLINE_LAMBDA { return vector::load(from); };
@@ -141,14 +158,7 @@ CONVKIT_NOINLINE void pool_row(const Layer& given, const T* rows, isize y, T* to
                               CONVKIT_INLINE_LAMBDA { return load_up_to(as<Lane>{}, from, left); };
         total = window.template pooled<Kind>(start, c, some);
       }
-      if constexpr (Kind == pooling::average) total = area.mean_of(total);
-      if constexpr (is_widened) {
-        p.output.store(total, to + c, left);
-      } else if constexpr (overlaps) {
-        at_most(total, vector::broadcast(p.output.high)).store(to + c);
-      } else {
-        store_up_to(at_most(total, vector::broadcast(p.output.high)), to + c, left);
-      }
+      finish(total, c, left);
     }
   }
 }

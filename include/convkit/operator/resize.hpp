@@ -69,7 +69,7 @@ CONVKIT_INLINE void blend(const T* upper, const T* lower, isize right, float dow
     }
   } else {
     for (isize c = 0; c < channels; c += vec<float>::lanes) {
-      const auto mixed = [&](const float* row) {
+      const auto mixed = [&](const T* row) {
         return multiply_add(load_up_to(as<float>{}, row + c, channels - c) * all(1 - across),
                             load_up_to(as<float>{}, row + c + right, channels - c), across);
       };

@@ -57,8 +57,9 @@ inline int reset_state(void* state, const state_layout& layout, span<const initi
   return 0;
 }
 
-inline int step_calls(void* memory, void* state, const state_layout& layout,
-                      span<const call> calls) {
+template <class... Crew>
+inline int step_calls(void* memory, void* state, const state_layout& layout, span<const call> calls,
+                      Crew... crew) {
   if (memory == nullptr || state == nullptr) return static_cast<int>(status_code::null_buffer);
   if (region{memory, layout.arena_bytes}.overlaps({state, layout.bytes()}))
     return static_cast<int>(status_code::overlapping_buffers);
@@ -71,7 +72,7 @@ inline int step_calls(void* memory, void* state, const state_layout& layout,
   unsigned char* const tensors = layout.seal(bytes);
   shift_bytes(bytes + header.offset, tensors, static_cast<isize>(layout.tensor_bytes));
   store_word(aligned(memory), tensors);
-  return run_calls(memory, calls);
+  return run_calls(memory, calls, crew...);
 }
 
 // The latest bytes of a signal, in a stream's ring. The ring's head comes just before it.

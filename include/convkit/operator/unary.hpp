@@ -30,10 +30,27 @@ template <activation_kind Kind>
 struct real_function {
   float a, b;
 
-  CONVKIT_INLINE void apply(const float* from, float* to, isize count) const {
+  template <class Real>
+  CONVKIT_INLINE void apply(const Real* from, Real* to, isize count) const {
     for (isize i = 0; i < count; i += vec<float>::lanes)
       store_up_to(activated<Kind>(load_up_to(as<float>{}, from + i, count - i), all(a), all(b)),
                   to + i, count - i);
+  }
+};
+
+// The same value in its type's twin: a float as a half, a byte with the other sign, or back.
+struct twin {
+  template <class From, class To>
+  CONVKIT_INLINE void apply(const From* from, To* to, isize count) const {
+    isize i = 0;
+    if constexpr (is_byte<To>) {
+      for (; i + 16 <= count; i += 16) store_word(to + i, load_word<sixteen_bytes>(from + i) ^ 128);
+      for (; i < count; ++i) to[i] = static_cast<To>(from[i] ^ 128);
+    } else {
+      for (; i + vec<float>::lanes <= count; i = opaque(i + vec<float>::lanes))
+        vec<float>::load(from + i).store(to + i);
+      for (; i < count; ++i) to[i] = static_cast<To>(from[i]);
+    }
   }
 };
 

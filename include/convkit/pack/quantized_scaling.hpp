@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "../core/quantization.hpp"
+#include "residual_proof.hpp"
 #include "sections.hpp"
 
 CONVKIT_BEGIN_DETAIL
@@ -82,7 +83,10 @@ class quantized_scaling {
     header.rare.from_scale = before_.scale;
     header.rare.to_scale = q_.output.scale;
     header.rare.has_residual = q_.has_residual && !is_raw;
-    if (header.rare.has_residual) header.rare.residual = residual();
+    if (!header.rare.has_residual) return;
+    header.rare.residual = residual();
+    if constexpr (has_planes<Output>)
+      header.rare.residual.plane_offset = find_plane_offset(residual(), lowest_of<Output>);
   }
 
   [[nodiscard]] constexpr std::int32_t table_entry(std::int32_t value) const {
@@ -142,6 +146,7 @@ class quantized_scaling {
             larger.zero_point,
             smaller.zero_point,
             is_residual_larger,
+            0,
             {},
             {total.multiplier, -total.shift},
             output_range()};

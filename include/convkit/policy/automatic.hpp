@@ -1,6 +1,7 @@
 // The library's own list of algorithms. It takes every valid layer, within any workspace.
 #pragma once
 
+#include "../engine/depthwise_rows.hpp"
 #include "../engine/grouped.hpp"
 #include "depthwise.hpp"
 #include "direct.hpp"
@@ -42,6 +43,18 @@ template <class Format, class... Tilings>
 using flat_tiles = joined<tile_algorithm<Format, tiling<1, 1>, Tilings>...,
                           tile_algorithm<Format, Tilings, tiling<1, 1>>...>;
 
+struct half_winograd_rule : any_layer {
+  static constexpr const char* name = "winograd in half";
+};
+
+// The tiles whose factors are exact in half.
+template <class Format>
+using half_tiles = algorithms_if<Format::sums_halves, half_winograd_rule,
+                                 winograd_tile<Format, tiling<2, 3>, tiling<2, 3>>,
+                                 winograd_tile<Format, tiling<3, 3>, tiling<3, 3>>,
+                                 winograd_tile<Format, tiling<3, 3>, tiling<4, 3>>,
+                                 winograd_tile<Format, tiling<4, 3>, tiling<4, 3>>>;
+
 // With a loop that only some targets have.
 template <class Format, template <class...> class Special,
           class Loop = typename Special<typename Format::input, typename Format::weight,
@@ -58,6 +71,15 @@ struct lone_depthwise_rule : any_depthwise_rule {
   }
 };
 
+struct rows_rule : any_depthwise_rule {
+  static constexpr const char* name = "depthwise on rows";
+};
+
+template <class Format>
+using rows_algorithms =
+    algorithms_if<(Format::sums_floats && Format::lanes > 1 && !machine::small_code), rows_rule,
+                  rows_window<Format, 3>, rows_window<Format, 5>, rows_window<Format, 7>>;
+
 struct grouped_rule : any_layer {
   static constexpr const char* name = "depthwise on spread groups";
 };
@@ -70,7 +92,7 @@ using automatic_algorithms =
                          depthwise_window<Format, 3, 2>, depthwise_window<Format, 5, 1>,
                          depthwise_window<Format, 5, 2>, depthwise_window<Format, 7, 1>>,
            algorithms_of<lone_depthwise_rule, depthwise_window<Format, 1, 1, true>>,
-           general_depthwise_algorithms<any_depthwise_rule, Format>,
+           general_depthwise_algorithms<any_depthwise_rule, Format>, rows_algorithms<Format>,
            algorithms_if<(Format::lanes > 1 && !machine::small_code), grouped_rule,
                          grouped_window<Format, 3, 1>, grouped_window<Format, 3, 2>,
                          grouped_window<Format, 5, 1>, grouped_window<Format>>,
@@ -80,7 +102,7 @@ using automatic_algorithms =
            tile_algorithm<Format, tiling<4, 3>, tiling<6, 3>>,
            flat_tiles<Format, tiling<4, 3>, tiling<6, 3>, tiling<4, 5>, tiling<5, 5>, tiling<3, 7>,
                       tiling<4, 2>, tiling<7, 2>>,
-           plain_paired_algorithms<Format>,
+           half_tiles<Format>, plain_paired_algorithms<Format>,
            paired_algorithms<Format, automatic_winograd_rule<true, tiling<2, 3>, tiling<2, 3>>,
                              paired_winograd_engine<Format>>,
            reference::algorithms<Format>>;

@@ -116,7 +116,7 @@ CONVKIT_COLD constexpr status complete(const request& r, const format_facts& fac
 
 template <class Engine>
 CONVKIT_COLD constexpr void weigh(const Engine& engine, const request& r, candidate& c) {
-  if (std::is_same_v<typename Engine::format::sum, half> && !r.options.fast_math) {
+  if (Engine::format::sums_halves && !r.options.fast_math) {
     c.scheduled.verdict = unsupported("sums in half precision need fast_math");
   } else if (!Engine::weight_format::repacks && r.options.weights_in_place) {
     c.scheduled.verdict =

@@ -34,6 +34,20 @@ constexpr bool wants_least_code = machine::small_code;
 constexpr bool wants_least_code = false;
 #endif
 
+// An integer as a float. For Helium, GCC 12 may make the conversion conditional, as `vcvtne`, which
+// its assembler then refuses. Alone in a function, it has no condition.
+#if defined(CONVKIT_HELIUM) && !defined(__clang__)
+CONVKIT_NOINLINE constexpr float lone_conversion(int value) { return static_cast<float>(value); }
+
+CONVKIT_INLINE constexpr float as_float(int value) {
+  return __builtin_constant_p(value) ? static_cast<float>(value) : lone_conversion(value);
+}
+#endif
+template <class T>
+CONVKIT_INLINE constexpr float as_float(T value) {
+  return static_cast<float>(value);
+}
+
 // One copy of a function that is always inlined, with the same parameters.
 template <auto Function>
 struct shared_copy;

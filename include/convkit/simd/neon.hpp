@@ -227,6 +227,21 @@ struct vec<half> {
 
 using halves = vec<half>;
 
+CONVKIT_INLINE halves operator+(halves a, halves b) {
+  asm("fadd %0.8h, %1.8h, %2.8h" : "=w"(a.value) : "w"(a.value), "w"(b.value));
+  return a;
+}
+
+CONVKIT_INLINE halves operator-(halves a, halves b) {
+  asm("fsub %0.8h, %1.8h, %2.8h" : "=w"(a.value) : "w"(a.value), "w"(b.value));
+  return a;
+}
+
+CONVKIT_INLINE halves operator*(halves a, halves b) {
+  asm("fmul %0.8h, %1.8h, %2.8h" : "=w"(a.value) : "w"(a.value), "w"(b.value));
+  return a;
+}
+
 CONVKIT_INLINE halves multiply_add(halves sum, halves a, halves b) {
   asm("fmla %0.8h, %1.8h, %2.8h" : "+w"(sum.value) : "w"(a.value), "w"(b.value));
   return sum;

@@ -70,6 +70,10 @@ CONVKIT_INLINE void copy_few(const T* from, T* to, isize count) {
 template <class T, class Stored>
 inline constexpr bool has_masks = false;
 
+// The same of `load_lanes`.
+template <class T, class Stored>
+inline constexpr bool has_masked_loads = has_masks<T, Stored>;
+
 template <class T, class Stored>
 CONVKIT_INLINE vec<T> load_up_to(as<T> type, const Stored* from, isize count) {
   if (vec<T>::lanes == 1 || count >= vec<T>::lanes) return vec<T>::load(from);

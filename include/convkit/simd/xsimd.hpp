@@ -226,6 +226,18 @@ CONVKIT_INLINE void store_first(floats values, Narrow* to, isize count) {
   _mm256_mask_storeu_epi16(to, lane_mask({0, count}), load_word<__m256i>(elements));
 }
 #endif
+#elif defined(__AVX__)
+// Some cores take many cycles for a masked store, so those stay in pieces.
+template <>
+inline constexpr bool has_masked_loads<float, float> = true;
+
+CONVKIT_INLINE floats load_lanes(as<float> /*type*/, const float* from, range valid) {
+  using lanes = int __attribute__((vector_size(32)));
+  constexpr lanes index{0, 1, 2, 3, 4, 5, 6, 7};
+  const lanes mask =
+      (index >= static_cast<int>(valid.first)) & (index < static_cast<int>(lesser(valid.last, 8)));
+  return {_mm256_maskload_ps(displaced(from, -valid.first), bit_cast<__m256i>(mask))};
+}
 #endif
 
 #else

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from .. import cpp
 from ..ir import Value
+from .entries import entries_of
 from .model import Model
 
 
@@ -36,8 +37,7 @@ def tensor_macros(prefix: str, tensors: Sequence[Value], names: Sequence[tuple[s
     return "\n".join(lines)
 
 
-def sizes(model: Model) -> str:
-    upper = model.name.upper()
+def sizes(model: Model, upper: str) -> str:
     lines = [
         "/* The RAM that it works in. It may start at any address, and hold anything. */",
         f"#define {upper}_ARENA_BYTES {model.layout.bytes}",
@@ -50,25 +50,65 @@ def sizes(model: Model) -> str:
     if model.delay is not None:
         lines.append("/* So many rows of output come before the model's first. */")
         lines.append(f"#define {upper}_DELAY {model.delay}")
+    if model.workers is not None:
+        lines.append("/* The most parts that may run at once. */")
+        lines.append(f"#define {upper}_WORKERS {model.workers}")
     return "\n".join(lines)
 
 
-def calls(model: Model) -> str:
-    if not model.layout.lifetimes.has_state:
-        return f"""/* Returns 0, or a convkit::status_code. It may overwrite the inputs. */
-int {model.name}_run(void* arena);"""
-    return f"""/* These return 0, or a convkit::status_code. A step may overwrite the inputs. */
-int {model.name}_reset(void* state);
-int {model.name}_step(void* arena, void* state);"""
+EXECUTOR = """
+/* It calls task(job, part, worker) once for each part below `parts`, with a worker below `workers`
+   that no other call has at the time, and returns when all are done. */
+#ifndef CONVKIT_EXECUTOR
+#define CONVKIT_EXECUTOR
+typedef void convkit_task(void* job, size_t part, size_t worker);
+typedef void convkit_executor(void* context, size_t parts, size_t workers, convkit_task* task,
+                              void* job);
+#endif
+"""
 
 
-def header(model: Model) -> str:
-    name, upper, ends = model.name, model.name.upper(), model.layout.lifetimes
+def calls(model: Model, name: str) -> str:
+    lines = [f"{entry.signature(name)};" for entry in entries_of(model)]
+    results = "Returns 0, or a convkit::status_code. It may overwrite the inputs."
+    if model.layout.lifetimes.has_state or model.workers is not None:
+        results = "These return 0, or a convkit::status_code. Computing may overwrite the inputs."
+    places = "Where a tensor lies in the arena, or null for a bad index."
+    types = EXECUTOR * (model.workers is not None)
+    return "\n".join([types, f"/* {places} */", *lines[:2], "", f"/* {results} */", *lines[2:]])
+
+
+def overload(model: Model, name: str) -> str:
+    """For the library's own executors."""
+    if model.workers is None:
+        return ""
+    shared = entries_of(model)[-1]
+    buffers = shared._replace(arguments=shared.arguments[:-2])
+    return f"""
+
+extern "C++" {{
+template <class Executor>
+{buffers.signature(name)[:-1]}, Executor&& executor) {{
+  auto* given = &executor;
+  using pointer = decltype(given);
+  return {buffers.call(name)[:-1]},
+      [](void* context, size_t parts, size_t workers, convkit_task* task, void* job) {{
+        (**static_cast<pointer*>(context))(
+            parts, workers, [=](size_t part, size_t worker) {{ task(job, part, worker); }});
+      }},
+      &given);
+}}
+}}"""
+
+
+def header(model: Model, name: str) -> str:
+    upper, ends = name.upper(), model.layout.lifetimes
     return f"""/* {model.file} as convkit compiled it. Do not edit. */
 #ifndef {upper}_MODEL_H
 #define {upper}_MODEL_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* A linker would take ARMv4T code, from a compiler that was not told the core, without a word. */
@@ -76,7 +116,7 @@ def header(model: Model) -> str:
 #error "convkit: the model was built for another kind of Arm core: give it this file's -mcpu"
 #endif
 
-{sizes(model)}
+{sizes(model, upper)}
 
 {tensor_macros(f"{upper}_INPUT", ends.inputs, ends.graph.input_names)}
 
@@ -85,15 +125,10 @@ def header(model: Model) -> str:
 #ifdef __cplusplus
 extern "C" {{
 #endif
-
-/* Where a tensor lies in the arena, or null for a bad index. */
-void* {name}_input(void* arena, int index);
-const void* {name}_output(void* arena, int index);
-
-{calls(model)}
+{calls(model, name)}
 
 #ifdef __cplusplus
-}}
+}}{overload(model, name)}
 #endif
 
 #endif

@@ -20,6 +20,7 @@ class Model:
     chosen: Chosen  # For each convolution.
     packed: dict[Node, bytes]
     delay: int | None = None  # Under STREAM, in rows of output.
+    workers: int | None = None
 
     @cached_property
     def state(self) -> StateLayout:

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from ..ir import Node
 from ..ops.chain import Chain
 from ..ops.moves import Copy, Reshape
-from ..ops.unary import Dequantize, Quantize
+from ..ops.unary import Dequantize, Quantize, Twin
+from ..options import Options
+from ..target.levels import is_baseline, kinds_in
 from .model import Model
 
 HEADINGS = "Layer", "Output", "Algorithm", "Operations", "Weights", "RAM"
@@ -13,7 +15,9 @@ HEADINGS = "Layer", "Output", "Algorithm", "Operations", "Weights", "RAM"
 
 def left_in_float(nodes: Sequence[Node]) -> list[Node]:
     """Those that compute in float, if the model is a quantised one."""
-    computing = [n for n in nodes if not isinstance(n.op, Reshape | Copy | Quantize | Dequantize)]
+    computing = [
+        n for n in nodes if not isinstance(n.op, Reshape | Copy | Quantize | Dequantize | Twin)
+    ]
     is_quantised = any(value.number.is_quantised for node in nodes for value in node.outputs)
     return [node for node in computing if is_quantised and is_in_float(node)]
 
@@ -32,6 +36,7 @@ def table(model: Model) -> str:
         in_use = model.layout.in_use(index)
         for node in model.nodes_of(step):
             algorithm = [model.chosen[node][1].name] if node in model.chosen else []
+            algorithm += [f"to {node.output.dtype}"] if isinstance(node.op, Twin) else []
             algorithm += ["in float"] * (node in floats)
             algorithm += ["in bands"] * bool(step.bands)
             turns = model.layout.lifetimes.turns_at(step.first)
@@ -50,6 +55,24 @@ def table(model: Model) -> str:
             "them so, or they have no integer form that is as exact."
         )
     return "\n".join(lines)
+
+
+def on_targets(builds: Sequence[Model], options: Options) -> list[str]:
+    """What a user should know of the instruction sets that it is built for."""
+    backends = [build.machine.backend for build in builds]
+    if options.dispatch:
+        if len(builds) == 1:
+            return [f"DISPATCH has only one build to pick, for {backends[0]}: no other would gain."]
+        return [
+            f"DISPATCH picks among builds for {', '.join(backends)}. The table is the last one's."
+        ]
+    kinds = kinds_in(builds[0].layout.lifetimes.nodes, options.fast_math)
+    if builds[0].machine.is_hosted and is_baseline(backends[0], kinds):
+        return [
+            f"It is built for {backends[0]}, a baseline instruction set. Most processors would run it "
+            "faster with DISPATCH, or with their own -march or -mcpu."
+        ]
+    return []
 
 
 def totals(name: str, flash: int, weights: int, arena: int, state: int) -> str:

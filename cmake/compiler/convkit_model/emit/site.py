@@ -74,20 +74,30 @@ class NodeSite:
         packed = cpp.braced([address, plan.packed])
         return name, self.define("convkit::const_packed_weights", "packed", packed)
 
+    def crew(self) -> list[str]:
+        return ["ops::crew::of(at)"] * (self.model.chosen[self.node][1].workers > 1)
+
     def workspace(self) -> str:
         layout = self.model.layout
         place = layout.start(self.step), layout.steps[self.step].workspace
         return f"at.bytes<convkit::workspace>{place}"
 
 
-class BandSite(NodeSite):
+class RowsSite(NodeSite):
+    """For some rows of the output, from whole inputs."""
+
+    def source(self, value: Value) -> str:
+        return f"ops::resident<{cpp.type_of(value.dtype)}>{{{super().source(value)}}}"
+
+    def target(self, value: Value) -> str:
+        return f"turn.target<{cpp.type_of(value.dtype)}>()"
+
+
+class BandSite(RowsSite):
     def source(self, value: Value) -> str:
         kind, layout = cpp.type_of(value.dtype), self.model.layout
         outputs = [node.output for node in self.model.nodes_of(layout.steps[self.step])]
         home = layout.lifetimes.home(value)
         if home in outputs:
             return f"turn.source<{kind}>({outputs.index(home)})"
-        return f"ops::resident<{kind}>{{{super().source(value)}}}"
-
-    def target(self, value: Value) -> str:
-        return f"turn.target<{cpp.type_of(value.dtype)}>()"
+        return super().source(value)

@@ -1,13 +1,18 @@
 """The C++ of a model: a function for each step, and the list of them."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from .. import cpp
+from ..ir import Node
 from ..memory.bands import Bands
 from .constants import Constants
+from .entries import entries_of
 from .model import Model
-from .site import BandSite, NodeSite
+from .site import BandSite, NodeSite, RowsSite
+
+# The least operations of a layer, other than a convolution, that workers share.
+LEAST_SHARED = 100_000
 
 
 def function(signature: str, calls: list[str]) -> list[str]:
@@ -18,6 +23,10 @@ def function(signature: str, calls: list[str]) -> list[str]:
         f"  return {last};",
         "}",
     ]
+
+
+def band_function(time: int, calls: list[str]) -> list[str]:
+    return function(f"band{time}(const ops::band& turn, [[maybe_unused]] ops::arena at)", calls)
 
 
 def band_call(
@@ -33,9 +42,7 @@ def band_call(
         calls = node.op.band_calls(
             node, BandSite(model, constants, lines, f"node{time}", node, index)
         )
-        lines += function(
-            f"band{time}(const ops::band& turn, [[maybe_unused]] ops::arena at)", calls
-        )
+        lines += band_function(time, calls)
         output = layout.offset(node.output, index), node.output.type.bytes // m.rows, m.rows, m.kept
         pace = m.start - earliest, m.stop - earliest, m.lead, m.step, m.period
         table.append(f"    {cpp.braced([f'band{time}', *output, *pace])},")
@@ -46,6 +53,26 @@ def band_call(
     return f"ops::run_bands(at, step{index}_layers, {rounds}, {cpp.braced(lift)})"
 
 
+def shared_rows(model: Model, node: Node, time: int) -> int:
+    """The rows of its output, if the workers are to share them. Or else 0."""
+    lifetimes = model.layout.lifetimes
+    if (model.workers or 1) == 1 or node in model.chosen or node.op.cost(node) < LEAST_SHARED:
+        return 0
+    reaches, donor = lifetimes.reaches(time), lifetimes.donor(time)
+    # Narrower outputs would overwrite the inputs of other rows.
+    is_safe = not donor or donor.type.bytes == node.output.type.bytes
+    return reaches[0].rows if reaches and is_safe and reaches[0].rows > 1 else 0
+
+
+def rows_call(model: Model, constants: Constants, lines: list[str], index: int, rows: int) -> str:
+    step = model.layout.steps[index]
+    (node,) = model.nodes_of(step)
+    site = RowsSite(model, constants, lines, f"node{step.first}", node, index)
+    lines += band_function(step.first, node.op.band_calls(node, site))
+    output = f"{model.layout.offset(node.output, index)}, {node.output.type.bytes // rows}, {rows}"
+    return f"ops::in_rows(at, {model.workers}, band{step.first}, {output})"
+
+
 def step_lines(model: Model, constants: Constants, index: int) -> list[str]:
     step, lines = model.layout.steps[index], list[str]()
     if step.bands:
@@ -53,8 +80,11 @@ def step_lines(model: Model, constants: Constants, index: int) -> list[str]:
     else:
         (node,) = model.nodes_of(step)
         lines.append(f"\n// {node.origin}")
-        site = NodeSite(model, constants, lines, f"node{step.first}", node, index)
-        calls = node.op.calls(node, site)
+        if rows := shared_rows(model, node, step.first):
+            calls = [rows_call(model, constants, lines, index, rows)]
+        else:
+            site = NodeSite(model, constants, lines, f"node{step.first}", node, index)
+            calls = node.op.calls(node, site)
     turn = ", [[maybe_unused]] ops::isize turn" * bool(model.layout.lifetimes.loop_at(step.first))
     return lines + function(f"step{index}(ops::arena at{turn})", calls)
 
@@ -79,7 +109,9 @@ def listed(kind: str, name: str, items: Sequence[object]) -> str:
     return f"constexpr {kind} {name}[] = {cpp.braced(items)};"
 
 
-def state_lines(model: Model, constants: Constants, code: list[str]) -> list[str]:
+def state_lines(
+    model: Model, constants: Constants, code: list[str], tag_for: Callable[[str], str]
+) -> list[str]:
     initial = []
     for home, state in model.layout.lifetimes.states.items():
         first, *others = set(state.initial.tobytes())
@@ -91,7 +123,7 @@ def state_lines(model: Model, constants: Constants, code: list[str]) -> list[str
     identity = hashlib.sha256("".join([model.name, *code]).encode())
     for packed in model.packed.values():
         identity.update(packed)
-    fields = f"0x{identity.hexdigest()[:8]}U", model.state.tensor_bytes, model.layout.bytes
+    fields = f"0x{tag_for(identity.hexdigest()[:8])}U", model.state.tensor_bytes, model.layout.bytes
     return [
         listed("ops::initial_bytes", "initial_state", initial),
         f"constexpr ops::state_layout layout = {cpp.braced(fields)};",
@@ -99,17 +131,15 @@ def state_lines(model: Model, constants: Constants, code: list[str]) -> list[str
     ]
 
 
-def source(model: Model, constants: Constants) -> str:
+def source(model: Model, constants: Constants, tag_for: Callable[[str], str]) -> str:
+    """`tag_for` takes a hash of this build, and gives the tag of its states."""
     name, layout = model.name, model.layout
     lines = ["namespace ops = convkit::detail::operators;", *run_lines(model, constants)]
     for role, ends in (("inputs", layout.lifetimes.inputs), ("outputs", layout.lifetimes.outputs)):
         lines.append(listed("std::size_t", role, [layout.offset(end, 0) for end in ends]))
-    entries = f"int {name}_run(void* arena) {{ return ops::run_calls(arena, steps); }}"
     if layout.lifetimes.has_state:
-        lines += state_lines(model, constants, lines)
-        entries = f"""\
-int {name}_reset(void* state) {{ return ops::reset_state(state, layout, initial_state); }}
-int {name}_step(void* arena, void* state) {{ return ops::step_calls(arena, state, layout, steps); }}"""
+        lines += state_lines(model, constants, lines, tag_for)
+    entries = "\n".join(f"{it.signature(name)} {{ return {it.body}; }}" for it in entries_of(model))
     body = "\n".join(lines)
     return f"""// {model.file} as convkit compiled it. Do not edit.
 #include "{name}.h"
@@ -126,7 +156,5 @@ namespace {{
 
 }}  // namespace
 
-void* {name}_input(void* arena, int index) {{ return ops::tensor_at(arena, inputs, index); }}
-const void* {name}_output(void* arena, int index) {{ return ops::tensor_at(arena, outputs, index); }}
 {entries}
 """

@@ -5,11 +5,12 @@ from .evaluate import evaluate
 from .graph import Graph, Node, Origin, State, Value
 from .operator import Cadence, Operator, Reach, Site
 from .printer import printed
-from .types import Array, Bounds, Number, Shape, Type
+from .types import HALF, Array, Bounds, Number, Shape, Type
 from .verify import verify
 from .view import Margins, View
 
 __all__ = [
+    "HALF",
     "Array",
     "Bounds",
     "Builder",

@@ -30,6 +30,9 @@ class Site(Protocol):
     def workspace(self) -> str:
         """A convolution's."""
 
+    def crew(self) -> list[str]:
+        """The executor of a convolution that workers share, or nothing."""
+
     def window(self, value: Value) -> str:
         """The `ops::window` that holds a `Slide`'s output."""
 

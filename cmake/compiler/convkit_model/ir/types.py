@@ -31,10 +31,11 @@ class Number:
     scales: tuple[float, ...] = ()
     zero_points: tuple[int, ...] = ()
     axis: int = 0
+    is_half: bool = False  # A float16 to compute in, and not only to store weights in.
 
     @property
     def is_real(self) -> bool:
-        return self.dtype == "float32"
+        return self.dtype == "float32" or self.is_half
 
     @property
     def is_byte(self) -> bool:
@@ -85,6 +86,9 @@ class Number:
         return self.dtype + scaling
 
 
+HALF = Number("float16", is_half=True)
+
+
 @dataclass(frozen=True)
 class Type:
     number: Number
@@ -100,7 +104,9 @@ class Type:
 
     def require_runnable(self, tensor: str) -> None:
         dtype = self.number.dtype
-        require(dtype in RUNNABLE, f"is {dtype}, which is not supported", tensor)
+        require(
+            dtype in RUNNABLE or self.number.is_half, f"is {dtype}, which is not supported", tensor
+        )
         require(0 < self.size <= MAX_ELEMENTS, "must have 1 to 2^28 - 1 elements", tensor)
         if self.number.is_quantised:
             self.number.require_one_scale(tensor)

@@ -5,11 +5,15 @@ from .lifetimes import Lifetimes
 from .place import Block, place
 from .steps import Step
 
+POINTER_BYTES = 8  # At the most.
+
 
 class Layout:
     """A step's index is its time. An input that is lifted ends before the step that lifts it."""
 
-    def __init__(self, lifetimes: Lifetimes, steps: list[Step], alignment: int) -> None:
+    def __init__(
+        self, lifetimes: Lifetimes, steps: list[Step], alignment: int, has_crew: bool = False
+    ) -> None:
         self.lifetimes, self.steps, self.alignment = lifetimes, steps, alignment
         self.plans = {node: plan for step in steps for node, plan in step.plans.items()}
         self.blocks: list[Block] = []
@@ -25,8 +29,10 @@ class Layout:
                 self.add_lone(n)
             self.add(n, step.workspace, n)
         self.placement = place(self.blocks, alignment)
-        # The first bytes hold the address of any state.
-        self.base = alignment if lifetimes.has_state else 0
+        # The first bytes hold the address of any state, and then two for any workers' executor.
+        self.base = (
+            max(alignment, 4 * POINTER_BYTES) if has_crew else alignment * lifetimes.has_state
+        )
 
     def add(self, key: Value | int, size: int, first: int) -> None:
         last = self.step_at[self.lifetimes.dies(key)] if isinstance(key, Value) else first

@@ -37,12 +37,13 @@ def quickest_under(every: list[Step], count: int, ceiling: int) -> list[Step]:
 
 
 class Planner:
-    def __init__(self, lifetimes: Lifetimes, alignment: int) -> None:
+    def __init__(self, lifetimes: Lifetimes, alignment: int, has_crew: bool = False) -> None:
+        self.has_crew = has_crew
         self.steps, self.count = Steps(lifetimes, alignment), len(lifetimes.nodes)
         self.tries = min(max(EFFORT // (self.count + 1), 2), MOST_TRIES)
 
     def lay_out(self, steps: list[Step]) -> Layout:
-        return Layout(self.steps.lifetimes, steps, self.steps.alignment)
+        return Layout(self.steps.lifetimes, steps, self.steps.alignment, self.has_crew)
 
     def plan(self, plans: Plans, limit: int | None) -> Layout:
         plain = self.lay_out(self.steps.plain(plans))

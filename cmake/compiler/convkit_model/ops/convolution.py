@@ -18,6 +18,7 @@ from .unary import Clamp, Table, Unary
 
 WEIGHT_TYPES = {
     "float32": ("float32", "float16", "int8"),
+    "float16": ("float16",),
     "int8": ("int8",),
     "uint8": ("uint8",),
     "int16": ("int8",),
@@ -273,9 +274,16 @@ class Convolution(Operator):
         (plan, packed), (read, written) = site.plan(), own.library_types(node.input.number)
 
         def typed(kind: str, tensor: str) -> str:
-            return f"ops::retyped<{kind}>({tensor})" if kind.startswith("convkit") else tensor
+            return (
+                f"ops::retyped<{kind}>({tensor})" if kind.startswith("convkit::detail") else tensor
+            )
 
-        arguments = ["turn"] * in_bands + [typed(read, site.source(node.input)), packed]
+        arguments = [
+            *site.crew(),
+            *["turn"] * in_bands,
+            typed(read, site.source(node.input)),
+            packed,
+        ]
         arguments += [] if in_bands else [typed(written, site.target(node.output))]
         arguments.append(site.workspace())
         arguments += [typed(written, site.source(node.inputs[1]))] if own.residual else []
@@ -329,7 +337,9 @@ class Convolution(Operator):
 
     def stored_bias(self) -> Array:
         """As `pack` takes it. Its type says how 16-bit sums round."""
-        dtype = "float32" if self.result.is_real else "int64" if self.rounds_once else "int32"
+        dtype = (
+            self.result.dtype if self.result.is_real else "int64" if self.rounds_once else "int32"
+        )
         return np.zeros(self.filters, dtype) if self.bias is None else self.bias.astype(dtype)
 
     def quantization(self, node: Node, constant: Callable[[str, Array], str]) -> str:

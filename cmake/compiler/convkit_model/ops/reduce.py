@@ -90,7 +90,7 @@ class Pool(Operator):
                 sizes, node.output.shape[1:3], (self.y, self.x), strict=True
             )
         ]
-        ends = output_range(Number(dtype), self.bounds)
+        ends = output_range(replace(node.output.number, zero_points=()), self.bounds)
         fields = batch, *(axes[::-1] if swaps_axes else axes), channels, ends
         return site.define(f"ops::pool_layer<{cpp.type_of(dtype)}>", "pool", cpp.braced(fields))
 

@@ -234,6 +234,27 @@ class Sigmoid(Unary):
 
 
 @dataclass(frozen=True)
+class Twin(Unary):
+    """The same values: floats as halves, bytes with the other sign, or back."""
+
+    def check(self, source: Number) -> None:
+        pair = {source.dtype, self.output.dtype}
+        require(pair in ({"float32", "float16"}, {"int8", "uint8"}), "its types are not twins")
+
+    def is_table(self, source: Number) -> bool:
+        return False
+
+    def apply(self, x: Value) -> Array:
+        return x.stored if x.number.is_real else x.levels + self.output.zero_point
+
+    def function(self, source: Number, site: Site) -> str:
+        return "ops::twin{}"
+
+    def is_exact(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
 class Quantize(Unary):
     ties_to_even: bool = False  # Or else away from zero.
 

@@ -56,17 +56,21 @@ PASSES: list[Pass] = [
 LAST_PASSES: list[Pass] = [chain_elementwise]
 
 
+def checked(run: Pass, graph: Graph, watch: Watch) -> Graph:
+    with own_fault(f"the pass {run.__name__}"):
+        changed = run(graph)
+        if changed is not graph:
+            verify(changed)
+            watch(run.__name__, changed)
+    return changed
+
+
 def settled(graph: Graph, passes: list[Pass], watch: Watch) -> Graph:
     """Runs a list until nothing changes, and then on each loop's body."""
     for _ in range(10 + 2 * len(graph.nodes)):
         start = graph
         for run in passes:
-            with own_fault(f"the pass {run.__name__}"):
-                changed = run(graph)
-                if changed is not graph:
-                    verify(changed)
-                    watch(run.__name__, changed)
-            graph = changed
+            graph = checked(run, graph, watch)
         if graph is start:
             break
     else:

@@ -18,6 +18,7 @@ struct weight_facts {
   const char* name;
   int count;
   wide values[16];
+  bool sums_halves = false;  // Which its biases then are.
 
   template <class... Values>
   constexpr explicit weight_facts(const char* format, Values... facts)

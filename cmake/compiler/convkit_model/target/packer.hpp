@@ -79,11 +79,11 @@ struct job {
 };
 
 // Reads the weights, and then the biases.
-template <class T, class Out, auto Order>
+template <class T, class Out, auto Order, bool SumsHalves>
 status pack_as(const job& given, const plan& p, std::FILE* from, bool is_big_endian,
                const buffer& to) {
   using traits = number<T>;
-  using sum = typename traits::sum;
+  using sum = std::conditional_t<SumsHalves, convkit::half, typename traits::sum>;
   const auto order = Order();
   const buffer weights(static_cast<std::size_t>(p.layer.weight_count()) * weight_bytes_of<T>, from);
   const buffer bias(static_cast<std::size_t>(p.layer.all_filters()) * given.bias_bytes, from);

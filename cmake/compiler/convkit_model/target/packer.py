@@ -24,8 +24,9 @@ def source(machine: Machine, chosen: Chosen) -> str:
     def job(node: Node, conv: Convolution, plan: Plan) -> str:
         number, result = conv.library_types(node.input.number)
         arguments = ", ".join([number, *map(str, plan.format_facts)])
+        order = f"{plan.weight_format}<{arguments}>"
         fields = (
-            f"pack_as<{number}, {result}, {plan.weight_format}<{arguments}>>",
+            f"pack_as<{number}, {result}, {order}, {cpp.boolean(plan.sums_halves)}>",
             conv.layer(node),
             conv.quantization(node, constant),
             str(conv.stored_bias().itemsize),

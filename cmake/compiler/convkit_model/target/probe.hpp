@@ -9,6 +9,16 @@
 
 #include "formats.hpp"
 
+// The `Form` of probe.py that suits the target, if the model has it.
+#if defined(CONVKIT_MODEL_FORM)
+#elif defined(CONVKIT_VPDPBUSD)
+#define CONVKIT_MODEL_FORM 1
+#elif defined(CONVKIT_NATIVE_HALF)
+#define CONVKIT_MODEL_FORM 2
+#else
+#define CONVKIT_MODEL_FORM 0
+#endif
+
 namespace convkit_model {
 
 // Fields, each after a bar.
@@ -57,29 +67,46 @@ constexpr report machine_report() {
 #else
   const int profile = 0;
 #endif
+#if defined(__linux__) || defined(__unix__) || defined(__APPLE__) || defined(_WIN32)
+  const bool is_hosted = true;
+#else
+  const bool is_hosted = false;
+#endif
   report r("machine");
+  r.field(convkit::backend());
   r.field("", alignment, machine::small_code, machine::l1_bytes, machine::weights_may_grow,
-          has_byte_rows, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__, profile);
+          has_byte_rows, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__, profile, is_hosted,
+          CONVKIT_MODEL_FORM);
   return r.finished();
+}
+
+template <class Maker>
+constexpr weight_facts maker_facts(const plan& p) {
+  weight_facts facts = portable_facts(weights_for<Maker>(p));
+  facts.sums_halves = Maker::engine::format::sums_halves;
+  return facts;
 }
 
 template <class... Algorithms>
 constexpr weight_facts chosen_facts(algorithms<Algorithms...> /*all*/, const plan& p) {
   int index = 0;
   weight_facts found("");
-  ((found = index++ == p.chosen.index ? portable_facts(weights_for<typename Algorithms::maker>(p))
-                                      : found),
-   ...);
+  ((found = index++ == p.chosen.index ? maker_facts<typename Algorithms::maker>(p) : found), ...);
   return found;
 }
 
+struct wishes {
+  bool lacks_extras = false, fast_math = false;
+  int workers = 1;
+};
+
 // The options that a plan was made with. A limit that is not given is negative.
-struct limits {
+struct limits : wishes {
   wide max_workspace, max_packed;
-  bool lacks_extras = false;
 
   [[nodiscard]] constexpr convkit::options options() const {
     convkit::options all = lacks_extras ? without_extras({}) : convkit::options{};
+    all = all.fast_math(fast_math).workers(workers);
     if (max_workspace >= 0) all = all.max_workspace(static_cast<std::size_t>(max_workspace));
     return max_packed >= 0 ? all.max_packed(static_cast<std::size_t>(max_packed)) : all;
   }
@@ -96,8 +123,9 @@ constexpr report plan_report(int key, plan p, limits given) {
   r.field(p.facts.name);
   r.field("", p.facts.needs.packed, p.facts.needs.workspace,
           lesser(p.chosen.scheduled.cycles, 1e18F), p.facts.needs.tag, given.max_workspace,
-          given.max_packed, given.lacks_extras);
+          given.max_packed, given.lacks_extras, given.fast_math, given.workers);
   r.field(weights.name);
+  r.field("", weights.sums_halves);
   r.field("");
   for (int i = 0; i < weights.count; ++i) r.number(weights.values[i]);
   r.field("");
@@ -128,17 +156,24 @@ struct reports {
 template <class Planner, class T, bool WeighsFlash, class Policy = convkit::automatic,
           class Out = T, std::size_t Budgets>
 constexpr auto plan_reports(int key, const convkit::layer& layer, const wide (&budgets)[Budgets],
-                            bool lacks_extras = false) {
+                            wishes wanted = {}) {
   constexpr std::size_t each = WeighsFlash ? 7 : 1;
   reports<Budgets * each> found{};
   wide most_workspace = size_ceiling;
   for (std::size_t i = 0; i < Budgets; ++i) {
     if (most_workspace <= budgets[i]) continue;
     most_workspace = 0;
-    limits given{budgets[i], -1, lacks_extras};
+    limits given{wanted, budgets[i], -1};
     for (std::size_t n = 0;; ++n) {
-      const plan p = Planner::template make<T, Policy, Out>(access::fields(layer),
-                                                            access::fields(given.options()));
+      const auto planned = [&](int workers) {
+        given.workers = workers;
+        return Planner::template make<T, Policy, Out>(access::fields(layer),
+                                                      access::fields(given.options()));
+      };
+      plan p = planned(wanted.workers);
+      const bool is_worth_sharing =
+          p.facts.parts > 1 && p.chosen.scheduled.cycles >= machine::least_shared_cycles;
+      if (wanted.workers > 1 && !is_worth_sharing) p = planned(1);
       // Where there are too many, the smallest stays.
       found.all[i * each + lesser(n, each - 1)] = plan_report<T, Policy, Out>(key, p, given);
       most_workspace = greater(most_workspace, static_cast<wide>(p.facts.needs.workspace));

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,9 +10,18 @@ from .. import cpp
 from ..errors import Obstacles, require
 from ..ir import Node
 from ..ops.convolution import Convolution
+from ..options import Options
 
 # Under a limit on the arena, a convolution has plans within each of these. None is the default.
 WORKSPACE_BUDGETS = None, 2048, 256
+
+
+class Form(IntEnum):
+    """Of a model's graph. probe.hpp says which a target wants."""
+
+    PLAIN = 0
+    UNSIGNED = 1
+    HALVES = 2
 
 
 class Plan(NamedTuple):
@@ -24,9 +34,12 @@ class Plan(NamedTuple):
     max_workspace: int = -1
     max_packed: int = -1
     lacks_extras: bool = False
+    fast_math: bool = False
+    workers: int = 1
     tag: int = 0  # Of the packed weights.
     # For the packer alone. formats.hpp says what they mean.
     weight_format: str = ""
+    sums_halves: bool = False
     format_facts: tuple[int, ...] = ()
     layout_facts: tuple[int, ...] = ()
 
@@ -39,12 +52,14 @@ class Plan(NamedTuple):
         """Its `convkit::options`, or nothing for the default."""
         limits = {"max_workspace": self.max_workspace, "max_packed": self.max_packed}
         calls = "".join(f".{call}({limit})" for call, limit in limits.items() if limit >= 0)
+        calls += ".fast_math()" * self.fast_math + f".workers({self.workers})" * (self.workers > 1)
         if self.lacks_extras:
             return "convkit::detail::without_extras({})" + calls
         return calls and "convkit::options{}" + calls
 
 
 class Machine(NamedTuple):
+    backend: str
     alignment: int
     small_code: int
     l1_bytes: int
@@ -52,6 +67,8 @@ class Machine(NamedTuple):
     has_byte_rows: int  # Whether a float layer of one pixel is quicker with int8 weights.
     is_big_endian: int
     arm_profile: int  # The value of __ARM_ARCH_PROFILE, or 0.
+    is_hosted: int
+    form: int
 
     def keeps_narrow_weights(self, node: Node) -> bool:
         return not self.weights_may_grow or (is_byte_row(node) and bool(self.has_byte_rows))
@@ -78,16 +95,30 @@ def numbers(text: str) -> tuple[int, ...]:
 
 
 def plan_of(fields: list[str], in_bands: bool) -> Plan:
-    name, sizes, weight_format, *facts = fields
-    packed, workspace, cycles, tag, max_workspace, max_packed, lacks_extras = numbers(sizes)
-    described = name, packed, workspace, cycles, in_bands, max_workspace, max_packed
-    return Plan(*described, bool(lacks_extras), tag, weight_format, *map(numbers, facts))
+    name, sizes, weight_format, in_half, *facts = fields
+    packed, workspace, cycles, tag, *limits, is_lean, is_fast, workers = numbers(sizes)
+    asked = limits[0], limits[1], bool(is_lean), bool(is_fast), workers
+    packing = tag, weight_format, numbers(in_half) == (1,), numbers(facts[0]), numbers(facts[1])
+    return Plan(name, packed, workspace, cycles, in_bands, *asked, *packing)
+
+
+def reports_in(compiled: bytes, kind: bytes) -> list[list[str]]:
+    found = re.findall(rb"convkit-%s\|([ -~]*)\n" % kind, compiled)
+    return [text.decode().split("|") for text in found]
+
+
+def machine_in(compiled: bytes) -> Machine:
+    machines = reports_in(compiled, b"machine")
+    require(machines, "the compiled probe is not this model's")
+    backend, facts = machines[0]
+    return Machine(backend, *numbers(facts))
 
 
 class Probe:
-    def __init__(self, nodes: Sequence[Node], limits_arena: bool, limits_flash: bool) -> None:
+    def __init__(self, nodes: Sequence[Node], options: Options) -> None:
+        limits_arena, self.options = options.max_arena is not None, options
         budgets = WORKSPACE_BUDGETS if limits_arena else WORKSPACE_BUDGETS[:1]
-        self.budgets, self.limits_flash = [budget or -1 for budget in budgets], limits_flash
+        self.budgets = [budget or -1 for budget in budgets]
         # Each distinct question in C++, and who asks it, for a whole layer or for bands.
         self.questions: dict[str, list[tuple[Node, bool]]] = {}
         for node in nodes:
@@ -105,32 +136,27 @@ class Probe:
             keeps = f"keeps_narrow_weights({cpp.boolean(is_byte_row(node))})"
             layer = f"{keeps} ? {narrow.layer(node)} : {layer}"
             types = (f"std::conditional_t<{keeps}, {types[0]}, float>",) * 2
-        flash, is_lean = cpp.boolean(self.limits_flash), cpp.boolean(conv.lacks_extras(source))
+        options = self.options
+        flash = cpp.boolean(options.max_flash is not None)
+        choices = conv.lacks_extras(source), options.fast_math and conv.result.is_real
+        wishes = cpp.braced([*map(cpp.boolean, choices), options.workers or 1])
         arguments = f"{planner}, {types[0]}, {flash}, convkit::automatic, {types[1]}"
-        question = f"plan_reports<{arguments}>(KEY, {layer}, budgets, {is_lean})"
+        question = f"plan_reports<{arguments}>(KEY, {layer}, budgets, {wishes})"
         self.questions.setdefault(question, []).append((node, in_bands))
 
     def source(self) -> str:
-        reports = ["machine_report()"]
-        reports += [text.replace("KEY", str(key)) for key, text in enumerate(self.questions)]
-        listed = "".join(
-            f"[[gnu::used]] constexpr auto answer{i} = {text};\n" for i, text in enumerate(reports)
-        )
-        return f"""{included("probe.hpp")}
-using namespace convkit_model;
+        asked = (text.replace("KEY", str(key)) for key, text in enumerate(self.questions))
+        lines = [f"[[maybe_unused]] constexpr wide budgets[] = {cpp.braced(self.budgets)};"]
+        lines += [
+            f"[[gnu::used]] constexpr auto answer{i} = {text};" for i, text in enumerate(asked)
+        ]
+        return "\n".join(lines)
 
-[[maybe_unused]] constexpr wide budgets[] = {cpp.braced(self.budgets)};
-{listed}"""
-
-    def answers(self, compiled: bytes) -> tuple[Machine, Plans]:
-        def reports(kind: bytes) -> list[list[str]]:
-            found = re.findall(rb"convkit-%s\|([ -~]*)\n" % kind, compiled)
-            return [text.decode().split("|") for text in found]
-
-        machines, by_key = reports(b"machine"), dict[int, list[list[str]]]()
-        for key, *rest in reports(b"plan"):
+    def answers(self, compiled: bytes) -> Plans:
+        by_key = dict[int, list[list[str]]]()
+        for key, *rest in reports_in(compiled, b"plan"):
             by_key.setdefault(int(key), []).append(rest)
-        is_ours = machines and sorted(by_key) == [*range(len(self.questions))]
+        is_ours = sorted(by_key) == [*range(len(self.questions))]
         require(is_ours, "the compiled probe is not this model's")
         plans: Plans = {}
         obstacles = Obstacles()
@@ -141,4 +167,22 @@ using namespace convkit_model;
                 found = (plan_of(rest, in_bands) for ok, *rest in by_key[index] if ok == "ok")
                 plans.setdefault(node, []).extend(found)
         obstacles.refuse_any()
-        return Machine(*numbers(machines[0][0])), plans
+        return plans
+
+
+def source_of(probes: dict[Form, Probe]) -> str:
+    """The target compiles the questions of one form: the one that it wants, or else the plain."""
+    others = "".join(
+        f"#elif CONVKIT_MODEL_FORM == {form.value}\n{probe.source()}\n"
+        for form, probe in probes.items()
+        if form != Form.PLAIN
+    )
+    return f"""{included("probe.hpp")}
+using namespace convkit_model;
+
+[[gnu::used]] constexpr auto about_machine = machine_report();
+#if 0
+{others}#else
+{probes[Form.PLAIN].source()}
+#endif
+"""

@@ -1,5 +1,6 @@
 """Runs the user's compiler, and measures what it made."""
 
+import copy
 import json
 import re
 import shlex
@@ -26,7 +27,7 @@ class Compiler:
         except ValueError as error:
             refuse(f"the compiler's command cannot be read: {error}")
         require(self.command, "the compiler's command is empty")
-        macros = self.ask("-dM", "-E", "-x", "c++", "-")
+        self.macros = macros = self.ask("-dM", "-E", "-x", "c++", "-")
         # They follow the user's words, the first of which may be a launcher.
         self.flags = [f"-I{include}", "-fno-lto"]
         if not any(word.startswith(("-std=", "--std=")) for word in self.command):
@@ -53,24 +54,37 @@ class Compiler:
     def compile(self, source: Path, built: Path) -> None:
         self.run("-c", str(source), "-o", str(built))
 
+    def with_flags(self, *flags: str) -> "Compiler":
+        other = copy.copy(self)
+        other.flags = [*self.flags, *flags]
+        return other
+
+    def join(self, objects: list[Path], built: Path) -> None:
+        """Into one object."""
+        run([*self.command, "-r", "-nostdlib", *map(str, objects), "-o", str(built)])
+
     def objdump(self) -> str:
         return self.ask("-print-prog-name=objdump").strip()
 
 
-def note_and_run(command: list[str], note: Path) -> None:
-    """As a compiler's launcher. It notes all but the files, for `compile_as_noted`."""
-    words, kept = iter(command), []
+def note_for(probe: Path) -> Path:
+    return probe.with_name(probe.name.replace("_probe.cpp", "_command.json"))
+
+
+def note_and_run(command: list[str]) -> None:
+    """As a probe's launcher. It notes all but the files, for `compile_as_noted`."""
+    words, kept, files = iter(command), [], {}
     for word in words:
         if word in ("-o", "-c", "-MT", "-MF"):
-            next(words)
+            files[word] = Path(next(words))
         elif word not in ("-MD", "-MMD"):
             kept.append(word)
-    note.write_text(json.dumps({"command": kept, "folder": str(Path.cwd())}))
+    note_for(files["-c"]).write_text(json.dumps({"command": kept, "folder": str(Path.cwd())}))
     run(command)
 
 
-def compile_as_noted(note: Path, source: Path, built: Path) -> None:
-    noted = json.loads(note.read_text())
+def compile_as_noted(probe: Path, source: Path, built: Path) -> None:
+    noted = json.loads(note_for(probe).read_text())
     run([*noted["command"], "-c", str(source), "-o", str(built)], noted["folder"])
 
 

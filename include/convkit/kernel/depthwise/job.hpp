@@ -58,7 +58,7 @@ struct typed_depthwise_job {
   Input padding;
 
   // Further lines across, this far apart. For the rolling kernel they have the same repeats inside.
-  // The tile takes two at most, for which `across_inside` has one repeat more.
+  // The tile takes two at most, for which `across_inside` has `Stride` repeats more.
   isize lines, line_input_step, line_output_step;
 };
 

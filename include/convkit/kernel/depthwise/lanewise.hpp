@@ -34,6 +34,12 @@ struct lanewise {
   CONVKIT_INLINE static void multiply(vec<Sum> (&sums)[vectors], chunk weights, chunk x) {
     sums[0] = multiply_add(sums[0], weights, x);
   }
+
+  // For bytes: either may take the place of the weights or of the inputs. A factor fits 15 bits.
+  CONVKIT_INLINE static chunk load_levels(const Input* from, Input zero_point) {
+    return load_input(from) - broadcast(zero_point);
+  }
+  CONVKIT_INLINE static chunk factor(Sum value) { return chunk::broadcast(value); }
 };
 
 // For windows that use each operand several times, and so can afford a deeper one. It has the same

@@ -37,8 +37,9 @@ class depthwise_tile {
                                  : registers<sum> > 8 || Format::lanes == 1                  ? 4
                                                                                              : 3;
   // Two lines share their inputs too, where the registers hold both their sums and their weights.
-  static constexpr bool takes_pairs = Taps >= 3 && Stride == 1 && !Format::is_integer &&
-                                      2 * (7 + Taps) + 2 <= registers<sum> && !machine::small_code;
+  static constexpr bool takes_pairs = Taps >= 3 && Stride <= 2 && !Format::is_integer &&
+                                      2 * 7 + (Stride + 1) * Taps + 2 <= registers<sum> &&
+                                      !machine::small_code;
 
   // Computes outputs [first, first + count) of the line into the store's rows from zero.
   CONVKIT_INLINE static void run(const job& line, const store& target, isize first, isize count) {
@@ -125,7 +126,7 @@ class depthwise_tile {
 
   template <tile_checks Checks>
   CONVKIT_INLINE static chunk load(const job& line, const input* from) {
-    if constexpr (Checks == tile_checks::narrow && has_masks<sum, input>)
+    if constexpr (Checks == tile_checks::narrow && has_masked_loads<sum, input>)
       return load_lanes(as<sum>{}, from, {0, lesser(line.channels, width)});
     if (Checks != tile_checks::narrow || bytes_between(from, line.last_whole_load) >= 0)
       return lanes::load_input(from);
@@ -155,11 +156,12 @@ class depthwise_tile {
                                           const typename job::weight* w, isize count) {
     CONVKIT_UNROLL
     for (int k = 0; k < Taps; ++k) {
+      if (k > 0) w = displaced(w, line.weight_step);
+      if (!machine::small_code && (lanes::depth == 1 || Taps <= 3)) w = opaque(w);
       chunk taps[lanes::depth]{};
       CONVKIT_UNROLL
       for (int r = 0; r < lanes::depth; ++r) {
-        if (r == 0 || r < count)
-          taps[r] = lanes::load_weights(w + k * line.weight_step + r * line.across.weight_step);
+        if (r == 0 || r < count) taps[r] = lanes::load_weights(w + r * line.across.weight_step);
       }
       weights[k] = lanes::stack(taps);
     }
@@ -261,35 +263,43 @@ class depthwise_tile {
   template <tile_checks Checks>
   CONVKIT_INLINE static void add_pair(sums (&totals)[2], const job& line, isize offset, isize c,
                                       const tile_inputs& along) {
-    // Row r of the inputs meets row r of the taps for the first line, and row r - 1 for the second.
-    operand upper[Taps]{};
-    operand lower[Taps];
-    const auto add_row = [&](int r, bool is_first, bool is_last) CONVKIT_INLINE_LAMBDA {
-      repeat<Taps>([&](int k) CONVKIT_INLINE_LAMBDA { lower[k] = upper[k]; });
-      if (!is_last) load_weights(upper, line, line.weights + (c + r * line.across.weight_step), 1);
-      if (__builtin_expect(!line.across_inside.contains(r), 0)) return;
-      visit_inputs<Checks>(line, displaced(line.tensor, offset + r * line.across.input_step), {0},
-                           along, [&](int j, operand x) CONVKIT_INLINE_LAMBDA {
-                             if (!is_last) add(totals[0], upper, j, x);
-                             if (!is_first) add(totals[1], lower, j, x);
-                           });
+    // Row r of the inputs meets that row of the taps for the first line, and row r - Stride for the
+    // second.
+    operand weights[Stride + 1][Taps]{};
+    const unsigned rows = (1U << line.across_inside.last) - (1U << line.across_inside.first);
+    const auto* w = opaque(line.weights + c);
+    const input* from = opaque(displaced(line.tensor, offset));
+    const auto add_row = [&](int r, bool is_upper, bool is_lower) CONVKIT_INLINE_LAMBDA {
+      repeat<Stride * Taps>([&](int i) CONVKIT_INLINE_LAMBDA {
+        weights[Stride - i / Taps][i % Taps] = weights[Stride - 1 - i / Taps][i % Taps];
+      });
+      if (is_upper) load_weights(weights[0], line, w, 1);
+      if (__builtin_expect((rows >> r & 1U) != 0, 1)) {
+        visit_inputs<Checks>(line, from, {0}, along, [&](int j, operand x) CONVKIT_INLINE_LAMBDA {
+          if (is_upper) add(totals[0], weights[0], j, x);
+          if (is_lower) add(totals[1], weights[Stride], j, x);
+        });
+      }
+      if (r + 1 < Taps) w = opaque(w + line.across.weight_step);
+      if (r + 1 < Taps + Stride) from = opaque(displaced(from, line.across.input_step));
     };
     if constexpr (Taps < 7) {  // A larger window gains nothing from its kilobytes unrolled.
-      repeat<Taps + 1>([&](int r) CONVKIT_INLINE_LAMBDA { add_row(r, r == 0, r == Taps); });
+      repeat<Taps + Stride>([&](int r)
+                                CONVKIT_INLINE_LAMBDA { add_row(r, r < Taps, r >= Stride); });
     } else {
-      add_row(0, true, false);
+      repeat<Stride>([&](int r) CONVKIT_INLINE_LAMBDA { add_row(r, true, false); });
       CONVKIT_NO_UNROLL
-      for (int r = 1; r < Taps; ++r) add_row(r, false, false);
-      add_row(Taps, false, true);
+      for (int r = Stride; r < Taps; ++r) add_row(r, true, true);
+      repeat<Stride>([&](int r) CONVKIT_INLINE_LAMBDA { add_row(Taps + r, false, true); });
     }
   }
 
   // Few tiles test all their inputs, so those take a pair one line at a time.
   CONVKIT_NOINLINE static void second_of_pair(job line, store target, isize at, isize row,
                                               isize rows) {
-    line.inputs.origin += line.across.input_step;
+    line.inputs.origin += Stride * line.across.input_step;
     line.across_inside =
-        within({0, Taps}, {line.across_inside.first - 1, line.across_inside.last - 1});
+        within({0, Taps}, {line.across_inside.first - Stride, line.across_inside.last - Stride});
     target.output += line.line_output_step;
     tile<any_edges, 1>(line, target, at, row, rows);
   }

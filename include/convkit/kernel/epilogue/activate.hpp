@@ -87,6 +87,13 @@ CONVKIT_INLINE vec<float> mish_of(vec<float> x) {
   return x * (n / (n + if_less(x, all(0), all(2), (e + e) * e)));
 }
 
+template <class T>
+CONVKIT_INLINE vec<T> hard_swish_of(vec<T> x) {
+  constexpr T zero(0.0F), three(3.0F), six(6.0F), sixth(1.0F / 6);
+  const vec<T> above = at_least(x + vec<T>::broadcast(three), vec<T>::broadcast(zero));
+  return x * (at_most(above, vec<T>::broadcast(six)) * vec<T>::broadcast(sixth));
+}
+
 template <activation_kind Kind>
 CONVKIT_INLINE vec<float> activated(vec<float> x, [[maybe_unused]] vec<float> a,
                                     [[maybe_unused]] vec<float> b) {
@@ -102,7 +109,7 @@ CONVKIT_INLINE vec<float> activated(vec<float> x, [[maybe_unused]] vec<float> a,
   else if constexpr (Kind == kind::square) return x * x;
   else if constexpr (Kind == kind::sqrt) return square_root(x);
   else if constexpr (Kind == kind::linear) return multiply_add(b, a, x);
-  else if constexpr (Kind == kind::hard_swish) return x * (between(0, x + all(3), 6) * all(1.0F / 6));
+  else if constexpr (Kind == kind::hard_swish) return hard_swish_of(x);
   else if constexpr (Kind == kind::silu) return x * logistic_of(x);
   else if constexpr (Kind == kind::gelu) return gelu_of(x);
   else if constexpr (Kind == kind::gelu_tanh) return gelu_tanh_of(x);
@@ -119,7 +126,8 @@ template <activation_kind Kind>
 void activate(float* values, isize rows, isize step, isize count, float a, float b) {
   for (isize r = 0; r < rows; ++r) {
     float* const row = values + r * step;
-    for (isize i = 0; i < count; i += vec<float>::lanes)
+    // One index, which waits for no store, in place of a pointer that the store would move on.
+    for (isize i = 0; i < count; i = opaque(i + vec<float>::lanes))
       activated<Kind>(vec<float>::load(row + i), all(a), all(b)).store(row + i);
   }
 }

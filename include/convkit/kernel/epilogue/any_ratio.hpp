@@ -9,7 +9,7 @@ CONVKIT_BEGIN_DETAIL
 
 // A vector of columns, some of whose ratios are a half or more. Such a ratio rounds only once, so
 // its lane takes a sum that is shifted further left, and one shift to the right.
-template <rounding How>
+template <rounding How, bool HasSmall = true>
 CONVKIT_INLINE void rescale_mixed(std::int32_t* sums, isize rows, isize step,
                                   const std::int32_t* multipliers, const std::int32_t* shifts) {
   using vector = vec<std::int32_t>;
@@ -28,7 +28,8 @@ CONVKIT_INLINE void rescale_mixed(std::int32_t* sums, isize rows, isize step,
   for (; rows > 0; --rows, sums += step) {
     const vector x = vector::load(sums);
     const vector limited = at_most(at_least(x, vector::broadcast(0) - limit), limit);
-    (of_small.apply(x) + of_large.apply(limited * power_of_two)).store(sums);
+    const vector scaled = of_large.apply(limited * power_of_two);
+    (HasSmall ? of_small.apply(x) + scaled : scaled).store(sums);
   }
 }
 
@@ -41,10 +42,18 @@ CONVKIT_COMPACT void rescale_each(std::int32_t* sums, isize rows, isize columns,
   using vector = vec<std::int32_t>;
   for (isize first = 0; first < columns; first += vector::lanes) {
     // Limiting a sum changes no output, as long as the multiplier is not small.
-    bool is_plain = vector::lanes > 1;
-    for (isize c = first; c < first + vector::lanes; ++c)
-      is_plain &= shifts[c] > 0 || (shifts[c] > -24 && multipliers[c] >= 1 << 24);
-    if (is_plain && MayRoundOnce && how == rounding::once) {
+    int others = vector::lanes == 1;
+    int small = machine::small_code;
+    for (isize i = 0; i < vector::lanes; ++i) {  // A loop that compilers vectorise.
+      const std::int32_t shift = shifts[first + i];
+      others |= (shift <= 0) & ((shift <= -24) | (multipliers[first + i] < 1 << 24));
+      small |= shift > 0;
+    }
+    const bool is_plain = others == 0;
+    if (is_plain && small == 0) {
+      rescale_mixed<rounding::once, false>(sums + first, rows, columns, multipliers + first,
+                                           shifts + first);
+    } else if (is_plain && MayRoundOnce && how == rounding::once) {
       rescale_mixed<rounding::once>(sums + first, rows, columns, multipliers + first,
                                     shifts + first);
     } else if (is_plain) {

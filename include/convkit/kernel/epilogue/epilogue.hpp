@@ -40,7 +40,10 @@ struct epilogue : run_output<Format> {
   // Applies what a direct store leaves undone: a table, or an activation beyond a clamp.
   CONVKIT_INLINE void revisit(place to, isize rows, isize columns) const {
     look_up(to, rows, columns);
-    if constexpr (run_output<Format>::keeps_floats) {
+    if constexpr (Format::sums_halves) {
+      if (!this->function.is_clamp())
+        hard_swish_in_place(matrix<half>{this->output + to.offset, to.row_step, 1}, rows, columns);
+    } else if constexpr (run_output<Format>::keeps_sums) {
       if (!this->function.is_clamp())
         call_inlined_if<Format::is_fixed, activate_in_place>(
             matrix<float>{this->output + to.offset, to.row_step, 1}, rows, columns, this->activate,

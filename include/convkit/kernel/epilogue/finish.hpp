@@ -96,6 +96,21 @@ CONVKIT_INLINE void activate_in_place(matrix<float> stored, isize rows, isize co
     activate_ends({stored.data + whole, stored.row_step, 1}, rows, columns - whole, activate, a, b);
 }
 
+// In the arithmetic of the outputs themselves, whose columns are adjacent.
+template <class T>
+CONVKIT_NOINLINE void hard_swish_in_place(matrix<T> stored, isize rows, isize columns) {
+  if (stored.row_step == columns) columns *= std::exchange(rows, 1);
+  const isize whole = columns & -vec<T>::lanes;
+  for (isize r = 0; r < rows; ++r) {
+    T* const row = stored.at(r, 0);
+    for (isize c = 0; c < whole; c = opaque(c + vec<T>::lanes))
+      hard_swish_of(vec<T>::load(row + c)).store(row + c);
+    if (whole < columns)
+      store_first(hard_swish_of(load_first(as<T>{}, row + whole, columns - whole)), row + whole,
+                  columns - whole);
+  }
+}
+
 // Rounds ties up. Only 32-bit sums are ever shifted left.
 constexpr wide shift_rounding(wide sum, int right_shift) {
   if (right_shift <= 0) return sum * (wide{1} << -right_shift);

@@ -20,8 +20,7 @@ struct run_output {
   using store = store_of<Format>;
 
   // Whether a store can add a residual, and leaves sums unrounded for an activation to follow.
-  static constexpr bool keeps_floats =
-      store::can_add && Format::sums_floats && !machine::small_code;
+  static constexpr bool keeps_sums = store::can_add && !Format::is_integer && !machine::small_code;
 
   typename Format::output* output;
   const typename Format::output* residual;  // Null, or laid out like the output.
@@ -47,11 +46,17 @@ struct run_output {
     return store::adds_partly || filters % Format::lanes == 0;
   }
 
+  // Half precision has one activation of its own. The others go through float.
+  [[nodiscard]] CONVKIT_INLINE bool activates_in_place() const {
+    return Format::has_table ||
+           (keeps_sums && (Format::sums_floats || function.kind == activation_kind::hard_swish));
+  }
+
   // Whether kernels can store straight into the output, if their sums are whole.
   [[nodiscard]] CONVKIT_INLINE bool is_direct(isize column_step, bool adds = false) const {
     return Format::scales != scaling::shift && column_step == 1 &&
-           (!has_residual() || (adds && keeps_floats)) &&
-           (Format::has_table || keeps_floats || function.is_clamp()) && !needs_wide_totals();
+           (!has_residual() || (adds && keeps_sums)) &&
+           (activates_in_place() || function.is_clamp()) && !needs_wide_totals();
   }
 
   // Whether whole sums need nothing before they are requantised.
@@ -85,8 +90,8 @@ struct run_output {
               to.row_step,
               columns,
               limits(),
-              keeps_floats && has_residual(),
-              keeps_floats ? bytes_between(output, residual) : 0};
+              keeps_sums && has_residual(),
+              keeps_sums ? bytes_between(output, residual) : 0};
     }
   }
 };

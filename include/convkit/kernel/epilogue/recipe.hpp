@@ -28,12 +28,15 @@ struct residual_term {
   scale_factor factor;
 };
 
+inline constexpr int plane_offsets = 9;
+
 // TensorFlow Lite's ADD: both terms are brought to one scale, and their total to the output's.
 struct residual_recipe {
   residual_term larger, smaller;  // By their scales.
   std::int32_t larger_zero_point, smaller_zero_point;
   bool is_residual_larger;
-  std::uint8_t zeros[3];
+  std::uint8_t plane_offset;  // Which of them, from 1, makes a `residual_plane` exact. Or else 0.
+  std::uint8_t zeros[2];
   scale_factor of_total;
   integer_range range;  // The output's.
 };

@@ -144,12 +144,35 @@ CONVKIT_COMPACT void narrow_block(std::int32_t* sums, isize count, integer_range
   }
 }
 
+// Rows that would each leave part of a vector empty are put end to end.
+template <class Table>
+CONVKIT_INLINE void look_up_short_rows(matrix<std::uint8_t> bytes, isize rows, isize columns,
+                                       const Table& table) {
+  constexpr isize vector = bytes_of<vec<std::int32_t>>;
+  constexpr isize batch = 16;
+  std::uint8_t joined[batch * vector]{};
+  for (isize first = 0; first < rows; first += batch) {
+    const isize some = lesser(batch, rows - first);
+    copy_rows<std::uint8_t>({bytes.at(first, 0), bytes.row_step, 1}, {joined, columns, 1}, some,
+                            columns);
+    table.look_up(joined, round_up(some * columns, vector));
+    copy_rows<std::uint8_t>({joined, columns, 1}, {bytes.at(first, 0), bytes.row_step, 1}, some,
+                            columns);
+  }
+}
+
 // Passes stored bytes through the table.
 CONVKIT_COMPACT inline void look_up_block(matrix<std::uint8_t> bytes, isize rows, isize columns,
                                           const std::uint8_t* entries) {
   const byte_table<vec<std::int32_t>> table(entries);
   if (vec<std::int32_t>::lanes > 1 && bytes.column_step == 1) {
     const isize merged = bytes.row_step == columns && !machine::small_code ? rows : 1;
+    if constexpr (!machine::small_code) {
+      if (merged * columns < bytes_of<vec<std::int32_t>> && rows > 1) {
+        look_up_short_rows(bytes, rows, columns, table);
+        return;
+      }
+    }
     for (isize r = 0; r < rows; r += merged) table.look_up(bytes.at(r, 0), merged * columns);
     return;
   }

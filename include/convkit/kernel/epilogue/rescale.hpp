@@ -74,6 +74,12 @@ struct integer_range {
   }
 };
 
+// Whether the first of `rows` rows may be stored as `length` values, since what lies beyond its
+// width is then the rows that follow.
+CONVKIT_INLINE constexpr bool runs_on(isize step, isize width, isize rows, isize length) {
+  return !machine::small_code && step == width && rows * width >= length;
+}
+
 // Where a tile's rows go. Only the last vector of a row may be partial or empty.
 template <class Output>
 struct output_rows {

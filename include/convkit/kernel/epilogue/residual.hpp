@@ -3,8 +3,7 @@
 
 #include <cstdint>
 
-#include "finish.hpp"
-#include "store.hpp"
+#include "residual_plane.hpp"
 
 CONVKIT_BEGIN_DETAIL
 
@@ -122,10 +121,16 @@ CONVKIT_NOINLINE void add_columns(const unfinished<Stored, Stored>& block,
 template <class Stored>
 CONVKIT_INLINE void add_quantized(const unfinished<Stored, Stored>& block,
                                   const residual_recipe& add) {
-  const bool has_panels =
-      block.output.column_step == 1 && add.of_total.shift > 0 && !wants_least_code;
-  const isize whole = has_panels ? block.columns & -panel_columns : 0;
-  if (whole > 0) add_panels(block, add, whole);
+  isize whole = 0;
+  if (block.output.column_step == 1 && add.of_total.shift > 0 && !wants_least_code) {
+    if constexpr (has_planes<Stored>) {
+      if (add.plane_offset > 0) whole = add_by_plane(block, add);
+    }
+    if (whole == 0) {
+      whole = block.columns & -panel_columns;
+      if (whole > 0) add_panels(block, add, whole);
+    }
+  }
   if (whole < block.columns) add_columns(block, add, whole);
 }
 

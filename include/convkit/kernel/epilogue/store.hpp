@@ -26,13 +26,20 @@ CONVKIT_INLINE void store_rows(const vec<Sum> (&tile)[Rows][Vectors], Stored* to
       if (r > 0) to = opaque(to + step);
       repeat<Vectors - 1>(
           [&](int v) CONVKIT_INLINE_LAMBDA { tile[r][v].store(to + v * vec<Sum>::lanes); });
-      store_last(tile[r][Vectors - 1]);
+      store_last(tile[r][Vectors - 1], r);
     });
   };
   if (!has_masks<Sum, Stored> && (vec<Sum>::lanes == 1 || width == last + vec<Sum>::lanes)) {
-    store([&](vec<Sum> x) CONVKIT_INLINE_LAMBDA { x.store(to + last); });
+    store([&](vec<Sum> x, int /*r*/) CONVKIT_INLINE_LAMBDA { x.store(to + last); });
   } else {
-    store([&](vec<Sum> x) CONVKIT_INLINE_LAMBDA { store_first(x, to + last, width - last); });
+    store([&](vec<Sum> x, int r) CONVKIT_INLINE_LAMBDA {
+      if (!has_masks<Sum, Stored> &&
+          runs_on(step, width, lesser(rows, Rows) - r, last + vec<Sum>::lanes)) {
+        x.store(to + last);
+      } else {
+        store_first(x, to + last, width - last);
+      }
+    });
   }
 }
 
@@ -84,9 +91,10 @@ template <class Sum, class Out>
 struct clamp_store {
   static constexpr bool output_is_raw = std::is_same_v<Out, raw_sum<Sum>>;
   // Small code sums integers in one run.
-  static constexpr bool can_add = std::is_same_v<Sum, Out> && output_is_raw &&
-                                  (!std::is_integral_v<Sum> || !machine::small_code);
-  static constexpr bool adds_partly = has_masks<Sum, Out>;  // To a last vector that is partial.
+  static constexpr bool can_add =
+      std::is_same_v<Sum, Out> && (!std::is_integral_v<Sum> || !machine::small_code);
+  static constexpr bool adds_partly =
+      has_masked_loads<Sum, Out>;  // To a last vector that is partial.
 
   Out* output;
   raw_sum<Sum>* sums;
@@ -230,6 +238,46 @@ CONVKIT_INLINE void store_panel(Output* to, integer_range bounds, Levels levels_
       [&](int v) CONVKIT_INLINE_LAMBDA { tile[0][v] = levels_at(isize{v} * vector::lanes); });
   narrower<vector, is_byte<Output>>::store(tile, bounds,
                                            output_rows<Output>{to, 0, 1, panel_columns});
+}
+
+// The same for rows of any length. compute(row, column, vectors) gives one `lanewise` chunk of
+// levels. It returns the count of columns that it did, which leaves less than half a panel. A row's
+// inputs may be its outputs, so the two halves that overlap at its end are computed before either
+// is stored.
+template <class Output, class Compute>
+CONVKIT_INLINE isize store_columns(matrix<Output> to, isize rows, isize columns,
+                                   integer_range bounds, Compute compute) {
+  using vector = vec<std::int32_t>;
+  using narrow = narrower<vector, is_byte<Output>>;
+  constexpr int chunk = lanewise<Output, std::int8_t, std::int32_t>::vectors;
+  constexpr int half = greater(panel_vectors / 2, chunk);
+  const auto fill = [&](isize r, isize c, vector* row, auto vectors) CONVKIT_INLINE_LAMBDA {
+    repeat<vectors.value / chunk>([&](int i) CONVKIT_INLINE_LAMBDA {
+      vector levels[chunk];
+      compute(r, c + isize{i} * chunk * vector::lanes, levels);
+      repeat<chunk>([&](int v) CONVKIT_INLINE_LAMBDA { row[i * chunk + v] = levels[v]; });
+    });
+  };
+  constexpr isize width = half * isize{vector::lanes};
+  const isize whole = columns / (2 * width) * (2 * width);
+  const isize rest = columns - whole;
+  for (isize r = 0; whole > 0 && r < rows; ++r) {
+    for (isize c = 0; c < whole; c += 2 * width) {
+      vector tile[1][2 * half];
+      fill(r, c, tile[0], constant<2 * half>{});
+      narrow::store(tile, bounds,
+                    output_rows<Output>{to.data + (r * to.row_step + c), 0, 1, 2 * width});
+    }
+  }
+  if (rest < width) return whole;
+  for (isize r = 0; r < rows; ++r) {
+    vector tile[2][half];
+    fill(r, whole, tile[0], constant<half>{});
+    fill(r, columns - width, tile[1], constant<half>{});
+    narrow::store(tile, bounds,
+                  output_rows<Output>{to.data + (r * to.row_step + whole), rest - width, 2, width});
+  }
+  return columns;
 }
 
 template <class Format>

@@ -47,6 +47,9 @@ struct loop_format {
   // Whether loading a vector again is cheaper than copying its register.
   static constexpr bool loads_are_free = false;
 
+  // Whether Winograd inlines it into one loop over all the points.
+  static constexpr bool holds_points = false;
+
   // Whether small code has one copy of its tiles for all layers, as they are long.
   static constexpr bool is_long = false;
 

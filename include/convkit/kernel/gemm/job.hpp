@@ -14,6 +14,10 @@ struct tap_loop {
 
 inline constexpr tap_loop once{1, 0, 0};
 
+// Where later passes start.
+template <class Sum, int Count>
+inline constexpr Sum zero_start[Count]{};
+
 // Weights stored in bytes have no room to lose their zero points. Jobs of this loop may bring them.
 template <class Loop>
 struct zero_point_loop : Loop {

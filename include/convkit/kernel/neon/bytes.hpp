@@ -95,27 +95,37 @@ struct input_sums<Byte, ints> {
 };
 #endif
 
-// One instruction looks in 64 entries, and leaves the lanes whose index lies beyond them.
+// One instruction looks in 64 entries, and gives zero for an index that lies beyond them.
 template <>
 struct byte_map<ints> {
   const std::uint8_t* table;
-  uint8x16x4_t quarters[4];  // NOLINT(modernize-use-default-member-init)
+  uint8x16x4_t first, second, third, fourth;  // GCC would keep an array of them in memory.
 
   CONVKIT_INLINE explicit byte_map(const std::uint8_t* entries)
       : table(entries),
-        quarters{vld1q_u8_x4(entries), vld1q_u8_x4(entries + 64), vld1q_u8_x4(entries + 128),
-                 vld1q_u8_x4(entries + 192)} {}
+        first(vld1q_u8_x4(entries)),
+        second(vld1q_u8_x4(entries + 64)),
+        third(vld1q_u8_x4(entries + 128)),
+        fourth(vld1q_u8_x4(entries + 192)) {}
 
   CONVKIT_INLINE void look_up(const std::uint8_t* from, std::uint8_t* to, isize count) const {
-    for (; count >= 16; count -= 16, from += 16, to += 16) {
-      const uint8x16_t indices = vld1q_u8(from);
-      const uint8x16_t low =
-          vqtbx4q_u8(vqtbl4q_u8(quarters[0], indices), quarters[1], indices - 64);
-      const uint8x16_t high =
-          vqtbx4q_u8(vqtbl4q_u8(quarters[2], indices - 128), quarters[3], indices - 192);
-      vst1q_u8(to, low | high);
+    const isize whole = count & -16;
+    for (isize i = 0; i < whole; i = opaque(i + 16))
+      vst1q_u8(to + i, entries_at(vld1q_u8(from + i)));
+    if (count - whole < 8) {
+      look_up_each(from + whole, to + whole, count - whole, table);
+      return;
     }
-    look_up_each(from, to, count, table);
+    const uint8x16_t ends =
+        entries_at(vcombine_u8(vld1_u8(from + whole), vld1_u8(from + count - 8)));
+    vst1_u8(to + whole, vget_low_u8(ends));
+    vst1_u8(to + count - 8, vget_high_u8(ends));
+  }
+
+ private:
+  [[nodiscard]] CONVKIT_INLINE uint8x16_t entries_at(uint8x16_t indices) const {
+    return (vqtbl4q_u8(first, indices) | vqtbl4q_u8(second, indices - 64)) |
+           (vqtbl4q_u8(third, indices - 128) | vqtbl4q_u8(fourth, indices - 192));
   }
 };
 

@@ -46,7 +46,7 @@ struct in_order_loop : lane_loop<Step> {
       CONVKIT_UNROLL
       for (int r = 0; r < Rows; ++r) state.rows[r] = a + r * row_step;
       state.stream = w;
-      state.bytes = (length - rest) * bytes_of<input>;
+      state.overrun = (rest - length) * bytes_of<input>;
       state.run(tile);
       w = state.stream;
     }
@@ -58,7 +58,7 @@ struct in_order_loop : lane_loop<Step> {
   struct pipeline {
     const input* rows[Rows];
     const weight* stream;
-    isize bytes;
+    isize overrun;             // From the end of the inputs to that of this block.
     isize offsets[2];          // In bytes, of the next inputs for each half of a block.
     int32x4_t pairs[2][Rows];  // Two steps' inputs, in the lower lanes.
     int32x4_t weights[4];      // A ring.
@@ -74,21 +74,22 @@ struct in_order_loop : lane_loop<Step> {
         unroll<4 * Vectors * Rows>([this, &tile](auto slot) CONVKIT_INLINE_LAMBDA {
           this->template issue<slot.value / Rows, slot.value % Rows>(tile);
         });
-        stream += 64 / sizeof(weight) * Vectors;
-      } while (offsets[0] != 0);
+      } while (overrun != 0);
     }
 
-    // One instruction of the loop's own arithmetic. The last block loads the first one's inputs
-    // again, rather than read past the end.
+    // The loop's own arithmetic, an instruction at a time. The last block loads the first one's
+    // inputs again, rather than read past the end.
     template <int Vector>
     CONVKIT_INLINE void advance() {
-      if constexpr (Vector == 2 * Vectors - 2) {
+      if constexpr (Vector == greater(2 * Vectors - 3, 0))
+        asm volatile("add %0, %0, #16" : "+r"(overrun));
+      if constexpr (Vector == 2 * Vectors - 2)
         asm volatile("add %0, %1, #8" : "=r"(offsets[0]) : "r"(offsets[1]));
-      } else if constexpr (Vector == 2 * Vectors - 1) {
-        asm volatile("cmp %0, %1\n csel %0, %0, xzr, ne" : "+r"(offsets[0]) : "r"(bytes) : "cc");
-      } else if constexpr (Vector == 4 * Vectors - 1) {
-        asm volatile("add %0, %0, #16" : "+r"(offsets[1]));
-      }
+      if constexpr (Vector == 2 * Vectors - 1)
+        asm volatile("and %0, %0, %1, asr #63" : "+r"(offsets[0]) : "r"(overrun));
+      if constexpr (Vector == 4 * Vectors - 2) asm volatile("add %0, %0, #16" : "+r"(offsets[1]));
+      if constexpr (Vector == 4 * Vectors - 1)
+        asm volatile("add %0, %0, %1" : "+r"(stream) : "i"(64 * Vectors));
     }
 
     CONVKIT_INLINE void load_pair(int half_block, int r) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "../depthwise/lanewise.hpp"
 #include "steps.hpp"
@@ -30,6 +31,17 @@ struct lanewise<Input, std::int8_t, std::int32_t> {
 #else
     sums[1].value = vmlal_s16(sums[1].value, vget_high_s16(weights), vget_high_s16(x));
 #endif
+  }
+
+  CONVKIT_INLINE static chunk load_levels(const Input* from, Input zero_point) {
+    if constexpr (std::is_signed_v<Input>) {
+      return vsubl_s8(vld1_s8(from), vdup_n_s8(zero_point));
+    } else {
+      return vreinterpretq_s16_u16(vsubl_u8(vld1_u8(from), vdup_n_u8(zero_point)));
+    }
+  }
+  CONVKIT_INLINE static chunk factor(std::int32_t value) {
+    return vdupq_n_s16(static_cast<std::int16_t>(value));
   }
 };
 

@@ -69,6 +69,11 @@ struct narrower<ints, true> {
     if (Vectors == 4 && rows.width == 16) {
       rows.each<Rows>([&](int r, std::int8_t* to)
                           CONVKIT_INLINE_LAMBDA { vst1q_s8(to, bytes[r]); });
+    } else if (Vectors == 3 && rows.width == 12) {
+      rows.each<Rows>([&](int r, std::int8_t* to) CONVKIT_INLINE_LAMBDA {
+        vst1_s8(to, vget_low_s8(bytes[r]));
+        store_word(to + 8, vgetq_lane_s32(vreinterpretq_s32_s8(bytes[r]), 2));
+      });
     } else if (Vectors == 2 && rows.width == 8) {
       rows.each<Rows>([&](int r, std::int8_t* to)
                           CONVKIT_INLINE_LAMBDA { vst1_s8(to, vget_low_s8(bytes[r])); });

@@ -33,6 +33,7 @@ CONVKIT_INLINE Vector load_lane_zero(const void* from) {
 template <class Input, class Weight, class Sum, int Depth = 1>
 struct neon_format : loop_format<Input, Weight, Sum, Depth> {
   static constexpr bool loads_are_free = registers<Sum> == 32 && !machine::in_order;
+  static constexpr bool holds_points = registers<Sum> == 32 && !std::is_integral_v<Sum>;
   static constexpr int max_rows(int /*vectors*/) { return registers<Sum> == 32 ? 5 : 4; }
 };
 

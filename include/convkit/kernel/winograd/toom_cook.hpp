@@ -87,6 +87,9 @@ constexpr double error_gain(int outputs, int taps) {
   return worst;
 }
 
+template <class Factor, class T>
+inline constexpr T value_as = static_cast<T>(static_cast<float>(Factor::value));
+
 // sum + Factor::value * x, without a multiplication by one.
 template <class Factor, class T>
 CONVKIT_INLINE vec<T> add_scaled(vec<T> sum, vec<T> x) {
@@ -95,7 +98,16 @@ CONVKIT_INLINE vec<T> add_scaled(vec<T> sum, vec<T> x) {
   } else if constexpr (Factor::value == -1) {
     return sum - x;
   } else {
-    return multiply_add(sum, x, static_cast<T>(Factor::value));
+    return multiply_add(sum, x, value_as<Factor, T>);
+  }
+}
+
+template <class Factor, class T>
+CONVKIT_INLINE vec<T> scaled(vec<T> x) {
+  if constexpr (Factor::value == 1) {
+    return x;
+  } else {
+    return x * vec<T>::broadcast(value_as<Factor, T>);
   }
 }
 
@@ -133,23 +145,69 @@ CONVKIT_INLINE void to_points(const vec<T> (&inputs)[Points], vec<T> (&points)[P
   if constexpr (Points % 2 == 0) points[Points - 1] = apply_product<Points, -1>(inputs + 1);
 }
 
-// Each output is `start` plus its transform.
-template <int Points, int Outputs, class T>
-CONVKIT_INLINE void from_points(const vec<T> (&points)[Points], vec<T> start,
-                                vec<T> (&outputs)[Outputs][1]) {
-  CONVKIT_UNROLL
-  for (int j = 0; j < Outputs; ++j) outputs[j][0] = start;
-  outputs[0][0] = outputs[0][0] + points[0];
-  if constexpr (Points % 2 == 0) {
-    outputs[Outputs - 1][0] = outputs[Outputs - 1][0] + points[Points - 1];
+// A line that has only `known` inputs needs as many points: the first pairs, and zero if that count
+// is odd.
+constexpr range points_needed(isize known) { return {1 - known % 2, known / 2 * 2 + 1}; }
+
+// By the count of pairs: the coefficients of their Q after the highest, negated.
+template <int Points, class T>
+struct recurrences {
+  T factors[(Points + 1) / 2][(Points + 1) / 2]{};
+
+  constexpr recurrences() {
+    for (int pairs = 1; 2 * pairs < Points; ++pairs) {
+      const auto square = static_cast<float>(raised(point_pairs[Points][pairs - 1], 2));
+      const T* const fewer = factors[pairs - 1];
+      for (int i = 0; i < pairs; ++i)
+        factors[pairs][i] = T(fewer[i] + square * (i == 0 ? 1 : -fewer[i - 1]));
+    }
   }
-  unroll<(Points - 1) / 2 * Outputs>([&](auto term) CONVKIT_INLINE_LAMBDA {
-    constexpr int i = decltype(term)::value / Outputs;
-    constexpr int power = decltype(term)::value % Outputs;
-    const vec<T> plus = points[2 * i + 1];
-    const vec<T> minus = points[2 * i + 2];
-    outputs[power][0] = add_scaled<power_factor<Points, i, power>>(
-        outputs[power][0], power % 2 == 0 ? plus + minus : plus - minus);
+};
+
+// Replaces the inputs from `known` on by those for which all the other points are zero. They obey
+// the recurrence whose roots are the points that are needed.
+template <int Points, class T>
+CONVKIT_INLINE void continue_line(vec<T> (&inputs)[Points], isize known) {
+  static constexpr recurrences<Points, T> all;
+  const T* const factors = all.factors[known / 2];
+  CONVKIT_UNROLL
+  for (int j = 1; j < Points; ++j) {
+    if (j < known) continue;
+    inputs[j] = vec<T>::broadcast(T{});
+    CONVKIT_UNROLL
+    for (int i = 0; i < j / 2; ++i)
+      inputs[j] = multiply_add(inputs[j], inputs[j - 2 - 2 * i], factors[i]);
+  }
+}
+
+// Each output is its transform, plus any `start`.
+template <int Points, int Outputs, class T, class... Start>
+CONVKIT_INLINE void from_points(const vec<T> (&points)[Points], vec<T> (&outputs)[Outputs][1],
+                                Start... start) {
+  constexpr int pairs = (Points - 1) / 2;
+  unroll<Outputs>([&](auto output) CONVKIT_INLINE_LAMBDA {
+    constexpr int power = decltype(output)::value;
+    const auto both = [&](int i) CONVKIT_INLINE_LAMBDA {
+      return power % 2 == 0 ? points[2 * i + 1] + points[2 * i + 2]
+                            : points[2 * i + 1] - points[2 * i + 2];
+    };
+    // A sum that starts from a value of its own needs no copy of a register.
+    constexpr bool has_own = power == 0 || (Points % 2 == 0 && power == Outputs - 1);
+    constexpr int first = has_own || sizeof...(Start) > 0 ? 0 : 1;
+    vec<T>& total = outputs[power][0];
+    if constexpr (power == 0 && Points % 2 == 0 && Outputs == 1) {
+      total = (start + ... + (points[0] + points[Points - 1]));
+    } else if constexpr (has_own) {
+      total = (start + ... + points[power == 0 ? 0 : Points - 1]);
+    } else if constexpr (first == 0) {
+      ((total = start), ...);
+    } else {
+      total = scaled<power_factor<Points, 0, power>>(both(0));
+    }
+    unroll<pairs - first>([&](auto pair) CONVKIT_INLINE_LAMBDA {
+      constexpr int i = first + decltype(pair)::value;
+      total = add_scaled<power_factor<Points, i, power>>(total, both(i));
+    });
   });
 }
 

@@ -23,7 +23,21 @@ template <class T>
 struct point_lines {
   T* data;
   isize point_step, line_step, count;
+  isize known = max_points;  // Of each line's inputs. Only `points_needed` are then of use.
 };
+
+// Whether a tile at the image's edge, which has fewer outputs, may take fewer points.
+template <class Sum>
+inline constexpr bool trims_edges = !std::is_integral_v<Sum> && !machine::small_code;
+
+template <int Points, class Sum>
+CONVKIT_INLINE void transform_line(vec<Sum> (&inputs)[Points], [[maybe_unused]] isize known,
+                                   vec<Sum> (&points)[Points]) {
+  if constexpr (trims_edges<Sum>) {
+    if (__builtin_expect(known < Points, 0)) continue_line(inputs, known);
+  }
+  to_points(inputs, points);
+}
 
 // Where padding repeats the input, point j of line i lies points[j] + lines[i] further on.
 struct patch_shifts {
@@ -74,7 +88,7 @@ void transform_patch(const input_patch<Input>& source, point_lines<Operand> to, 
         inputs[j] =
             Narrow ? load_lanes(as<Sum>{}, from[j], {0, channels}) : vec<Sum>::load(from[j] + c);
       }
-      to_points(inputs, points);
+      transform_line(inputs, to.known, points);
       Operand* at = target + c;
       CONVKIT_UNROLL
       for (int j = 0; j < Points; ++j) {
@@ -102,17 +116,11 @@ void transform_in_place(point_lines<Operand> lines, isize length) {
       vec<Sum> inputs[Points];
       vec<Sum> points[Points];
       load_points(at, lines.point_step, inputs);
-      to_points(inputs, points);
+      transform_line(inputs, lines.known, points);
       CONVKIT_UNROLL
       for (int j = 0; j < Points; ++j) points[j].store(at + j * lines.point_step);
     }
   }
-}
-
-// Adding this changes nothing, so the compiler drops it. A positive zero would change -0.
-template <class Sum>
-CONVKIT_INLINE vec<Sum> nothing() {
-  return vec<Sum>::broadcast(static_cast<Sum>(-0.0F));
 }
 
 // The first pass over the products. `to` may be the same as `from`.
@@ -126,7 +134,7 @@ void reduce_lines(point_lines<const Sum> from, point_lines<Sum> to, isize length
       vec<Sum> points[Points];
       vec<Sum> outputs[Outputs][1];
       load_points(source + c, from.point_step, points);
-      from_points(points, nothing<Sum>(), outputs);
+      from_points(points, outputs);
       CONVKIT_UNROLL
       for (int j = 0; j < Outputs; ++j) outputs[j][0].store(target + c + j * to.point_step);
     }
@@ -148,12 +156,14 @@ void emit_lines(point_lines<const Sum> tiles, const Sum* start, const Store& tar
       vec<Sum> outputs[Outputs][1];
       load_points(tiles.data + c, tiles.point_step, points);
       const auto bias = vec<Sum>::load(start + c);
-      from_points(points, std::is_integral_v<Sum> ? nothing<Sum>() : bias, outputs);
       if constexpr (std::is_integral_v<Sum>) {
+        from_points(points, outputs);
         CONVKIT_UNROLL
         for (int j = 0; j < Outputs; ++j) {
           outputs[j][0] = vec<Sum>{outputs[j][0].value >> integer_weight_bits} + bias;
         }
+      } else {
+        from_points(points, outputs, bias);
       }
       store.width = lesser(width - c, vec<Sum>::lanes);
       store.write(outputs, row, c, count - row);
@@ -165,7 +175,7 @@ void emit_lines(point_lines<const Sum> tiles, const Sum* start, const Store& tar
 template <class Format>
 struct transforms {
   using sum = typename Format::sum;
-  using operand = std::conditional_t<Format::is_integer, std::int16_t, float>;
+  using operand = std::conditional_t<Format::is_integer, std::int16_t, sum>;
   using reader = void(const input_patch<typename Format::input>&, point_lines<operand>, isize);
 
   reader* read;

@@ -26,6 +26,11 @@ struct lanewise<Input, std::int8_t, std::int32_t> {
   CONVKIT_INLINE static void multiply(ints (&sums)[vectors], ints weights, ints x) {
     sums[0] = multiply_add_pairs(sums[0], weights, x);
   }
+
+  CONVKIT_INLINE static ints load_levels(const Input* from, Input zero_point) {
+    return {(load_input(from) - broadcast(zero_point)).value & 0xffff};
+  }
+  CONVKIT_INLINE static ints factor(std::int32_t value) { return ints::broadcast(value); }
 };
 
 #if defined(__FMA__) && !defined(__AVX512F__)

@@ -154,7 +154,11 @@ struct narrower<ints, true> {
     } else {
       Byte buffer[sizeof bytes];
       __builtin_memcpy(buffer, bytes, sizeof bytes);
-      for (isize r = 0; r < lesser(rows.count, Rows); ++r)
+      const isize count = lesser(rows.count, Rows);
+      isize r = 0;
+      for (; runs_on(rows.step, rows.width, count - r, isize{8} * quarters); ++r)
+        copy_bytes<8 * quarters>(rows.first + r * rows.step, buffer + r * 8 * quarters);
+      for (; r < count; ++r)
         copy_few<8 * quarters>(buffer + r * 8 * quarters, rows.first + r * rows.step, rows.width);
     }
   }

@@ -1,0 +1,77 @@
+"""One library for every processor, run on several under QEMU."""
+
+import re
+
+import pytest
+from convkit_model import importers
+from convkit_model.ir import evaluate
+from harness import Sketch, compare, generate
+from random_graphs import random_sources
+from test_build import Project, output_of, scaler
+from test_operators import conv
+from test_targets import TARGETS, outputs_on
+
+MAIN = """#include <convkit/thread_pool.hpp>
+#include <cstdio>
+#include "net.h"
+static unsigned char arena[NET_ARENA_BYTES];
+int main() {
+  convkit::thread_pool pool(NET_WORKERS);
+  *static_cast<float*>(net_input(arena, 0)) = 2;
+  if (net_run_with(arena, pool) != 0) return 1;
+  std::printf("%g", *static_cast<const float*>(net_output(arena, 0)));
+}
+"""
+
+
+def test_cmake_builds_it_for_x86_with_workers(tmp_path):
+    (tmp_path / "main.cpp").write_text(MAIN)
+    lines = """set_property(TARGET app PROPERTY SOURCES main.cpp)
+        target_link_libraries(app net convkit::convkit pthread)"""
+    project = Project(tmp_path, lines, "-GNinja", "-DLIMITS=DISPATCH;WORKERS;2")
+    assert re.search(
+        r"DISPATCH picks among builds for \w+sse2, \w+avx2\w*, \w+avx512", project.build()
+    )
+    for processor in ("Nehalem", "Haswell-noTSX"):
+        printed = output_of("qemu-x86_64", "-cpu", processor, project.built / "app")
+        assert printed.splitlines()[-1] == "6"
+
+    # A function that two builds both define would be linked once, in the instructions of either.
+    symbols = output_of("nm", "--defined-only", "--extern-only", project.built / "libnet.a")
+    functions = re.findall(r" [TW] (\w+)", symbols)
+    assert len(functions) == len(set(functions)) > 0
+
+
+def test_each_arm_core_runs_its_own_build(tmp_path, monkeypatch):
+    s = Sketch("int8")
+    conv(s, s.input([1, 6, 6, 16]), [1, 6, 6, 16], 1, 16)
+    path, (compiler, linked, emulator) = s.save(tmp_path / "m"), TARGETS["aarch64"]
+    done = generate(path, tmp_path, "--dispatch", compiler=compiler)
+    assert done.returncode == 0, done.stderr
+    graph, log = importers.load(path), tmp_path / "log"
+    inputs = random_sources(graph)
+    for level, core in enumerate(("cortex-a53", "neoverse-n1", "max")):
+        traced = f"{emulator} -cpu {core} -d in_asm -D {log}"
+        monkeypatch.setitem(TARGETS, "aarch64", (compiler, linked, traced))
+        compare(outputs_on("aarch64", tmp_path, inputs, ["int8"]), evaluate(graph, inputs))
+        assert set(re.findall(r"IN: net_level(\d)_run", log.read_text())) == {str(level)}
+
+
+@pytest.mark.parametrize(
+    ("flags", "options", "said"),
+    [
+        ("", [], "a baseline instruction set. Most processors would run it faster with DISPATCH"),
+        ("-mavx2 -mfma", [], None),
+        ("-march=skylake-avx512", ["--dispatch"], "DISPATCH has only one build to pick"),
+    ],
+)
+def test_the_report_speaks_of_the_instruction_set(flags, options, said, tmp_path):
+    done = generate(scaler(tmp_path / "m", 3), tmp_path, *options, compiler=f"g++ -O0 {flags}")
+    assert done.returncode == 0, done.stderr
+    assert said in done.stdout if said else "DISPATCH" not in done.stdout
+
+
+def test_a_limit_on_flash_is_for_all_the_builds(tmp_path):
+    path = scaler(tmp_path / "m", 3)
+    done = generate(path, tmp_path, "--dispatch", "--max-flash", 4200, compiler="g++ -O2")
+    assert done.returncode == 1 and "3 builds for DISPATCH take equal shares" in done.stderr

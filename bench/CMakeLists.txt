@@ -6,6 +6,12 @@ function(bench_program name)
   endif()
 endfunction()
 
+set(CONVKIT_NETWORK "" CACHE STRING "A model's file to count, and any further arguments of convkit_add_model")
+if(CONVKIT_NETWORK)
+  convkit_add_model(network ${CONVKIT_NETWORK})
+  set_target_properties(network PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+
 if(CMAKE_SYSTEM_NAME STREQUAL Generic)
   include(firmware.cmake)
 else()

@@ -4,10 +4,7 @@ file(GENERATE OUTPUT emulator.txt CONTENT "${emulator}\n")
 
 bench_program(gate gate/firmware.cpp)
 
-set(CONVKIT_NETWORK "" CACHE STRING "A .tflite file to count, and any further arguments of convkit_add_model")
 if(CONVKIT_NETWORK)
-  convkit_add_model(network ${CONVKIT_NETWORK})
-  set_target_properties(network PROPERTIES EXCLUDE_FROM_ALL ON)
   bench_program(count count/firmware.cpp)
   target_link_libraries(bench_count PRIVATE network)
 

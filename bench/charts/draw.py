@@ -6,7 +6,8 @@ from statistics import geometric_mean
 
 import matplotlib.pyplot as plt
 from layer_results import PEERS, Race, fastest, read_race, suites_of
-from network_results import Leads, read_leads
+from network_results import Race as Networks
+from network_results import lead_over_fastest, read_networks
 
 ROOT = Path(__file__).resolve().parents[2]
 RESULTS = ROOT / "build/results"
@@ -50,18 +51,15 @@ def plot_peers(races: dict[str, Race]) -> None:
     figure.savefig(ROOT / "docs/peers.png", dpi=80)
 
 
-def plot_networks(leads: Leads) -> None:
-    figure, axes = plt.subplots(figsize=(9, 5), layout="constrained")
+def plot_networks(networks: Networks) -> None:
+    figure, axes = plt.subplots(figsize=(9, 7), layout="constrained")
     for kind in ("float32", "int8"):
-        bars = {
-            name if peer == "LiteRT" else f"{name}, over {peer}": lead
-            for (name, own, peer), lead in leads.items()
-            if own == kind and not peer.startswith("convkit")
-        }
+        leads = {name: lead_over_fastest(it) for (name, own), it in networks.items() if own == kind}
+        bars = {name: lead for name, lead in leads.items() if lead}
         axes.bar_label(axes.barh(list(bars), list(bars.values()), label=kind), fmt=" %.2f")
     axes.axvline(1, color="black", linewidth=1)
     axes.invert_yaxis()
-    axes.set(xlabel="convkit's speed over LiteRT with XNNPACK, on one x86 core")
+    axes.set(xlabel="convkit's speed over the fastest of four runtimes, on one x86 core")
     axes.legend()
     figure.savefig(ROOT / "docs/networks.png", dpi=80)
 
@@ -83,7 +81,7 @@ def plot_budget(race: Race) -> None:
 if __name__ == "__main__":
     try:
         all_races = {target: read_race(RESULTS / f"layers/{target}.csv") for target in TITLES}
-        network_leads = read_leads(RESULTS / "networks/native.csv")
+        network_leads = read_networks(RESULTS / "networks/native.csv")
     except FileNotFoundError as error:
         sys.exit(f"{error.filename} is missing; see `bench/run.sh charts --help`")
     plot_peers(all_races)

@@ -1,10 +1,7 @@
 // Measures one run or step of a compiled model, and prints a name and a number on each line.
-#include <cstddef>
-#include <cstdint>
-
 #include "../../test/firmware/trial.hpp"
 #include "../shared/counter.hpp"
-#include "network.h"
+#include "../shared/network_input.hpp"
 
 namespace {
 
@@ -19,18 +16,6 @@ int start() { return 0; }
 constexpr auto* run = network_run;
 #endif
 
-// A few branches depend on the data, and a blank input would take only the one way. Random
-// bits would be wild values in a float.
-void fill_input() {
-  using element = NETWORK_INPUT0_TYPE;
-  auto* const input = static_cast<element*>(network_input(arena, 0));
-  std::uint32_t state = 1;
-  for (std::size_t i = 0; i < NETWORK_INPUT0_BYTES / sizeof(element); ++i) {
-    state = state * 69069 + 1;
-    input[i] = static_cast<element>(state >> 24);
-  }
-}
-
 }  // namespace
 
 int firmware_main() {
@@ -41,7 +26,7 @@ int firmware_main() {
     board::print("the model's run gave the status ", long{status}, "\n");
     return 1;
   }
-  fill_input();
+  bench::fill_input(arena);
 #ifdef __ARM_ARCH_7EM__
   const m4cycles::cost cost = m4cycles::cost_of(run, arena);
   board::print("cycles ", cost.cycles, "\ninstructions ", cost.instructions, "\n");

@@ -52,8 +52,9 @@ struct variation {
   convkit::options options{};
   bool has_residual = false;
   bool has_weight_zero_points = false;
-  bool is_direct = false;  // With `direct<3,1>`, for real types.
-  int packed_width = 0;    // If not zero, it packs at this width and resizes the plan.
+  bool has_ratio_near_one = false;  // Of its sums to its outputs, by their scales.
+  bool is_direct = false;           // With `direct<3,1>`, for real types.
+  int packed_width = 0;             // If not zero, it packs at this width and resizes the plan.
 };
 
 // Each is defined in the file of its type.

@@ -74,6 +74,12 @@ void against_plain(const char* name, const layer& l) {
   offset.has_weight_zero_points = true;
   const prepared real = with_convkit<float>(l);
   const prepared int8 = with_convkit<std::int8_t>(l);
+  variation near_one;
+  near_one.has_ratio_near_one = true;
+  compare("NCHW over NHWC", name, with_convkit<float>(l.layout(nchw)), {real});
+  compare("int8 over float", name, int8, {real});
+  compare("int8 with a ratio near 1 over a small one", name, with_convkit<std::int8_t>(l, near_one),
+          {int8});
   compare("reflect over zeros", name, with_convkit<float>(l.pad_mode(reflect)), {real});
   compare("GELU over ReLU", name, with_convkit<float>(l.activation(gelu())), {real});
   compare("uint8 over int8", name, with_convkit<std::uint8_t>(l), {int8});
@@ -83,12 +89,24 @@ void against_plain(const char* name, const layer& l) {
   compare("int8 with a residual over none", name, with_convkit<std::int8_t>(l, adding), {int8});
 }
 
+// With the same outputs as a depthwise layer.
+template <class T>
+void against_depthwise(const char* name) {
+  const prepared plain = with_convkit<T>(image(28, 128).filters(128, 3, 3).groups(128));
+  compare("a depth multiplier of 4 over none", name,
+          with_convkit<T>(image(28, 32).filters(128, 3, 3).groups(32)), {plain});
+  compare("4 channels a group over 1", name,
+          with_convkit<T>(image(28, 128).filters(128, 3, 3).groups(32)), {plain});
+}
+
 }  // namespace
 
 int main() try {
   std::puts("| Feature | Layer | Algorithm | Against | Speed ratio |\n|---|---|---|---|---|");
   for (const bench::peer_layer& l : peer_layers) against_peers(l);
   for (const auto& [name, l] : plain_layers) against_plain(name, l);
+  against_depthwise<float>("float");
+  against_depthwise<std::int8_t>("int8");
 
   variation direct;
   direct.is_direct = true;

@@ -36,8 +36,9 @@ bench::prepared prepare(const convkit::layer& layer, const bench::variation& how
               bench::tensor<char>(conv.workspace_bytes())});
   const convkit::packed_weights packed{b->packed.data(), b->packed.size()};
   if constexpr (std::is_integral_v<T>) {
-    check(conv.pack(b->weights, {},
-                    bench::scales_with<T>(how.has_weight_zero_points, how.has_residual), packed));
+    const auto scales = bench::scales_with<T>(how.has_weight_zero_points, how.has_residual);
+    check(
+        conv.pack(b->weights, {}, how.has_ratio_near_one ? scales.weights(0.9F) : scales, packed));
   } else {
     check(conv.pack(b->weights, {}, packed));
   }

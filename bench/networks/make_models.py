@@ -34,5 +34,5 @@ if __name__ == "__main__":
         "resnet18": resnet18(),
     }.items():
         settle_statistics(model)
-        for kind in ("float",) if name == "resnet18" else ("float", "int8"):
+        for kind in ("float", "int8"):
             Path(sys.argv[1], f"{name}_{kind}.tflite").write_bytes(convert(model, kind == "int8"))

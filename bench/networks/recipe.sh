@@ -1,13 +1,14 @@
 # networks [FILE...]
-# Networks from Keras and PyTorch, and any further files, against LiteRT and ONNX Runtime, timed.
+# Networks from Keras and PyTorch, and any further files, against four runtimes, timed.
 #
-# A .tflite file of plain layers is also restated in ONNX, under build/networks/twins, and raced so.
-# COMPILER is `g++ -O2 -march=native` by default, and SECONDS_PER_NETWORK is 3.
-further=()
-for file; do further+=("$(from_caller "$file")"); done
+# Those are LiteRT, ONNX Runtime, OpenVINO and MNN. A .tflite file of plain layers is also restated in
+# ONNX, under build/networks/twins, and raced so. ONLY is a regular expression that picks among the
+# files' names. COMPILER is `g++ -O2 -march=native` by default, and SECONDS_PER_NETWORK is 3.
 cmake/require.sh g++ libxsimd-dev
-cmake/python.sh 'tflite>=2.18' ai-edge-litert onnx onnxruntime
+cmake/python.sh 'tflite>=2.18' ai-edge-litert onnx onnxruntime openvino MNN
+build/python/bin/pip uninstall --quiet --yes openvino-telemetry
 make_networks bench/networks/make_models.py build/networks
 make_networks bench/networks/export_models.py build/exported torch torchvision onnxscript onnxruntime
-python bench/networks/race.py build/networks/*.tflite build/exported/*.onnx "${further[@]}" >"$results/native.csv"
+pick_networks "$PWD"/build/networks/*.tflite "$PWD"/build/exported/*.onnx "$@"
+python bench/networks/race.py "$results/native.csv" "${networks[@]}" >&2
 python bench/networks/report_networks.py "$results/native.csv"

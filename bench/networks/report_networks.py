@@ -1,26 +1,33 @@
-"""Prints convkit's lead on each network, and the means."""
+"""Prints convkit's lead on each network, and the medians over the fastest peer."""
 
 import sys
 from pathlib import Path
 from statistics import median
 
-from network_results import read_leads
-from tables import cell, mean_cell, print_table
+from network_results import Result, lead_over_fastest, read_networks
+from tables import cell, print_table
 
-# ResNet-18 is published apart, and LiteRT stumbles on int8 MobileNet v3.
-LEFT_OUT = {"float32": "resnet18", "int8": "mobilenet_v3"}
+
+def shown(result: Result | None) -> str:
+    """One that does not count is in brackets, with its error."""
+    if not result:
+        return "-"
+    return (
+        cell(result.lead) if result.counts else f"({cell(result.lead)}, off by {result.error:.0%})"
+    )
+
 
 if __name__ == "__main__":
-    leads = read_leads(Path(sys.argv[1]))
-    rows = [[*key, cell(lead)] for key, lead in leads.items()]
-    print_table(["Network", "Type", "Peer", "Lead"], rows)
-    for kind, left_out in LEFT_OUT.items():
-        mean = mean_cell(
-            lead
-            for (network, own, peer), lead in leads.items()
-            if (own, peer) == (kind, "LiteRT") and not network.startswith(left_out)
-        )
-        print(f"{kind} over LiteRT, without {left_out}: {mean}")
-    of_tflite = {network for network, _, peer in leads if peer == "LiteRT"}
-    of_onnx = [lead for (network, _, _), lead in leads.items() if network not in of_tflite]
-    print(f"ONNX files over ONNX Runtime, the median: {cell(median(of_onnx))}")
+    race = read_networks(Path(sys.argv[1]))
+    names = list(dict.fromkeys(name for results in race.values() for name in results))
+    rows = [
+        [*key, *(shown(results.get(name)) for name in names), cell(lead_over_fastest(results))]
+        for key, results in race.items()
+    ]
+    print_table(["Network", "Type", *names, "The fastest"], rows)
+    for kind in dict.fromkeys(kind for _, kind in race):
+        found = (lead_over_fastest(results) for (_, own), results in race.items() if own == kind)
+        if leads := [lead for lead in found if lead]:
+            print(
+                f"{kind} over the fastest peer: a median of {median(leads):.2f}, and at least {min(leads):.2f}"
+            )

@@ -8,11 +8,21 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 
+SIZES = "h", "w", "cin", "cout", "kh", "kw", "stride", "dilation", "groups"
+PADS = "pad_top", "pad_bottom", "pad_left", "pad_right"
+LEAST_LAYER = dict.fromkeys(SIZES, 1) | dict.fromkeys(PADS, 0)
+
 
 def load(model: bytes) -> Interpreter:
     interpreter = Interpreter(model_content=model, num_threads=1)
     interpreter.allocate_tensors()
     return interpreter
+
+
+def saved(model: schema.ModelT) -> bytes:
+    builder = flatbuffers.Builder(0)
+    builder.Finish(model.Pack(builder), b"TFL3")
+    return bytes(builder.Output())
 
 
 def one_layer(n: dict[str, int], dtype: str) -> bytes:
@@ -26,6 +36,7 @@ def one_layer(n: dict[str, int], dtype: str) -> bytes:
         shape: list[int], kind: str = dtype, scales: int = 1, data: object = None, axis: int = 0
     ) -> int:
         t = schema.TensorT(shape=shape, type=getattr(schema.TensorType, kind.upper()))
+        t.name = f"tensor{len(graph.tensors)}"
         if dtype == "int8":
             scale, zero = (1.0, -128) if data is None else (2.0**-12, 0)
             t.quantization = schema.QuantizationParametersT(
@@ -91,14 +102,35 @@ def one_layer(n: dict[str, int], dtype: str) -> bytes:
             options,
         )
     ]
-    builder = flatbuffers.Builder(0)
-    builder.Finish(model.Pack(builder), b"TFL3")
-    return bytes(builder.Output())
+    return saved(model)
+
+
+def with_real_ends(file: bytes) -> bytes:
+    """A quantised model that takes and gives floats."""
+    model = schema.ModelT.InitFromPackedBuf(file)
+    graph, model.signatureDefs = model.subgraphs[0], None
+
+    def real_twin(index: int, is_input: bool) -> int:
+        if graph.tensors[index].type == schema.TensorType.FLOAT32:
+            return index
+        twin, kinds = len(graph.tensors), schema.BuiltinOperator
+        code, ends = (
+            (kinds.QUANTIZE, (twin, index)) if is_input else (kinds.DEQUANTIZE, (index, twin))
+        )
+        graph.tensors.append(schema.TensorT(shape=graph.tensors[index].shape, name=f"real{twin}"))
+        op = schema.OperatorT(len(model.operatorCodes), [ends[0]], [ends[1]])
+        graph.operators.insert(0 if is_input else len(graph.operators), op)
+        model.operatorCodes.append(
+            schema.OperatorCodeT(deprecatedBuiltinCode=code, builtinCode=code)
+        )
+        return twin
+
+    graph.inputs = [real_twin(index, True) for index in graph.inputs]
+    graph.outputs = [real_twin(index, False) for index in graph.outputs]
+    return saved(model)
 
 
 @cache
 def call_seconds() -> float:
     """What Python adds to each run, as the time of a layer that has one multiplication."""
-    ones = dict.fromkeys(["h", "w", "cin", "cout", "kh", "kw", "stride", "dilation", "groups"], 1)
-    pads = dict.fromkeys(["pad_top", "pad_bottom", "pad_left", "pad_right"], 0)
-    return min(timeit.repeat(load(one_layer(ones | pads, "float32")).invoke, number=1, repeat=2000))
+    return min(timeit.repeat(load(one_layer(LEAST_LAYER, "float32")).invoke, number=1, repeat=2000))

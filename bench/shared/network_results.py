@@ -1,19 +1,35 @@
 """Reads the results of `bench/run.sh networks`."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from tables import rows_of
 
-Leads = dict[tuple[str, str, str], float]  # By network, type and peer.
+
+class Result(NamedTuple):
+    lead: float
+    error: float  # From convkit's output, as a share of the largest value in that.
+    counts: bool  # Whether it has the same precision.
 
 
-def read_leads(path: Path) -> Leads:
-    times = {
-        (row["network"], row["type"], row["contender"]): float(row["microseconds"])
-        for row in rows_of(path)
-    }
-    return {
-        (network, kind, peer): time / times[network, kind, "convkit"]
-        for (network, kind, peer), time in times.items()
-        if peer != "convkit"
-    }
+Race = dict[tuple[str, str], dict[str, Result]]  # By network and type, and then by contender.
+
+
+def read_networks(path: Path) -> Race:
+    race: Race = {}
+    ours = 0.0
+    for row in rows_of(path):
+        time = float(row["microseconds"])
+        if row["contender"] == "convkit":
+            ours = time
+            continue
+        result = Result(time / ours, float(row["error"]), row["counts"] == "1")
+        race.setdefault((row["network"], row["type"]), {})[row["contender"]] = result
+    return race
+
+
+def lead_over_fastest(results: dict[str, Result]) -> float | None:
+    leads = (
+        it.lead for name, it in results.items() if it.counts and not name.startswith("convkit")
+    )
+    return min(leads, default=None)

@@ -43,6 +43,14 @@ make_networks() {
   touch "$2/made"
 }
 
+# pick_networks FILE... sets $networks to the paths of those whose names match $ONLY.
+pick_networks() {
+  local file
+  networks=()
+  for file; do [[ ! ${file##*/} =~ ${ONLY:-.} ]] || networks+=("$(from_caller "$file")"); done
+  [ ${#networks[@]} -gt 0 ] || { echo "no network matches $ONLY" >&2; return 1; }
+}
+
 # compile TARGET PROGRAM [CMAKE_OPTION...]
 compile() {
   cmake --preset "$(preset_of "$1")" --log-level=warning "${@:3}" >/dev/null

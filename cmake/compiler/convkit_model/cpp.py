@@ -32,8 +32,10 @@ def real(value: float) -> str:
 
 
 def literal(value: float, dtype: object) -> str:
-    if dtype in ("float32", "float16"):
+    if dtype == "float32":
         return real(value)
+    if dtype == "float16":
+        return f"{type_of(dtype)}({real(value)})"
     if dtype == "bool":
         return boolean(value)
     return "INT64_MIN" if value == -(2**63) else str(int(value))
@@ -47,8 +49,6 @@ def braced(items: Iterable[object]) -> str:
 
 def array(name: str, values: NDArray[Any]) -> str:
     items = [literal(value, values.dtype.name) for value in values.ravel().tolist()]
-    if values.dtype == "float16":
-        items = [f"convkit::half({item})" for item in items]
     lines = (",".join(items[first : first + 24]) for first in range(0, len(items), 24))
     return f"constexpr {type_of(values.dtype)} {name}[] = {{\n" + ",\n".join(lines) + "};\n"
 

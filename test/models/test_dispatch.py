@@ -5,7 +5,7 @@ import re
 import pytest
 from convkit_model import importers
 from convkit_model.ir import evaluate
-from harness import Sketch, compare, generate
+from harness import Compiled, Sketch, compare, generate
 from random_graphs import random_sources
 from test_build import Project, output_of, scaler
 from test_operators import conv
@@ -72,6 +72,9 @@ def test_the_report_speaks_of_the_instruction_set(flags, options, said, tmp_path
 
 
 def test_a_limit_on_flash_is_for_all_the_builds(tmp_path):
-    path = scaler(tmp_path / "m", 3)
-    done = generate(path, tmp_path, "--dispatch", "--max-flash", 4200, compiler="g++ -O2")
+    path, compiler = scaler(tmp_path / "m", 3), "g++ -O2 -fPIC"
+    done = generate(path, tmp_path, "--dispatch", "--max-flash", 4200, compiler=compiler)
     assert done.returncode == 1 and "3 builds for DISPATCH take equal shares" in done.stderr
+    model = Compiled(path, tmp_path, "--dispatch", "--max-flash", 200000, compiler=compiler)
+    assert int(re.search(r"net: (\d+) bytes of flash", model.table)[1]) <= 200000
+    assert model([2])[0].item() == 6

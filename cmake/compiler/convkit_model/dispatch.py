@@ -7,7 +7,8 @@ from pathlib import Path
 from .build import Build, Product, Target
 from .emit.front import front
 from .emit.header import header
-from .errors import Refusal, refuse
+from .errors import refuse
+from .memory.flash import OverFlash
 from .network import Network
 from .target.levels import Level, Toolset, kinds_in, levels_for
 from .target.probe import Form, machine_in
@@ -67,9 +68,7 @@ class Dispatch(Product):
                 continue
             try:
                 models.append(build.make(objects[i], host, target_of(build), share))
-            except Refusal as refusal:
-                if share is None or "flash cannot" not in str(refusal):
-                    raise
+            except OverFlash as refusal:
                 refuse(
                     f"its {len(kept)} builds for DISPATCH take equal shares of the flash, beside "
                     f"{FRONT_BYTES} bytes, and for {backends[i]} {refusal}"

@@ -3,13 +3,17 @@
 import heapq
 from collections.abc import Callable
 
-from ..errors import Refusal, require
+from ..errors import Obstacle, Refusal
 from ..ir import Node
 from ..target.probe import Plan, Plans
 from .layout import Layout
 
 # The most builds between the smallest and the quickest.
 TRIES = 5
+
+
+class OverFlash(Refusal):
+    """Even the smallest build is over the limit."""
 
 
 def least_allowance(plans: list[Plan]) -> int:
@@ -71,9 +75,9 @@ def fit_flash(
     if has_choice and packed_bytes(quickest.plans) < limit and build(quickest) <= limit:
         return
     least = build(smallest)
-    require(
-        least <= limit, f"its flash cannot be {limit} bytes: the least that it can be is {least}"
-    )
+    if least > limit:
+        cause = f"its flash cannot be {limit} bytes: the least that it can be is {least}"
+        raise OverFlash(Obstacle(cause))
 
     # A layer grows only as far as the arena let it in the quickest layout.
     offers = {

@@ -5,7 +5,7 @@ import re
 import pytest
 from convkit_model import importers
 from convkit_model.ir import evaluate
-from harness import Compiled, Sketch, compare, generate
+from harness import Sketch, compare, generate
 from random_graphs import random_sources
 from test_build import Project, output_of, scaler
 from test_operators import conv
@@ -42,12 +42,17 @@ def test_cmake_builds_it_for_x86_with_workers(tmp_path):
     assert len(functions) == len(set(functions)) > 0
 
 
-def test_each_arm_core_runs_its_own_build(tmp_path, monkeypatch):
+def layer_of_bytes(path):
     s = Sketch("int8")
     conv(s, s.input([1, 6, 6, 16]), [1, 6, 6, 16], 1, 16)
-    path, (compiler, linked, emulator) = s.save(tmp_path / "m"), TARGETS["aarch64"]
-    done = generate(path, tmp_path, "--dispatch", compiler=compiler)
+    return s.save(path)
+
+
+def test_each_arm_core_runs_its_own_build(tmp_path, monkeypatch):
+    path, (compiler, linked, emulator) = layer_of_bytes(tmp_path / "m"), TARGETS["aarch64"]
+    done = generate(path, tmp_path, "--dispatch", "--max-flash", 200000, compiler=compiler)
     assert done.returncode == 0, done.stderr
+    assert int(re.search(r"net: (\d+) bytes of flash", done.stdout)[1]) <= 200000
     graph, log = importers.load(path), tmp_path / "log"
     inputs = random_sources(graph)
     for level, core in enumerate(("cortex-a53", "neoverse-n1", "max")):
@@ -58,23 +63,28 @@ def test_each_arm_core_runs_its_own_build(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("flags", "options", "said"),
+    ("compiler", "options", "said"),
     [
-        ("", [], "a baseline instruction set. Most processors would run it faster with DISPATCH"),
-        ("-mavx2 -mfma", [], None),
-        ("-march=skylake-avx512", ["--dispatch"], "DISPATCH has only one build to pick"),
+        (
+            "g++",
+            [],
+            "a baseline instruction set. Most processors would run it faster with DISPATCH",
+        ),
+        ("g++ -mavx2 -mfma", [], None),
+        (
+            "aarch64-linux-gnu-g++ -march=armv8.6-a",
+            ["--dispatch"],
+            "DISPATCH has only one build to pick",
+        ),
     ],
 )
-def test_the_report_speaks_of_the_instruction_set(flags, options, said, tmp_path):
-    done = generate(scaler(tmp_path / "m", 3), tmp_path, *options, compiler=f"g++ -O0 {flags}")
+def test_the_report_speaks_of_the_instruction_set(compiler, options, said, tmp_path):
+    done = generate(scaler(tmp_path / "m", 3), tmp_path, *options, compiler=f"{compiler} -O0")
     assert done.returncode == 0, done.stderr
     assert said in done.stdout if said else "DISPATCH" not in done.stdout
 
 
 def test_a_limit_on_flash_is_for_all_the_builds(tmp_path):
-    path, compiler = scaler(tmp_path / "m", 3), "g++ -O2 -fPIC"
+    path, compiler = layer_of_bytes(tmp_path / "m"), TARGETS["aarch64"][0]
     done = generate(path, tmp_path, "--dispatch", "--max-flash", 4200, compiler=compiler)
     assert done.returncode == 1 and "3 builds for DISPATCH take equal shares" in done.stderr
-    model = Compiled(path, tmp_path, "--dispatch", "--max-flash", 200000, compiler=compiler)
-    assert int(re.search(r"net: (\d+) bytes of flash", model.table)[1]) <= 200000
-    assert model([2])[0].item() == 6

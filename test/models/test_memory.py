@@ -54,6 +54,18 @@ def at_random(planner, plans, random):
     return planner.lay_out(quickest_under(every, planner.count, 1 << 40))
 
 
+def plan_at_random(monkeypatch, seed):
+    """Has builds take such layouts. Returns the list that they go into."""
+    random, layouts = np.random.default_rng(seed), []
+
+    def plan(planner, plans, _limit):
+        layouts.append(at_random(planner, plans, random))
+        return layouts[-1]
+
+    monkeypatch.setattr(Planner, "plan", plan)
+    return layouts
+
+
 class Replay:
     """Runs the steps as the C++ does, and notes which byte of which tensor each byte holds."""
 

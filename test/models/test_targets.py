@@ -9,11 +9,10 @@ import pytest
 import test_networks
 import test_operators
 from convkit_model.ir import evaluate
-from convkit_model.memory.planner import Planner
 from convkit_model.target.toolchain import Compiler
 from harness import DTYPES, ROOT, Medley, build_of, compare, generate, read
 from random_graphs import graph_of_every_band, joined, random_sources
-from test_memory import at_random
+from test_memory import plan_at_random
 from test_primitives import PRIMITIVES
 
 BOARDS = ROOT / "docs/examples/firmware"
@@ -132,13 +131,7 @@ def test_bands(target, tmp_path):
 def check_in_random_bands(target, drawn, folder, monkeypatch):
     """Returns the kinds of operator that ran in bands."""
     graphs = [graph_of_every_band(seed, shape) for seed, shape in drawn]
-    graph, random, layouts = joined(graphs), np.random.default_rng(drawn[0][0]), []
-
-    def plan(planner, plans, _limit):
-        layouts.append(at_random(planner, plans, random))
-        return layouts[-1]
-
-    monkeypatch.setattr(Planner, "plan", plan)
+    graph, layouts = joined(graphs), plan_at_random(monkeypatch, drawn[0][0])
     compiler = Compiler(f"{TARGETS[target][0]} {WARNINGS}", ROOT / "include")
     build = build_of(graph, folder, monkeypatch, max_arena=1)
     build.run_all(compiler, Compiler("g++", ROOT / "include"))

@@ -3,14 +3,13 @@
 import numpy as np
 from convkit_model import importers, passes
 from convkit_model.ir import HALF, Value, evaluate, verify
-from convkit_model.memory.planner import Planner
 from convkit_model.ops.convolution import Convolution
 from convkit_model.passes.twins import in_halves, unsigned
 from convkit_model.target.probe import Form
 from convkit_model.target.toolchain import Compiler
 from harness import ROOT, build_of, compare, generate, library_of, steps_in_numpy
 from random_graphs import Drawing, graph_of_every_band, joined, random_graph, random_sources
-from test_memory import at_random
+from test_memory import plan_at_random
 from test_networks import CONVERTED
 from test_passes import SHAPE, assert_same_values
 from test_targets import TARGETS, WARNINGS, frames_on, outputs_on
@@ -80,10 +79,7 @@ def test_fast_math_computes_in_half_on_armv8_2(tmp_path):
 
 def test_halves_run_in_bands_and_beside_state(tmp_path, monkeypatch):
     graph = joined([graph_of_every_band(1, SHAPE), random_graph(5, has_state=True)])
-    random = np.random.default_rng(1)
-    monkeypatch.setattr(
-        Planner, "plan", lambda planner, plans, _: at_random(planner, plans, random)
-    )
+    plan_at_random(monkeypatch, 1)
     target = Compiler(f"{TARGETS['aarch64'][0]} -mcpu=cortex-a76 {WARNINGS}", ROOT / "include")
     build = build_of(graph, tmp_path, monkeypatch, max_arena=1, fast_math=True)
     build.run_all(target, Compiler("g++", ROOT / "include"))

@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 from convkit_model import importers
 from convkit_model.emit import source
-from convkit_model.memory.planner import Planner
 from harness import INVALID_ARGUMENT, address, compare, generate, library_of, steps_in_numpy
 from random_graphs import graph_of_every_band, joined, random_sequences, random_sources
-from test_memory import at_random
+from test_memory import plan_at_random
 from test_networks import CONVERTED
 
 SIZE, POINTER = ctypes.c_size_t, ctypes.c_void_p
@@ -66,8 +65,7 @@ def test_the_bits_are_those_of_a_model_without(eager, tmp_path, monkeypatch):
 def test_every_kind_of_layer_beside_state(in_bands, eager, tmp_path, monkeypatch):
     graph = joined([graph_of_every_band(int(in_bands), (1, 13, 6, 3)), random_sequences(1)])
     if in_bands:
-        random = np.random.default_rng(0)
-        monkeypatch.setattr(Planner, "plan", lambda self, plans, _: at_random(self, plans, random))
+        plan_at_random(monkeypatch, 0)
     library = library_of(graph, tmp_path, monkeypatch, eager, workers=3, max_arena=in_bands or None)
     assert ("run_bands" if in_bands else "in_rows") in (tmp_path / "net.cpp").read_text()
     executor = Backwards(library)

@@ -4,7 +4,6 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +22,7 @@ from .ops.convolution import Convolution
 from .options import MOST_WORKERS
 from .progress import Progress
 from .target import packer
-from .target.probe import Form, Machine, Plans, Probe, machine_in, source_of
+from .target.probe import Form, Machine, Plans, machine_in, source_of
 from .target.toolchain import Compiler, flash_bytes
 
 
@@ -119,16 +118,8 @@ class Build(Product):
         super().__init__(name, network, folder)
         self.progress = Progress(name)
 
-    @cached_property
-    def probes(self) -> dict[Form, Probe]:
-        forms, options = self.network.forms, self.network.options
-        return {form: Probe(lifetimes.nodes, options) for form, lifetimes in forms.items()}
-
-    def probe_source(self) -> str:
-        return source_of(self.probes)
-
     def write_probe(self) -> None:
-        self.write("_probe.cpp", self.probe_source())
+        self.write("_probe.cpp", source_of(self.network.probes))
 
     def write_sources(
         self, probed: Sequence[Path], host: Compiler, target_of: Callable[["Build"], Target]
@@ -139,10 +130,10 @@ class Build(Product):
         return [self]
 
     def make(self, probed: Path, host: Compiler, target: Target, max_flash: int | None) -> Model:
-        compiled = probed.read_bytes()
+        compiled, probes = probed.read_bytes(), self.network.probes
         machine, options = machine_in(compiled), self.network.options
-        form = Form(machine.form) if machine.form in self.probes else Form.PLAIN
-        plans, models = self.probes[form].answers(compiled), list[Model]()
+        form = Form(machine.form) if machine.form in probes else Form.PLAIN
+        plans, models = probes[form].answers(compiled), list[Model]()
         planner = Planner(self.network.forms[form], machine.alignment, options.workers is not None)
 
         def lay_out(offered: Plans) -> Layout:

@@ -11,7 +11,7 @@ from .errors import refuse
 from .memory.flash import OverFlash
 from .network import Network
 from .target.levels import Level, Toolset, kinds_in, levels_for
-from .target.probe import Form, machine_in
+from .target.probe import Form, machine_in, source_of
 from .target.toolchain import Compiler
 
 FRONT_BYTES = 4096  # Of flash, at the most.
@@ -37,8 +37,9 @@ class Dispatch(Product):
         return [Build(name, self.network, self.folder) for name in names]
 
     def write_probe(self) -> None:
+        source = source_of(self.network.probes)
         for level, build in zip(self.levels, self.builds, strict=True):
-            build.write("_probe.cpp", build.probe_source() if level else "")
+            build.write("_probe.cpp", source if level else "")
 
     def write_flags(self, flags: str) -> None:
         super().write_flags(flags)

@@ -10,19 +10,19 @@ from .memory.lifetimes import Lifetimes
 from .options import Options
 from .passes.stream import streamed
 from .passes.twins import in_halves, unsigned
-from .target.probe import Form
+from .target.probe import Form, Probe
 
 
 class Network:
     def __init__(self, file: Path, options: Options, watch: Callable[[str, Graph], None]) -> None:
         """`watch` sees the graph after the import, and after each pass that changes it."""
         self.file, self.options, self.watch = file, options, watch
-        self.tags: list[str] = []
+        self.first_tag = ""
 
     def state_tag(self, own: str) -> str:
         """The first build's serves them all, so that a state may move between processors."""
-        self.tags.append(own)
-        return self.tags[0]
+        self.first_tag = self.first_tag or own
+        return self.first_tag
 
     @cached_property
     def optimised(self) -> tuple[Graph, int | None]:
@@ -44,3 +44,7 @@ class Network:
         twins = {form: passes.checked(run, graph, self.watch) for form, run in changes.items()}
         graphs = {Form.PLAIN: graph} | {f: twin for f, twin in twins.items() if twin is not graph}
         return {form: Lifetimes(each) for form, each in graphs.items()}
+
+    @cached_property
+    def probes(self) -> dict[Form, Probe]:
+        return {form: Probe(each.nodes, self.options) for form, each in self.forms.items()}

@@ -38,30 +38,25 @@ struct crew {
   }
 };
 
-// Has each worker call body(at, part) once. Any that fails gives the status.
-template <class Body>
-CONVKIT_INLINE status in_parts(arena at, isize workers, Body body) {
-  status_code code = status_code::ok;
-  const auto count = static_cast<std::size_t>(workers);
-  crew::of(at)(count, count, [&](std::size_t index, std::size_t /*worker*/) {
-    const part mine{static_cast<isize>(index), workers};
-    status_code found = (check_part(mine).ok() ? body(at, mine) : check_part(mine)).code();
-    if (found != status_code::ok) __atomic_store(&code, &found, __ATOMIC_RELAXED);
-  });
-  return code == status_code::ok ? status{} : status{code, "a part of the operator failed"};
-}
-
-// The same for an operator that computes bands of its output.
+// Shares out the rows of an operator that computes bands. Any part that fails gives the status.
 CONVKIT_NOINLINE inline status in_rows(arena at, isize workers, status (*body)(const band&, arena),
                                        std::size_t offset, isize row_bytes, isize rows) {
-  return in_parts(at, workers, [&](arena /*same*/, part mine) {
+  const auto compute = [&](part mine) {
+    if (const status given = check_part(mine); !given.ok()) return given;
     const range due = share(mine.index, mine.count, rows);
     if (due.size() == 0) return status{};
     const auto output =
         at.tensor<unsigned char>(offset + static_cast<std::size_t>(due.first * row_bytes),
                                  static_cast<std::size_t>(due.size() * row_bytes));
     return body({at, due, output, nullptr, 0}, at);
+  };
+  status_code code = status_code::ok;
+  const auto count = static_cast<std::size_t>(workers);
+  crew::of(at)(count, count, [&](std::size_t index, std::size_t /*worker*/) {
+    status_code found = compute({static_cast<isize>(index), workers}).code();
+    if (found != status_code::ok) __atomic_store(&code, &found, __ATOMIC_RELAXED);
   });
+  return code == status_code::ok ? status{} : status{code, "a part of the operator failed"};
 }
 
 CONVKIT_END_OPERATORS

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..ir import HALF, Builder, Graph, Node, Number, Operator, Type, Value
+from ..ir import HALF, Bounds, Builder, Graph, Node, Number, Operator, Type, Value
 from ..ops.binary import Binary
 from ..ops.convolution import Convolution
 from ..ops.moves import Copy, Reshape
@@ -90,12 +90,14 @@ def unsigned_number(number: Number) -> Number:
     )
 
 
+def unsigned_bounds(bounds: Bounds | None) -> Bounds | None:
+    return bounds and (bounds[0] + 128, bounds[1] + 128)
+
+
 def unsigned_stage(op: Binary | Unary, source: Number) -> Binary | Unary:
     output = unsigned_number(op.output)
     if isinstance(op, Binary | Clamp):
-        return replace(
-            op, output=output, bounds=op.bounds and (op.bounds[0] + 128, op.bounds[1] + 128)
-        )
+        return replace(op, output=output, bounds=unsigned_bounds(op.bounds))
     return Table(output, tuple((table_of(op, source) + 128).tolist()))
 
 
@@ -121,7 +123,7 @@ def unsigned_operator(node: Node) -> Operator | None:
     if isinstance(op, Copy):
         return replace(op, fill=None if op.fill is None else op.fill + 128)
     if isinstance(op, Pool) and op.kind == "max":
-        return replace(op, bounds=op.bounds and (op.bounds[0] + 128, op.bounds[1] + 128))
+        return replace(op, bounds=unsigned_bounds(op.bounds))
     return op if isinstance(op, Resize) and not op.is_bilinear else None
 
 

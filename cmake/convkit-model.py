@@ -16,7 +16,7 @@ if not find_spec("numpy"):
 
 folder = Path(__file__).resolve().parent
 sys.path.insert(0, str(folder / "compiler"))
-from convkit_model.command import main  # noqa: E402
+from convkit_model.command.script import main  # noqa: E402
 
 # Installing rewrites this path.
 sys.exit(main(folder / "../include"))

@@ -12,7 +12,8 @@ install(FILES cmake/convkit-config.cmake cmake/convkit-xsimd.cmake cmake/convkit
   cmake/convkit-model.cmake cmake/convkit-model-flags.cmake cmake/convkit-model-repair.cmake
   ${PROJECT_BINARY_DIR}/convkit-config-version.cmake DESTINATION ${package_dir})
 
-install(DIRECTORY cmake/dispatch cmake/compiler DESTINATION ${package_dir}
+install(DIRECTORY cmake/dispatch DESTINATION ${package_dir})
+install(DIRECTORY cmake/compiler/convkit_model DESTINATION ${package_dir}/compiler
   PATTERN __pycache__ EXCLUDE)
 
 file(RELATIVE_PATH headers ${CMAKE_INSTALL_FULL_DATADIR}/cmake/convkit ${CMAKE_INSTALL_FULL_INCLUDEDIR})

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "../../docs/examples/firmware/board.hpp"
+#include "../../docs/examples/firmware/stack.hpp"
 
 namespace firmware {
 
@@ -29,28 +30,6 @@ constexpr convkit::layer layer_of(const shape& s) {
 
 template <const shape& Shape>
 inline constexpr convkit::layer layer = layer_of(Shape);
-
-// Not a constant, so that its room is taken below the frame.
-inline volatile std::size_t between_frames = 4;
-
-// The deepest that `call` reaches below its caller's frame, in bytes.
-template <class Call>
-__attribute__((noinline)) long stack_bytes(Call call) {
-  constexpr long depth = 4096;
-  constexpr std::uint32_t paint = 0xc0dec0de;
-#if defined(__arm__) || defined(__aarch64__)
-  volatile std::uint32_t* top = nullptr;
-  asm volatile("mov %0, sp" : "=r"(top));
-#else
-  auto* top = static_cast<volatile std::uint32_t*>(__builtin_alloca(between_frames));
-  asm volatile("" : "+r"(top));
-#endif
-  for (long i = 1; i <= depth; ++i) top[-i] = paint;
-  call();
-  long words = depth;
-  while (top[-words] == paint) --words;
-  return 4 * words;
-}
 
 // The values are small whole numbers, so the exact sums fit every type.
 template <class T, const shape& Shape, class Plan>

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,30 @@ def array(name: str, values: NDArray[Any]) -> str:
     return f"constexpr {type_of(values.dtype)} {name}[] = {{\n" + ",\n".join(lines) + "};\n"
 
 
+def as_spelled(values: NDArray[Any]) -> NDArray[Any]:
+    """With the very bits that `array` gives them: all NaNs are alike."""
+    if values.dtype.kind != "f":
+        return values
+    return np.where(np.isnan(values), np.nan, values).astype(values.dtype)
+
+
+def listed(kind: str, name: str, items: Sequence[object]) -> str:
+    if not items:
+        return f"constexpr convkit::span<const {kind}> {name};"
+    return f"constexpr {kind} {name}[] = {braced(items)};"
+
+
+def function(signature: str, calls: Sequence[str]) -> list[str]:
+    """It stops at the first call that fails."""
+    *earlier, last = (call.replace(", at.", ",\n      at.") for call in calls)
+    return [
+        f"convkit::status {signature} {{",
+        *(f"  if (const auto done = {call}; !done.ok()) return done;" for call in earlier),
+        f"  return {last};",
+        "}",
+    ]
+
+
 def long_string(data: bytes) -> str:
     """Compilers read bytes far faster as a string than as a list of numbers."""
     text = OCTAL_ESCAPES[np.frombuffer(data, np.uint8)].tobytes().decode()
@@ -62,7 +86,7 @@ def long_string(data: bytes) -> str:
 def quoted(text: str) -> str:
     """A string literal, for C++ or the assembler."""
     spelled = (
-        chr(byte) if bytes([byte]).isalnum() or byte in b"/._- " else f"\\{byte:03o}"
+        chr(byte) if bytes([byte]).isalnum() or byte in b"/._- +,:()=" else f"\\{byte:03o}"
         for byte in text.encode(errors="surrogateescape")
     )
     return f'"{"".join(spelled)}"'

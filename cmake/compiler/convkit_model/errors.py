@@ -12,6 +12,10 @@ def plain(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9_./:;-]", "_", text)[:80]
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 class Obstacle(NamedTuple):
     cause: str
     tensor: str = ""  # If there is one, the cause is a sentence about it that lacks its subject.

@@ -1,5 +1,6 @@
 """Tells the user what a long build is doing. A short one says nothing."""
 
+import copy
 import sys
 import threading
 import time
@@ -14,6 +15,11 @@ class Progress:
     def __init__(self, name: str) -> None:
         self.name, self.start = name, time.monotonic()
 
+    def about(self, purpose: str) -> "Progress":
+        other = copy.copy(self)
+        other.name = " ".join(filter(None, (self.name, purpose)))
+        return other
+
     @contextmanager
     def doing(self, work: str) -> Iterator[None]:
         done = threading.Event()
@@ -22,7 +28,7 @@ class Progress:
             pause = max(QUIET_SECONDS - self.seconds(), 0)
             while not done.wait(pause):
                 line = f"convkit: {self.name}: {work} ({self.seconds():.0f} s so far)"
-                print(line, file=sys.stderr, flush=True)
+                print(f"{line}\n", end="", file=sys.stderr, flush=True)  # Whole, among threads.
                 pause = REPEAT_SECONDS
 
         reporter = threading.Thread(target=report)

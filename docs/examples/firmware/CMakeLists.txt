@@ -11,13 +11,17 @@ endif()
 target_link_libraries(board PUBLIC convkit::convkit)
 
 # All at once, it would need an arena of about 20 KB.
-convkit_add_model(shapes ../shapes/shapes.tflite MAX_ARENA 8192)
+convkit_add_model(shapes ../shapes/shapes.tflite MAX_ARENA 8192 SELF_TEST PROFILE)
 set_source_files_properties(../shapes/classify.c PROPERTIES LANGUAGE CXX)
 add_executable(classify_shapes main.cpp ../shapes/classify.c)
 target_link_libraries(classify_shapes PRIVATE board shapes)
 add_test(NAME example_shapes COMMAND classify_shapes)
 
 if(CONVKIT_CORE MATCHES "^m(4|55)$")
+  add_executable(profile_shapes profile.cpp)
+  target_link_libraries(profile_shapes PRIVATE board shapes)
+  add_test(NAME example_profile COMMAND profile_shapes)
+
   convkit_add_model(wake_word ../wake_word/wake_word.tflite STREAM 1)
   add_executable(listen ../wake_word/listen.cpp)
   target_link_libraries(listen PRIVATE board wake_word)

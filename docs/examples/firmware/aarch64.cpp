@@ -40,11 +40,13 @@ exceptions:
   .text
 )");
 
-void board::semihost(long operation, const void* argument) {
-  asm volatile("mov x0, %0\n mov x1, %1\n hlt #0xf000"
-               :
+long board::semihost(long operation, const void* argument) {
+  long result = 0;
+  asm volatile("mov x0, %1\n mov x1, %2\n hlt #0xf000\n mov %0, x0"
+               : "=r"(result)
                : "r"(operation), "r"(argument)
                : "x0", "x1", "memory");
+  return result;
 }
 
 extern "C" {

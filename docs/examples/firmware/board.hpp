@@ -8,9 +8,15 @@ int firmware_main();
 
 namespace board {
 
-enum operation : std::uint8_t { write_text = 4, exit_with_code = 0x20 };
+enum operation : std::uint8_t {
+  open_file = 1,
+  write_text = 4,
+  write_file = 5,
+  read_file = 6,
+  exit_with_code = 0x20
+};
 
-void semihost(long operation, const void* argument);
+long semihost(long operation, const void* argument);
 
 inline void print(const char* text) { semihost(write_text, text); }
 

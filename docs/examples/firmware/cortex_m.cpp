@@ -6,11 +6,13 @@ extern char bss_start[], bss_end[], stack_top[];
 void reset();
 }
 
-void board::semihost(long operation, const void* argument) {
-  asm volatile("mov r0, %0\n mov r1, %1\n bkpt #0xab"
-               :
+long board::semihost(long operation, const void* argument) {
+  long result = 0;
+  asm volatile("mov r0, %1\n mov r1, %2\n bkpt #0xab\n mov %0, r0"
+               : "=r"(result)
                : "r"(operation), "r"(argument)
                : "r0", "r1", "memory");
+  return result;
 }
 
 namespace {

@@ -1,12 +1,16 @@
-/* QEMU's mps2-an386 and mps3-an547. The MPS2 has room for a flash_bytes of up to 4M. */
+/* QEMU's mps2-an386 and mps3-an547. --defsym, before this script, can pick their larger memories. */
 MEMORY {
-  flash (rx) : ORIGIN = 0, LENGTH = DEFINED(flash_bytes) ? flash_bytes : 512K
-  ram (rw) : ORIGIN = 0x21000000, LENGTH = 4M
+  boot (r) : ORIGIN = 0, LENGTH = 32
+  flash (rx) : ORIGIN = DEFINED(flash_origin) ? flash_origin : 32,
+               LENGTH = DEFINED(flash_bytes) ? flash_bytes : 512K - 32
+  ram (rw) : ORIGIN = DEFINED(ram_origin) ? ram_origin : 0x21000000,
+             LENGTH = DEFINED(ram_bytes) ? ram_bytes : 4M
 }
 ENTRY(reset)
 
 SECTIONS {
-  .text : { KEEP(*(.vectors)) *(.text*) } > flash
+  .vectors : { KEEP(*(.vectors)) } > boot
+  .text : { *(.text*) } > flash
   .rodata : { *(.rodata*) } > flash
   .ARM.exidx : { *(.ARM.exidx*) } > flash
   .init_array : { KEEP(*(.init_array*)) } > flash

@@ -6,12 +6,9 @@
 
 #include "board.hpp"
 
-void board::semihost(long operation, const void* argument) {
-  if (operation == write_text) {
-    fputs(static_cast<const char*>(argument), stdout);
-  } else {
-    ::exit(static_cast<int>(static_cast<const long*>(argument)[1]));
-  }
+long board::semihost(long operation, const void* argument) {
+  if (operation == write_text) return fputs(static_cast<const char*>(argument), stdout);
+  ::exit(static_cast<int>(static_cast<const long*>(argument)[1]));
 }
 
 int main() {

@@ -52,12 +52,8 @@ CONVKIT_INLINE auto retyped(span<T> values) {
 // Runs one operator, or some in bands or in a loop.
 using call = status (*)(arena);
 
-// Returns a status code. A model with workers gives their crew.
-template <class... Crew>
-inline int run_calls(void* memory, span<const call> calls, Crew... crew) {
-  if (memory == nullptr) return static_cast<int>(status_code::null_buffer);
-  if (const status fit = check_vector_length(); !fit.ok()) return static_cast<int>(fit.code());
-  (crew.join(memory), ...);
+// Returns a status code.
+CONVKIT_INLINE int run_in_order(span<const call> calls, void* memory) {
   for (const call next : calls) {
     // Calls use the same bytes as different types, so no access may move from one to another.
     asm volatile("" : : : "memory");
@@ -66,6 +62,26 @@ inline int run_calls(void* memory, span<const call> calls, Crew... crew) {
   }
   asm volatile("" : : : "memory");
   return 0;
+}
+
+// Runs one of some calls that take turns. A profile gives its stopwatch.
+template <class Call, class... Watch>
+CONVKIT_INLINE status take_turn([[maybe_unused]] isize index, Call turn, const Watch&... watch) {
+  asm volatile("" : : : "memory");  // As in `run_in_order`.
+  if constexpr (sizeof...(Watch) == 0) {
+    return turn();
+  } else {
+    return (watch(index, turn), ...);
+  }
+}
+
+// Returns a status code. A model with workers gives their crew.
+template <class Calls, class... Crew>
+inline int run_calls(void* memory, const Calls& calls, Crew... crew) {
+  if (memory == nullptr) return static_cast<int>(status_code::null_buffer);
+  if (const status fit = check_vector_length(); !fit.ok()) return static_cast<int>(fit.code());
+  (crew.join(memory), ...);
+  return run_in_order(calls, memory);
 }
 
 // Null for an index that has no offset.

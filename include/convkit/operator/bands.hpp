@@ -113,8 +113,9 @@ struct lift {
   isize bytes;
 };
 
-CONVKIT_NOINLINE inline status run_bands(arena at, span<const banded_layer> layers, isize rounds,
-                                         lift input) {
+template <class... Watch>
+CONVKIT_NOINLINE status run_bands(arena at, span<const banded_layer> layers, isize rounds,
+                                  lift input, const Watch&... watch) {
   unsigned char* const memory = at.tensor<unsigned char>(0, 0).data();
   shift_bytes(memory + input.from, memory + input.to, input.bytes);
   for (isize round = 0; round < rounds; ++round) {
@@ -124,13 +125,14 @@ CONVKIT_NOINLINE inline status run_bands(arena at, span<const banded_layer> laye
       if (before.last == after.last) continue;
       unsigned char* const first = memory + layer.offset;
       const isize old_bytes = (before.last - after.first) * layer.row_bytes;
-      shift_bytes(first + (after.first - before.first) * layer.row_bytes, first, old_bytes);
       const range due{before.last, after.last};
       const auto new_bytes = static_cast<std::size_t>(due.size() * layer.row_bytes);
-      // Layers use the same bytes as different types, as in `run_calls`.
-      asm volatile("" : : : "memory");
-      const status result =
-          layer.call({at, due, {first + old_bytes, new_bytes}, layers.data(), round}, at);
+      const auto turn = [&] {
+        shift_bytes(first + (after.first - before.first) * layer.row_bytes, first, old_bytes);
+        asm volatile("" : : : "memory");  // It moves words, whatever the rows' type.
+        return layer.call({at, due, {first + old_bytes, new_bytes}, layers.data(), round}, at);
+      };
+      const status result = take_turn(&layer - layers.data(), turn, watch...);
       if (!result.ok()) return result;
     }
   }

@@ -7,11 +7,13 @@ CONVKIT_BEGIN_OPERATORS
 
 using looped_call = status (*)(arena, isize turn);
 
-CONVKIT_NOINLINE inline status run_loop(arena at, span<const looped_call> calls, isize turns) {
+template <class... Watch>
+CONVKIT_NOINLINE status run_loop(arena at, span<const looped_call> calls, isize turns,
+                                 const Watch&... watch) {
   for (isize turn = 0; turn < turns; ++turn) {
-    for (const looped_call next : calls) {
-      asm volatile("" : : : "memory");  // As in `run_calls`.
-      const status result = next(at, turn);
+    for (const looped_call& next : calls) {
+      const status result =
+          take_turn(&next - calls.data(), [&] { return next(at, turn); }, watch...);
       if (!result.ok()) return result;
     }
   }

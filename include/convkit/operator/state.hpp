@@ -57,8 +57,8 @@ inline int reset_state(void* state, const state_layout& layout, span<const initi
   return 0;
 }
 
-template <class... Crew>
-inline int step_calls(void* memory, void* state, const state_layout& layout, span<const call> calls,
+template <class Calls, class... Crew>
+inline int step_calls(void* memory, void* state, const state_layout& layout, const Calls& calls,
                       Crew... crew) {
   if (memory == nullptr || state == nullptr) return static_cast<int>(status_code::null_buffer);
   if (region{memory, layout.arena_bytes}.overlaps({state, layout.bytes()}))

@@ -14,8 +14,8 @@ test::arena test::arena_at(int index, bool guards_end) {
   return {alike[static_cast<std::size_t>(index)].data(), true};
 }
 
-void board::semihost(long /*operation*/, const void* argument) {
-  std::fputs(static_cast<const char*>(argument), stderr);
+long board::semihost(long /*operation*/, const void* argument) {
+  return std::fputs(static_cast<const char*>(argument), stderr);
 }
 
 int main() { return firmware_main(); }

@@ -4,6 +4,8 @@ import hashlib
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
+
 from .. import cpp
 from ..ir import Array
 
@@ -13,10 +15,15 @@ EMBEDDED_ALIGNMENT = 128  # That of CONVKIT_EMBED.
 
 
 class Constants:
-    def __init__(self, model: str, alignment: int, packed_bytes: int) -> None:
-        self.model, self.alignment = model, alignment
+    def __init__(
+        self, model: str, alignment: int, packed_bytes: int, section: str | None = None
+    ) -> None:
+        """The section is for the weights. Tables stay with the code, since they are read at random."""
+        self.model, self.alignment, self.section = model, alignment, section
+        self.placed = f"[[gnu::section({cpp.quoted(section)})]] " if section else ""
         self.parts = ['#pragma GCC diagnostic ignored "-Woverlength-strings"\n']
-        self.names: dict[tuple[str, bytes], str] = {}  # Each array is stored once.
+        self.names: dict[tuple[str, bytes, bool], str] = {}  # Each array is stored once.
+        self.weights: dict[str, Array] = {}  # By their addresses.
         self.uses = Counter[str]()
         self.embedded = bytearray() if packed_bytes > MOST_SPELLED_BYTES else None
 
@@ -25,34 +32,42 @@ class Constants:
         self.uses[name] += 1
         return name if self.uses[name] == 1 else f"{name}_{self.uses[name]}"
 
-    def array(self, name: str, values: Array) -> str:
-        key = values.dtype.name, values.tobytes()
+    def array(self, name: str, values: Array, is_weights: bool = False) -> str:
+        key = values.dtype.name, values.tobytes(), is_weights
         if key not in self.names:
             self.names[key] = self.unused(name)
-            self.parts.append(cpp.array(self.names[key], values))
+            self.parts.append(self.placed * is_weights + cpp.array(self.names[key], values))
+            if is_weights:
+                self.weights[self.names[key]] = cpp.as_spelled(values)
         return self.names[key]
 
     def packed(self, name: str, data: bytes) -> str:
         """Returns their address."""
         if self.embedded is None:
-            declared = f"alignas({self.alignment}) constexpr unsigned char {name}[]"
+            declared = f"{self.placed}alignas({self.alignment}) constexpr unsigned char {name}[]"
             self.parts.append(f"{declared} =\n{cpp.long_string(data)};\n")
-            return name
-        offset = len(self.embedded)
-        self.embedded += data + bytes(-len(data) % EMBEDDED_ALIGNMENT)
-        return f"{self.model}_packed_weights + {offset}"
+        else:
+            name = f"{self.model}_packed_weights + {len(self.embedded)}"
+            self.embedded += data + bytes(-len(data) % EMBEDDED_ALIGNMENT)
+        self.weights[name] = np.frombuffer(data, np.uint8)
+        return name
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path, may_move: bool = False) -> None:
+        """Files that may move need their folder on the include path."""
         with Path(folder, f"{self.model}_constants.hpp").open("w") as stream:
-            stream.write(self.embedding(folder) if self.embedded else "")
+            stream.write(self.embedding(folder, may_move) if self.embedded else "")
             stream.writelines(["namespace {\n", *self.parts, "}  // namespace\n"])
 
-    def embedding(self, folder: Path) -> str:
+    def embedding(self, folder: Path, may_move: bool) -> str:
         assert self.embedded
         path = Path(folder, f"{self.model}_weights.bin")
         path.write_bytes(self.embedded)
+        macro = (
+            f"CONVKIT_EMBED_IN({cpp.quoted(self.section)}, " if self.section else "CONVKIT_EMBED("
+        )
+        file = cpp.quoted(cpp.quoted(path.name if may_move else str(path)))
         return (
             "// A compiler's cache does not see an embedded file, so this stands for its contents.\n"
             f'static_assert(true, "{hashlib.sha256(self.embedded).hexdigest()}");\n'
-            f"CONVKIT_EMBED({self.model}_packed_weights, {cpp.quoted(cpp.quoted(str(path)))});\n"
+            f"{macro}{self.model}_packed_weights, {file});\n"
         )

@@ -13,7 +13,7 @@ def front(name: str, builds: Sequence[Model], tests: Sequence[str]) -> str:
         f'#include "{name}.h"',
         "",
     ]
-    lines += ["#include <convkit/machine/detect.hpp>", ""]
+    lines += ['#include "convkit/machine/detect.hpp"', ""]
     lines += [f'#include "{build.name}.h"' for build in builds]
     for entry in entries_of(builds[0]):
         lines += ["", f"{entry.signature(name)} {{"]
@@ -22,3 +22,13 @@ def front(name: str, builds: Sequence[Model], tests: Sequence[str]) -> str:
             lines.append(f"  if (convkit::detail::has_{test}()) {call}" if test else f"  {call}")
         lines.append("}")
     return "\n".join(lines) + "\n"
+
+
+def picker(tests: Sequence[str]) -> str:
+    """A program whose status is the index of the build that the front would pick."""
+    picks = (
+        f"  if (convkit::detail::has_{test}()) return {i};\n"
+        for i, test in enumerate(tests)
+        if test
+    )
+    return f'#include "convkit/machine/detect.hpp"\nint main() {{\n{"".join([*picks][::-1])}}}\n'

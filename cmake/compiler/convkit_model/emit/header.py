@@ -50,9 +50,12 @@ def sizes(model: Model, upper: str) -> str:
     if model.delay is not None:
         lines.append("/* So many rows of output come before the model's first. */")
         lines.append(f"#define {upper}_DELAY {model.delay}")
-    if model.workers is not None:
+    if model.options.workers is not None:
         lines.append("/* The most parts that may run at once. */")
-        lines.append(f"#define {upper}_WORKERS {model.workers}")
+        lines.append(f"#define {upper}_WORKERS {model.options.workers}")
+    if model.options.profile:
+        lines.append("/* A profile has so many layers' ticks. */")
+        lines.append(f"#define {upper}_LAYER_COUNT {len(model.layers)}")
     return "\n".join(lines)
 
 
@@ -69,18 +72,17 @@ typedef void convkit_executor(void* context, size_t parts, size_t workers, convk
 
 
 def calls(model: Model, name: str) -> str:
-    lines = [f"{entry.signature(name)};" for entry in entries_of(model)]
-    results = "Returns 0, or a convkit::status_code. It may overwrite the inputs."
-    if model.layout.lifetimes.has_state or model.workers is not None:
-        results = "These return 0, or a convkit::status_code. Computing may overwrite the inputs."
-    places = "Where a tensor lies in the arena, or null for a bad index."
-    types = EXECUTOR * (model.workers is not None)
-    return "\n".join([types, f"/* {places} */", *lines[:2], "", f"/* {results} */", *lines[2:]])
+    lines = (
+        f"\n/* {entry.comment} */\n" * bool(entry.comment) + f"{entry.signature(name)};\n"
+        for entry in entries_of(model)
+    )
+    types = EXECUTOR * (model.options.workers is not None)
+    return types + "".join(lines).rstrip()
 
 
 def overload(model: Model, name: str) -> str:
     """For the library's own executors."""
-    if model.workers is None:
+    if model.options.workers is None:
         return ""
     shared = entries_of(model)[-1]
     buffers = shared._replace(arguments=shared.arguments[:-2])

@@ -30,7 +30,8 @@ class NodeSite:
             first = f"turn * {part.pitch}" if part.pitch else part.first
             return f"ops::slice({self.tensor(part.whole, access)}, {first}, {value.size})"
         if home.is_constant:
-            return f"convkit::span<const {kind}>({self.constant('input', home.stored)})"
+            weights = self.constants.array(f"{self.name}_input", home.stored, is_weights=True)
+            return f"convkit::span<const {kind}>({weights})"
         if home in lifetimes.windows:
             return f"{self.window(home)}.in<{kind}>(at.state())"
         if home in lifetimes.states:

@@ -6,23 +6,25 @@ from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 
-from ..errors import own_fault, refuse, require
+from ..errors import own_fault, refuse
 from ..ir import Graph, Shape, verify
+from . import other_files
 
 # Each format's folder is named for the package that reads it. These are the oldest that serve.
 PACKAGES = {"tflite": (2, 18), "onnx": (1, 18)}
 
 
 def format_of(path: Path) -> str:
+    if path.is_dir():
+        refuse(other_files.of_folder(path))
     with path.open("rb") as stream:
-        start = stream.read(64)
-    is_pointer = start.startswith(b"version https://git-lfs")
-    require(not is_pointer, "it is a Git LFS pointer, not the model")
+        start = stream.read(other_files.TELLING_BYTES)
     if start[4:8] == b"TFL3":
         return "tflite"
     # An ONNX file has no mark, but starts with the field that holds its version.
-    require(start[:1] == b"\x08", "it is neither a TensorFlow Lite model nor an ONNX model")
-    return "onnx"
+    if start[:1] == b"\x08" and not other_files.recognised(start):
+        return "onnx"
+    refuse(other_files.of_file(path, start))
 
 
 def importer(kind: str) -> ModuleType:

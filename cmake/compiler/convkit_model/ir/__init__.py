@@ -1,8 +1,8 @@
 """The compiler's own graph. It knows no file format, and no operator in particular."""
 
 from .builder import Builder
-from .evaluate import evaluate
-from .graph import Graph, Node, Origin, State, Value
+from .evaluate import evaluate, evaluate_steps
+from .graph import Graph, Mark, Node, Origin, State, Value
 from .operator import Cadence, Operator, Reach, Site
 from .printer import printed
 from .types import HALF, Array, Bounds, Number, Shape, Type
@@ -17,6 +17,7 @@ __all__ = [
     "Cadence",
     "Graph",
     "Margins",
+    "Mark",
     "Node",
     "Number",
     "Operator",
@@ -29,6 +30,7 @@ __all__ = [
     "Value",
     "View",
     "evaluate",
+    "evaluate_steps",
     "printed",
     "verify",
 ]

@@ -1,6 +1,6 @@
 """Runs a graph in NumPy."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -20,7 +20,11 @@ def outputs_of(op: Operator, inputs: Sequence[Value], name: str = "") -> list[Va
         ]
 
 
-def evaluate(graph: Graph, sources: Sequence[Array]) -> list[Array]:
+# It sees each value that is computed, and its constant, and gives the constant to go on with.
+Filter = Callable[[Value, Value], Value]
+
+
+def evaluate(graph: Graph, sources: Sequence[Array], filtered: Filter | None = None) -> list[Array]:
     """The graph's results, given its sources."""
     known = {
         value: Value.constant(array.reshape(value.shape), value.number)
@@ -28,5 +32,17 @@ def evaluate(graph: Graph, sources: Sequence[Array]) -> list[Array]:
     }
     for node in graph.nodes:
         outputs = outputs_of(node.op, [known.get(value, value) for value in node.inputs])
-        known.update(zip(node.outputs, outputs, strict=True))
+        for value, found in zip(node.outputs, outputs, strict=True):
+            known[value] = filtered(value, found) if filtered else found
     return [known.get(value, value).stored for value in graph.results]
+
+
+def evaluate_steps(
+    graph: Graph, frames: Iterable[Sequence[Array]], filtered: Filter | None = None
+) -> Iterator[list[Array]]:
+    """The outputs for each frame of inputs, from the initial state."""
+    states = [state.initial for state in graph.states]
+    for frame in frames:
+        results = evaluate(graph, [*frame, *states], filtered)
+        states = results[len(graph.outputs) :]
+        yield results[: len(graph.outputs)]

@@ -1,5 +1,6 @@
 """Values, the nodes that write them, and the graph. None of them changes once it is made."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -121,6 +122,23 @@ class State(NamedTuple):
     initial: Array
 
 
+class Mark(NamedTuple):
+    """Where one of the file's tensors is now. It keeps no node alive, so its value may be gone."""
+
+    key: int | str  # As the file's format refers to a tensor.
+    value: Value
+    # For each of the value's elements, its index in the file's tensor, or -1. Those of a stream's
+    # steps follow each other.
+    places: Callable[[], Array]
+
+    @staticmethod
+    def of(key: int | str, value: Value) -> "Mark":
+        return Mark(key, value, lambda: np.arange(value.size))
+
+    def moved(self, value: Value, move: Callable[[Array], Array]) -> "Mark":
+        return Mark(self.key, value, lambda: move(self.places()).ravel())
+
+
 @dataclass(frozen=True)
 class Graph:
     inputs: tuple[Value, ...]
@@ -130,6 +148,7 @@ class Graph:
     # What the file calls the inputs and the outputs, each with its index, if it says.
     input_names: tuple[tuple[str, int], ...] = ()
     output_names: tuple[tuple[str, int], ...] = ()
+    marks: tuple[Mark, ...] = ()  # In the file's order.
 
     @property
     def sources(self) -> tuple[Value, ...]:

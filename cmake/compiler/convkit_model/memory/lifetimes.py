@@ -9,8 +9,8 @@ class Lifetimes(Schedule):
         super().__init__(graph)
         # The homes that come to life at each time.
         self.fresh = [[v for v in node.outputs if self.home(v) is v] for node in self.nodes]
-        for times, _, sequences in self.loops:
-            self.fresh[times.start] += sequences
+        for repeat in self.loops:
+            self.fresh[repeat.times.start] += repeat.sequences
         self.born = dict.fromkeys(self.inputs, -1)
         self.born |= {home: time for time, homes in enumerate(self.fresh) for home in homes}
         self.uses: dict[Value, int] = {}  # The last of each.

@@ -45,9 +45,10 @@ class Planner:
     def lay_out(self, steps: list[Step]) -> Layout:
         return Layout(self.steps.lifetimes, steps, self.steps.alignment, self.has_crew)
 
-    def plan(self, plans: Plans, limit: int | None) -> Layout:
+    def plan(self, plans: Plans, limit: int | None, squeeze: float = 0) -> Layout:
+        """The limit comes down by the share `squeeze` of the way to the least that can be met."""
         plain = self.lay_out(self.steps.plain(plans))
-        if limit is None or plain.bytes <= limit:
+        if limit is None or (plain.bytes <= limit and not squeeze):
             return plain
         every = [step for step in self.steps.every(plans) if step.peak < plain.bytes]
         every = sorted([*every, *plain.steps], key=lambda step: step.last)
@@ -67,6 +68,7 @@ class Planner:
         # The layout with the lowest peak need not be the smallest.
         tightest = next(layouts(floor))
         least = min(plain, *layouts(tightest.bytes), tightest, key=lambda layout: layout.bytes)
+        limit -= math.ceil(squeeze * (limit - least.bytes))
         cause = f"its arena cannot be {limit} bytes: the least that it can be is {least.bytes}"
         require(least.bytes <= limit, cause)
         top = max(limit + 1 - self.steps.alignment, floor)

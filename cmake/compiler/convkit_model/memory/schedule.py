@@ -22,6 +22,7 @@ class Repeat(NamedTuple):
     times: range
     turns: int
     sequences: list[Value]  # Those that it writes, a row in each turn.
+    finals: list[Value]  # Its states, which change until its last turn.
 
 
 class Schedule:
@@ -113,7 +114,8 @@ class Schedule:
             self.place(slots[-1][1], Part(sequence, 0, row.size))
         self.settle(slots, start, set())
         if start < len(self.nodes):
-            self.loops.append(Repeat(range(start, len(self.nodes)), loop.turns, [*sequences]))
+            times = range(start, len(self.nodes))
+            self.loops.append(Repeat(times, loop.turns, [*sequences], [*finals]))
 
     def settle(self, slots: list[tuple[Value, Value]], start: int, taken: set[Value]) -> None:
         """Makes each value end up in its slot, whose old contents the nodes from `start` may read.

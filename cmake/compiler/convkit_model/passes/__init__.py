@@ -91,5 +91,9 @@ def simplify(graph: Graph, watch: Watch = lambda *_: None) -> Graph:
     return settled(graph, PASSES, watch)
 
 
+def finish(graph: Graph, watch: Watch) -> Graph:
+    return settled(graph, LAST_PASSES, watch)
+
+
 def optimise(graph: Graph, watch: Watch = lambda *_: None) -> Graph:
-    return settled(simplify(graph, watch), LAST_PASSES, watch)
+    return finish(simplify(graph, watch), watch)

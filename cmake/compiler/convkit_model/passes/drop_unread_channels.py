@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..ir import Array, Graph, Node, Operator, Type, Value, View
+from ..ir import Array, Graph, Mark, Node, Operator, Type, Value, View
 from ..ops.convolution import Convolution
 from ..ops.moves import Copy, Piece, Reshape
 from .channels import Tie, channels, ties
@@ -14,12 +14,12 @@ from .channels import Tie, channels, ties
 # four channels cost more than eight.
 MULTIPLE, FEWEST = 4, 8
 
-Marks = dict[Value, Array]  # A flag for each channel.
+Flags = dict[Value, Array]  # A flag for each channel.
 Ties = dict[Node, list[Tie] | None]
 Each = TypeVar("Each", int, float)
 
 
-def needed_channels(graph: Graph, tied: Ties) -> Marks:
+def needed_channels(graph: Graph, tied: Ties) -> Flags:
     values = [*graph.sources, *graph.results]
     values += (value for node in graph.nodes for value in (*node.inputs, *node.outputs))
     needed = {value: np.zeros(channels(value), bool) for value in values}
@@ -36,14 +36,14 @@ def needed_channels(graph: Graph, tied: Ties) -> Marks:
     return needed
 
 
-def kept_channels(graph: Graph, tied: Ties, needed: Marks) -> Marks:
+def kept_channels(graph: Graph, tied: Ties, needed: Flags) -> Flags:
     """Those that are needed, and others to suit the ties and `MULTIPLE`, whose values may change."""
-    kept = {value: marks.copy() for value, marks in needed.items()}
+    kept = {value: flags.copy() for value, flags in needed.items()}
     for value in graph.sources:
         kept[value][:] = True
 
     def total() -> int:
-        return sum(int(np.count_nonzero(marks)) for marks in kept.values())
+        return sum(int(np.count_nonzero(flags)) for flags in kept.values())
 
     def spread() -> None:
         before = None
@@ -53,14 +53,14 @@ def kept_channels(graph: Graph, tied: Ties, needed: Marks) -> Marks:
                     kept[node.output][written[kept[source][read]]] = True
                     kept[source][read[kept[node.output][written]]] = True
 
-    def lacking(marks: Array) -> int:
-        count = int(np.count_nonzero(marks))
-        return min(max(count + -count % MULTIPLE, FEWEST), len(marks)) - count
+    def lacking(flags: Array) -> int:
+        count = int(np.count_nonzero(flags))
+        return min(max(count + -count % MULTIPLE, FEWEST), len(flags)) - count
 
     spread()
-    while ragged := [marks for marks in kept.values() if lacking(marks)]:
-        marks = min(ragged, key=len)  # Before any tensor that repeats its channels.
-        marks[np.flatnonzero(~marks)[: lacking(marks)]] = True
+    while ragged := [flags for flags in kept.values() if lacking(flags)]:
+        flags = min(ragged, key=len)  # Before any tensor that repeats its channels.
+        flags[np.flatnonzero(~flags)[: lacking(flags)]] = True
         spread()
     return kept
 
@@ -96,7 +96,7 @@ def narrow_convolution(conv: Convolution, inputs: Array, filters: Array) -> Conv
     return replace(conv, weights=weights, bias=bias, groups=int(inputs.sum()) // weights.shape[3])
 
 
-def narrow_operator(node: Node, kept: Marks, output: Type) -> Operator:
+def narrow_operator(node: Node, kept: Flags, output: Type) -> Operator:
     op, written = node.op, kept[node.output]
     if isinstance(op, Convolution):
         return narrow_convolution(op, kept[node.input], written)
@@ -111,10 +111,11 @@ def narrow_operator(node: Node, kept: Marks, output: Type) -> Operator:
 
 def drop_unread_channels(graph: Graph) -> Graph:
     tied = {node: ties(node) for node in graph.nodes}
-    kept = kept_channels(graph, tied, needed_channels(graph, tied))
-    if all(marks.all() for marks in kept.values()):
+    needed = needed_channels(graph, tied)
+    kept = kept_channels(graph, tied, needed)
+    if all(flags.all() for flags in kept.values()):
         return graph
-    narrow = {value: narrow_value(value, marks) for value, marks in kept.items()}
+    narrow = {value: narrow_value(value, flags) for value, flags in kept.items()}
 
     def narrow_node(node: Node) -> Node:
         inputs, outputs = (tuple(map(narrow.__getitem__, v)) for v in (node.inputs, node.outputs))
@@ -122,4 +123,14 @@ def drop_unread_channels(graph: Graph) -> Graph:
             return node
         return Node(narrow_operator(node, kept, outputs[0].type), inputs, outputs, node.origin)
 
-    return replace(graph, nodes=tuple(map(narrow_node, graph.nodes)))
+    def narrow_mark(mark: Mark) -> Mark:
+        if mark.value not in kept:
+            return mark
+        is_right, is_kept = needed[mark.value], kept[mark.value]
+        return mark.moved(
+            narrow[mark.value],
+            lambda places: np.where(is_right, places.reshape(-1, len(is_kept)), -1)[:, is_kept],
+        )
+
+    nodes, marks = map(narrow_node, graph.nodes), map(narrow_mark, graph.marks)
+    return replace(graph, nodes=tuple(nodes), marks=tuple(marks))

@@ -105,6 +105,7 @@ def rewrite(rule: Rule) -> Callable[[Graph], Graph]:
             return graph
         states = (state._replace(written=current([state.written])[0]) for state in graph.states)
         nodes, outputs = tuple(edit.positions), current(graph.outputs)
-        return replace(graph, outputs=outputs, nodes=nodes, states=tuple(states))
+        marks = tuple(m._replace(value=edit.root(edit.current(m.value))) for m in graph.marks)
+        return replace(graph, outputs=outputs, nodes=nodes, states=tuple(states), marks=marks)
 
     return run

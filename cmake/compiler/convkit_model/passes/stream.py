@@ -7,11 +7,12 @@ A node that ends time gets the latest whole window, and those after it are left 
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
 from ..errors import Obstacle, Obstacles, Refusal, require
-from ..ir import Array, Builder, Cadence, Graph, Node, Origin, Shape, State, Type, Value, View
+from ..ir import Array, Builder, Cadence, Graph, Mark, Node, Origin, Shape, State, Type, Value, View
 from ..ops.chain import Elementwise
 from ..ops.common import rows_of
 from ..ops.history import slid
@@ -46,6 +47,11 @@ def resized(shape: Shape, size: int) -> Shape:
     axis = time_axis(shape)
     rows, rest = divmod(size, int(np.prod(shape[axis + 1 :])))
     return (size,) if rest or axis == len(shape) else (*shape[:axis], rows, *shape[axis + 1 :])
+
+
+def only_within(span: range, places: Array) -> Array:
+    indices = np.arange(len(places))
+    return np.where((span.start <= indices) & (indices < span.stop), places, -1)
 
 
 class Streamer(Builder):
@@ -233,6 +239,22 @@ class Streamer(Builder):
         signal = self.signals.get(output)
         return signal is not None and (rows_of(output) > 1 or signal.row == 1)
 
+    def in_steps(self, mark: Mark) -> Mark:
+        """Over the steps of one window. A whole tensor is right only in the last of them."""
+        if signal := self.signals.get(mark.value):
+            value, lag = signal.value, signal.lag
+            if not any(map(self.is_timed, self.graph.outputs)):  # Then it may be any window.
+                mark = mark.moved(value, partial(only_within, signal.clean))
+        else:
+            value = self.wholes.get(mark.value, mark.value)
+            lag = (self.steps_of_window - 1) * value.size
+        count = self.steps_of_window * value.size
+        margins = max(lag, 0), count
+        return mark.moved(
+            value,
+            lambda places: np.pad(places[max(-lag, 0) :], margins, constant_values=-1)[:count],
+        )
+
     def finished(self) -> tuple[Graph, int]:
         """The graph, and its delay."""
         rows = {
@@ -260,8 +282,9 @@ class Streamer(Builder):
             self.states.append(State(unused, unused, np.zeros((), unused.dtype)))
         inputs = tuple(self.signals[value].value for value in self.graph.inputs)
         nodes, states = tuple(self.nodes), tuple(self.states)
+        marks = tuple(map(self.in_steps, self.graph.marks))
         return replace(
-            self.graph, inputs=inputs, outputs=tuple(outputs), nodes=nodes, states=states
+            self.graph, inputs=inputs, outputs=(*outputs,), nodes=nodes, states=states, marks=marks
         ), delay
 
 

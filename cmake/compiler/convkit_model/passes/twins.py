@@ -51,7 +51,9 @@ def with_twins(graph: Graph, dtype: str, twin: Callable[[Number], Number], rule:
         return graph
     outputs = tuple(read(value, False) for value in graph.outputs)
     states = tuple(state._replace(written=read(state.written, False)) for state in graph.states)
-    return replace(graph, outputs=outputs, states=states, nodes=tuple(builder.nodes))
+    computed = {value: made for value, made in twins.items() if own.get(value) is not value}
+    marks = tuple(mark._replace(value=computed.get(mark.value, mark.value)) for mark in graph.marks)
+    return replace(graph, outputs=outputs, states=states, nodes=tuple(builder.nodes), marks=marks)
 
 
 def fits_half(values: object) -> bool:

@@ -1,7 +1,7 @@
 """The instruction sets that DISPATCH builds a model for, beyond the compiler's own."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..ir import Node
@@ -14,9 +14,8 @@ class Toolset(NamedTuple):
     version: int
 
     @staticmethod
-    def of(macros: str) -> "Toolset":
+    def of(values: Mapping[str, str]) -> "Toolset":
         """From a compiler's predefined macros."""
-        values = dict(re.findall(r"#define (\w+) (.*)", macros))
         is_arm = "__aarch64__" in values and "__linux__" in values
         processor = "x86_64" if "__x86_64__" in values else "aarch64_linux" * is_arm
         if "__clang__" not in values:

@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 from ..errors import refuse, require
+from .tools import require_tool
 
 # The sections that a linker puts in flash, in ELF, COFF and Mach-O objects.
 STORED = r"\.(?:text|s?rodata|rdata|s?data|ARM\.ex|eh_frame|[px]data)\S*|__(?:text|const|cstring|literal\d+)"
@@ -27,11 +28,15 @@ class Compiler:
         except ValueError as error:
             refuse(f"the compiler's command cannot be read: {error}")
         require(self.command, "the compiler's command is empty")
-        self.macros = macros = self.ask("-dM", "-E", "-x", "c++", "-")
+        require_tool(self.command[0])
+        self.macros = macros = dict(re.findall(r"#define (\w+) (.*)", self.preprocess("", "-dM")))
         # They follow the user's words, the first of which may be a launcher.
         self.flags = [f"-I{include}", "-fno-lto"]
         if not any(word.startswith(("-std=", "--std=")) for word in self.command):
             self.flags.append("-std=c++17")
+        else:
+            is_new = int(macros.get("__cplusplus", "0").rstrip("L")) >= 201703
+            require(is_new, "it needs C++17 or later: change the -std of the compiler's command")
         if "__clang__" in macros:
             self.flags.append("-fconstexpr-steps=2147483647")
         else:
@@ -43,10 +48,25 @@ class Compiler:
         needs_throw = "__clang__" in macros and "__SSE2__" in macros
         self.flags.append("-fignore-exceptions" if needs_throw else "-fno-exceptions")
 
-    def ask(self, *words: str) -> str:
-        done = subprocess.run([*self.command, *words], input="", stdout=subprocess.PIPE, text=True)
+    def ask(self, *words: str, text: str = "") -> str:
+        done = subprocess.run(
+            [*self.command, *words], input=text, stdout=subprocess.PIPE, text=True
+        )
         require(done.returncode == 0, f"the compiler does not work: {shlex.join(self.command)}")
         return done.stdout
+
+    def preprocess(self, text: str, *flags: str) -> str:
+        return self.ask(*flags, "-E", "-x", "c++", "-", text=text)
+
+    def has_header(self, name: str) -> bool:
+        question = f"#if __has_include(<{name}>)\nconvkit_found\n#endif\n"
+        return "convkit_found" in self.preprocess(question)
+
+    @property
+    def lacks_xsimd(self) -> bool:
+        """Whether that alone leaves it without vectors."""
+        wants = "__SSE2__" in self.macros and self.macros.get("CONVKIT_SCALAR", "0") == "0"
+        return wants and not self.has_header("xsimd/xsimd.hpp")
 
     def run(self, *words: str) -> None:
         run([*self.command, *self.flags, *words])
@@ -98,13 +118,14 @@ def host_command() -> str:
     )
 
 
-def flash_bytes(objdump: str, built: str) -> int:
-    """Of an object or an archive. Zero if that objdump cannot tell, which must not fail a build."""
+def flash_bytes(objdump: str, built: str, section: str | None = None) -> int:
+    """Of an object, an archive or an image. Zero if that objdump cannot tell, which must not fail a build."""
     try:
         listing = subprocess.run([objdump, "-h", built], capture_output=True, check=True).stdout
     except (OSError, subprocess.CalledProcessError):
         return 0
+    stored = f"{STORED}|{re.escape(section)}" if section else STORED
     sizes = re.findall(
-        rf"^ *\d+ (?:{STORED}) +([0-9a-f]+) ", listing.decode(errors="replace"), re.M
+        rf"^ *\d+ (?:{stored}) +([0-9a-f]+) ", listing.decode(errors="replace"), re.M
     )
     return sum(int(size, 16) for size in sizes)

@@ -7,10 +7,11 @@ from collections import ChainMap
 from collections.abc import MutableMapping, Sequence
 from dataclasses import replace
 
+import numpy as np
 import onnx
 
 from ...errors import plain, refuse, require
-from ...ir import Graph, Number, Origin, Type, Value, evaluate
+from ...ir import Array, Graph, Mark, Number, Origin, Type, Value, evaluate
 from ...ir.types import RUNNABLE
 from ...ops.moves import reshaped
 from ...ops.unary import Table, every_byte
@@ -187,6 +188,17 @@ class Importer:
         return value
 
 
+def mark_of(name: str, tensor: Tensor) -> Mark:
+    value, view = tensor.value, tensor.view
+
+    def places() -> Array:
+        found = np.full(value.size, -1)
+        found[view.of(np.arange(value.size)).ravel()] = np.arange(view.size)
+        return found
+
+    return Mark(name, value, places)
+
+
 def graph_of(file: File) -> Graph:
     importer, obstacles = Importer(file, file.graph, Workshop(), {}), file.obstacles
     inputs, outputs, names = [], [], [end.name for end in file.graph.output]
@@ -202,10 +214,16 @@ def graph_of(file: File) -> Graph:
             require(tensor or obstacles.found, "is an output that nothing computes", plain(name))
             outputs += [importer.output(name, tensor)] if tensor else []
     obstacles.refuse_any()
+    # Floats that are still bytes may have been rounded already.
+    exact = {
+        n: t for n, t in importer.known.items() if t and not t.is_constant and not t.is_dequantised
+    }
+    written = (name for node in file.graph.node for name in node.output)
     return Graph(
         tuple(inputs),
         tuple(outputs),
         tuple(importer.shop.nodes),
         input_names=tuple((name, index) for index, name in enumerate(file.inputs)),
         output_names=tuple((name, index) for index, name in enumerate(names)),
+        marks=tuple(mark_of(name, exact[name]) for name in written if name in exact),
     )

@@ -21,6 +21,7 @@ from . import (  # noqa: F401
 )
 from .file import read
 from .model import graph_of
+from .runtimes import RUNTIMES  # noqa: F401
 from .table import operator_table  # noqa: F401
 
 

@@ -44,6 +44,7 @@ class Tensor:
     is_variable: bool
     obstacles: list[str]  # Why a model that uses it is refused.
     data: Array | None = None
+    index: int = -1  # In its graph.
 
 
 @dataclass
@@ -268,6 +269,8 @@ def read_model(content: bytes) -> File:
     graphs, tensors, tables = list[Subgraph](), list[list[Tensor]](), [model]
     for graph in each(model, "Subgraphs"):
         own = [read_tensor(content, model, t, is_compressed) for t in each(graph, "Tensors")]
+        for index, tensor in enumerate(own):
+            tensor.index = index
         inputs, outputs = (
             [picked(own, i) for i in numbers(indices)]
             for indices in (graph.InputsAsNumpy(), graph.OutputsAsNumpy())

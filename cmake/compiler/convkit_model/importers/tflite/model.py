@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import Obstacle, Obstacles, Refusal, refuse, require
-from ...ir import Builder, Graph, Shape, State, Type, Value
+from ...ir import Builder, Graph, Mark, Shape, State, Type, Value
 from ...ir.types import QUANTISED
 from ...ops.moves import reshaped
 from ..open_sizes import Stated, input_shapes
@@ -247,4 +247,5 @@ def graph_of(file: File, shapes: Sequence[Shape]) -> Graph:
         (*shared.states, *shared.variables.states()),
         indices_of(signature.inputs, main.inputs) if signature else (),
         indices_of(signature.outputs, main.outputs) if signature else (),
+        tuple(Mark.of(t.index, v) for t, v in importer.values.items() if v and not v.is_constant),
     )

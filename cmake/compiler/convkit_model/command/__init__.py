@@ -1,0 +1,1 @@
+"""The command lines: `convkit`, and the script that CMake calls."""

@@ -29,6 +29,7 @@ if(CONVKIT_CORE STREQUAL m4 AND NOT CONVKIT_CLANG)
   target_link_libraries(m4cycles_prices PRIVATE board)
   add_test(NAME m4cycles_prices COMMAND ${Python3_EXECUTABLE} -B
     ${CMAKE_CURRENT_SOURCE_DIR}/shared/m4cycles/m4cycles.py --timeout 20 $<TARGET_FILE:m4cycles_prices>)
+  set_property(TEST m4cycles_prices PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/cmake/compiler)
 endif()
 
 bench_program(sweep sweep/firmware.cpp)

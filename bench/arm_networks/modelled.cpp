@@ -2,7 +2,7 @@
 #include <fstream>
 #include <vector>
 
-#include "../shared/armcost/armcost.h"
+#include "../../cmake/compiler/convkit_model/cycles/a64/armcost.h"
 #include "../shared/network_input.hpp"
 
 int main(int count, char** arguments) {

@@ -17,7 +17,7 @@
 #include <memory>
 #include <string>
 
-#include "../shared/armcost/armcost.h"
+#include "../../cmake/compiler/convkit_model/cycles/a64/armcost.h"
 #include "problem.hpp"
 
 namespace arm_peers {

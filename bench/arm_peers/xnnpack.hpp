@@ -8,7 +8,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "../shared/armcost/armcost.h"
+#include "../../cmake/compiler/convkit_model/cycles/a64/armcost.h"
 #include "problem.hpp"
 
 namespace arm_peers {

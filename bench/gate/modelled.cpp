@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <string>
 
-#include "../shared/armcost/armcost.h"
+#include "../../cmake/compiler/convkit_model/cycles/a64/armcost.h"
 #include "workload.hpp"
 
 namespace {

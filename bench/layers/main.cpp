@@ -5,7 +5,7 @@
 #include <regex>
 #include <stdexcept>
 
-#include "../shared/armcost/armcost.h"
+#include "../../cmake/compiler/convkit_model/cycles/a64/armcost.h"
 #include "../shared/timing.hpp"
 #include "contender.hpp"
 

@@ -1,7 +1,7 @@
 // The variants on AArch64 Linux, each in an armcost region named LAYER/VARIANT/ALGORITHM.
 #include <string>
 
-#include "../shared/armcost/armcost.h"
+#include "../../cmake/compiler/convkit_model/cycles/a64/armcost.h"
 #include "variants.hpp"
 
 int main() {

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "../../../docs/examples/firmware/board.hpp"
+
 namespace m4cycles {
 
 // From the function's first instruction to its last, without the refill after that one.
@@ -19,23 +21,12 @@ __attribute__((naked, aligned(32))) inline void marked_call(void* /*argument*/,
   asm("push {r4, lr}\n dbg #1\n blx r1\n dbg #2\n pop {r4, pc}");
 }
 
-enum operation : std::uint8_t { open_file = 1, read_file = 6 };
-
-inline long semihost(operation wanted, const void* arguments) {
-  long result = 0;
-  asm volatile("mov r0, %1\n mov r1, %2\n bkpt #0xab\n mov %0, r0"
-               : "=r"(result)
-               : "r"(long{wanted}), "r"(arguments)
-               : "r0", "r1", "memory");
-  return result;
-}
-
 // The handle of the pipe from m4cycles.py, or -1.
 inline long answers() {
   static constexpr char name[] = "m4cycles-answers";
   static long handle = -1;
   const std::uintptr_t arguments[] = {reinterpret_cast<std::uintptr_t>(name), 0, sizeof name - 1};
-  if (handle == -1) handle = semihost(open_file, arguments);
+  if (handle == -1) handle = board::semihost(board::open_file, arguments);
   return handle;
 }
 
@@ -50,7 +41,7 @@ cost cost_of(Function* function, void* argument = nullptr) {
   const std::uintptr_t arguments[] = {static_cast<std::uintptr_t>(detail::answers()),
                                       reinterpret_cast<std::uintptr_t>(&answer), sizeof answer};
   detail::marked_call(argument, reinterpret_cast<std::uintptr_t>(function));
-  if (detail::semihost(detail::read_file, arguments) != 0) __builtin_trap();
+  if (board::semihost(board::read_file, arguments) != 0) __builtin_trap();
   return answer;
 }
 

@@ -10,13 +10,12 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from functools import cached_property
-from itertools import pairwise
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-from prices import REFILL, REFILLED, Instruction, decode, price
+from convkit_model.cycles.m4.trace import Step, cost_of, marked_calls
+from convkit_model.cycles.plugins import built_plugin
+from convkit_model.errors import Refusal
 
 ANSWERS = "m4cycles-answers"  # The image opens this pipe, in QEMU's working folder.
 QEMU = (
@@ -25,64 +24,9 @@ QEMU = (
 )
 
 
-class Block:
-    """Instructions that run in a row. Only those that are measured get decoded."""
-
-    def __init__(self, address: int, words: list[str]) -> None:
-        self.address = address
-        self.words = words
-
-    @cached_property
-    def code(self) -> list[Instruction]:
-        return [decode(bytes.fromhex(word)[::-1]) for word in self.words]
-
-    @cached_property
-    def end(self) -> int:
-        return self.address + sum(instruction.size for instruction in self.code)
-
-    @cached_property
-    def cycles_after_first(self) -> int:
-        return sum(price(instruction, previous) for previous, instruction in pairwise(self.code))
-
-
-class Step(NamedTuple):
-    source: Block | None  # None at the start of the call.
-    target: Block
-    times: int
-    unaligned_cycles: int
-
-    def costs(self) -> Iterator[tuple[int, int, int]]:
-        """Addresses, with the cycles and the instructions that are spent there."""
-        previous = REFILLED
-        if self.source:
-            last = self.source.code[-1]
-            if self.source.end != self.target.address or last.operands.startswith("pc"):
-                yield self.source.address, self.times * REFILL, 0
-            else:
-                previous = last
-        code = self.target.code
-        cycles = self.times * (price(code[0], previous) + self.target.cycles_after_first)
-        yield self.target.address, cycles + self.unaligned_cycles, self.times * len(code)
-
-
-def marked_calls(trace: Iterable[str]) -> Iterator[list[Step]]:
-    """Reads the lines of plugin.c."""
-    blocks: dict[str, Block] = {}
-    steps: list[Step] = []
-    for line in trace:
-        match line.split():
-            case ["S", source, target, times, unaligned]:
-                steps.append(Step(blocks.get(source), blocks[target], int(times), int(unaligned)))
-            case ["B", name, address, *words]:
-                blocks[name] = Block(int(address), words)
-            case ["E"]:
-                yield steps
-                steps = []
-
-
 def answer(steps: list[Step]) -> bytes:
     """The bytes of an m4cycles::cost."""
-    _, cycles, instructions = map(sum, zip(*(c for s in steps for c in s.costs()), strict=True))
+    cycles, instructions = cost_of(steps)
     if cycles >= 1 << 31:
         raise ValueError(f"a call took {cycles} cycles, which a long cannot hold")
     return struct.pack("<2l", cycles, instructions)
@@ -91,9 +35,7 @@ def answer(steps: list[Step]) -> bytes:
 def run(image: Path, seconds: float) -> Iterator[list[Step]]:
     """Gives the steps of each marked call, and exits if the image fails."""
     with tempfile.TemporaryDirectory(prefix="m4cycles-") as folder:
-        source = Path(__file__).resolve().with_name("plugin.c")
-        compiler = [os.environ.get("CC", "cc"), "-O2", "-shared", "-fPIC"]
-        subprocess.run([*compiler, source, "-o", "plugin.so"], cwd=folder, check=True)
+        built_plugin("m4", QEMU.split()[0], Path(folder))
         os.mkfifo(Path(folder, ANSWERS))
         reader, writer = os.pipe()
         command = ["timeout", "--foreground", "--verbose", str(seconds), *QEMU.split()]
@@ -154,7 +96,7 @@ def main() -> None:
         profiled = [steps for steps in run(options.image, options.timeout) if options.functions]
         if options.functions:
             options.functions.write_text("\n".join(profile(options.image, s) for s in profiled))
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, Refusal) as error:
         sys.exit(f"m4cycles: {error}")
 
 

@@ -3,7 +3,7 @@
 import functools
 import re
 
-from tracing import Code, llvm
+from .tracing import Code, llvm
 
 DECODE_WIDTH = {"neoverse-n1": 4, "neoverse-v2": 8}
 

@@ -1,4 +1,4 @@
-"""The cycles of each Cortex-M4 instruction, with no wait states. README.md gives their source."""
+"""The cycles of each Cortex-M4 instruction, with no wait states. bench/shared/m4cycles has their source."""
 
 import re
 from functools import cache

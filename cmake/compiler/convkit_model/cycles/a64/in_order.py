@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from tracing import Code
+from .tracing import Code
 
 BRANCH = re.compile(r"(b|b\.\w+|bl|blr|br|ret|[ct]bn?z)( |$)")
 REGISTER = re.compile(r"(?<![.\w])([xwvqdshb])(\d+|zr)\b(?:\.(\d*)([bhsd]))?")

@@ -1,26 +1,15 @@
 /* QEMU plugin: counts how often each block follows each other one in a marked call, and the cycles
  * that unaligned data cost there. The two blocks that hold the marks are not counted.
  *
- * Output lines:  B id address instruction...       a block; its code is in little-endian
- * hexadecimal S from to times unaligned-cycles  a step; the call's first is from block 0 E the call
- * has ended */
+ * Output lines:
+ *   B id address instruction...       a block; its code is in little-endian hexadecimal
+ *   S from to times unaligned-cycles  a step; the call's first is from block 0
+ *   E                                 the call has ended */
 #include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-/* The part of QEMU's plugin interface (version 1) that is used here. */
-int qemu_plugin_version = 1;
-enum { NO_REGISTERS = 0, READS_AND_WRITES = 3 };
-void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t, void (*)(uint64_t, void*));
-void qemu_plugin_register_vcpu_tb_exec_cb(void*, void (*)(unsigned, void*), int, void*);
-void qemu_plugin_register_vcpu_mem_cb(void*, void (*)(unsigned, uint32_t, uint64_t, void*), int,
-                                      int, void*);
-size_t qemu_plugin_tb_n_insns(const void*);
-uint64_t qemu_plugin_tb_vaddr(const void*);
-void* qemu_plugin_tb_get_insn(const void*, size_t);
-const void* qemu_plugin_insn_data(const void*);
-unsigned qemu_plugin_mem_size_shift(uint32_t);
+#include "../qemu.h"
 
 typedef struct step Step;
 typedef struct {
@@ -39,12 +28,6 @@ static Block caller;
 static Step entry = {.to = &caller};
 static Step* current; /* Null outside a marked call */
 static Step* taken;   /* The steps of this call */
-
-static void* allocate(size_t bytes) {
-  void* memory = calloc(1, bytes);
-  if (!memory) abort();
-  return memory;
-}
 
 static void on_begin(unsigned cpu, void* block) { current = &entry; }
 
@@ -98,8 +81,8 @@ static int is_wide(uint32_t code) { return (code & 0xffff) >= 0xe800; }
 
 /* Near a page's end, QEMU's own size includes the halfword that it has looked ahead to. */
 static uint32_t code_of(const void* instruction) {
-  const uint16_t* halves = qemu_plugin_insn_data(instruction);
-  return is_wide(halves[0]) ? halves[0] | (uint32_t)halves[1] << 16 : halves[0];
+  const uint32_t word = word_of(instruction);
+  return is_wide(word) ? word : word & 0xffff;
 }
 
 static void on_translate(uint64_t plugin, void* tb) {

@@ -1,14 +1,14 @@
-"""Runs a program under QEMU with plugin.c, and reads the loops of its marked regions."""
+"""Reads what plugin.c writes: the loops of a program's marked regions."""
 
-import os
 import re
 import shutil
 import subprocess
-import sys
-import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+from ...errors import refuse, require
+from ...target.tools import require_tool
 
 # Core name: (QEMU CPU with the same instruction set, MIDR).
 CORES = {
@@ -18,7 +18,6 @@ CORES = {
     # Its SVE is no wider than its NEON.
     "neoverse-v2": ("max,sve=off,sme=off,pauth=off", 0x410FD4F0),
 }
-FEATURES = {"cortex-a53": "", "neoverse-v2": " fphp asimdhp asimdrdm asimddp i8mm bf16"}
 
 Code = tuple[str, ...]
 
@@ -48,26 +47,8 @@ class Trace:
 
 
 def llvm(tool: str, *arguments: str, text: str = "") -> str:
-    command = [shutil.which(f"{tool}-19") or tool, *arguments]
+    command = [shutil.which(f"{tool}-19") or require_tool(tool), *arguments]
     return subprocess.run(command, input=text, text=True, capture_output=True, check=True).stdout
-
-
-def make_guest_root(root: Path, sysroot: Path, core: str) -> None:
-    """Mirror the sysroot, and add the files from which libraries learn the CPU model."""
-    midr, cpus = CORES[core][1], "sys/devices/system/cpu"
-    files = {f"{cpus}/{name}": "0" for name in ("kernel_max", "online", "possible", "present")}
-    files[f"{cpus}/cpu0/regs/identification/midr_el1"] = f"{midr:#018x}"
-    files["proc/cpuinfo"] = (
-        f"processor\t: 0\nFeatures\t: fp asimd{FEATURES.get(core, ' fphp asimdhp asimdrdm asimddp')}\n"
-        f"CPU implementer\t: 0x41\nCPU architecture: 8\nCPU variant\t: {midr >> 20 & 15:#x}\n"
-        f"CPU part\t: {midr >> 4 & 0xFFF:#x}\nCPU revision\t: {midr & 15}\n"
-    )
-    for name, text in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(text + "\n")
-    for entry in sysroot.resolve().glob("*"):
-        if entry.name not in ("proc", "sys"):
-            (root / entry.name).symlink_to(entry)
 
 
 def read_trace(path: Path) -> Trace:
@@ -85,30 +66,11 @@ def read_trace(path: Path) -> Trace:
         elif kind in ("L", "P") and is_open:
             trace.regions[-1][1].append(Loop(int(fields[0]), [blocks[name] for name in fields[1:]]))
         elif kind in ("R", "L", "P"):
-            sys.exit("armcost: armcost_begin and armcost_end must alternate")
+            refuse("armcost_begin and armcost_end must alternate")
         is_open = kind == "R" or (is_open and kind != "P")
-    if is_open or not trace.regions:
-        sys.exit(
-            f"armcost: {'the last region does not end' if is_open else 'the program marked no region'}"
-        )
+    require(not is_open, "the last region does not end")
+    require(trace.regions, "the program marked no region")
     return trace
-
-
-def run(command: list[str], core: str, sysroot: Path) -> Trace:
-    with tempfile.TemporaryDirectory(prefix="armcost-") as directory:
-        plugin, output, root = (Path(directory, name) for name in ("plugin.so", "trace", "root"))
-        source = Path(__file__).resolve().with_name("plugin.c")
-        subprocess.run(
-            [os.environ.get("CC", "cc"), "-O2", "-shared", "-fPIC", source, "-o", plugin],
-            check=True,
-        )
-        make_guest_root(root, sysroot, core)
-        qemu = ["qemu-aarch64", "-cpu", "{},midr={:#x}".format(*CORES[core])]
-        options = ["-L", str(root), "-seed", "1", "-E", "LD_BIND_NOW=1"]
-        status = subprocess.call([*qemu, *options, "-plugin", f"{plugin},out={output}", *command])
-        if status:
-            sys.exit(f"armcost: {command[0]} failed with status {status}")
-        return read_trace(output)
 
 
 def disassemble(loops: list[Loop]) -> None:

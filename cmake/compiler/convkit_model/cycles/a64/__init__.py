@@ -1,0 +1,1 @@
+"""Application cores, with no caches."""

@@ -8,13 +8,14 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from convkit_model import importers, passes
 from convkit_model.build import Build
-from convkit_model.ir import evaluate
+from convkit_model.command.main import main
+from convkit_model.importers.tflite.runtimes import judged, saved
+from convkit_model.ir import evaluate_steps
 from convkit_model.network import Network
 from convkit_model.options import Options
 from convkit_model.target.toolchain import Compiler
@@ -26,9 +27,6 @@ PLAIN_COMPILER = "g++ -O0 -march=native -fPIC -Wall -Wextra -Wconversion -Wshado
 PRELUDE = ROOT / "build/models/prelude.hpp"  # The headers, which conftest.py precompiles.
 COMPILER = f"{PLAIN_COMPILER} -include {shlex.quote(str(PRELUDE))}"
 DTYPES = {code: name.lower() for name, code in vars(schema.TensorType).items() if name.isupper()}
-KINDS = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
-WEIGHTED = "CONV_2D DEPTHWISE_CONV_2D TRANSPOSE_CONV FULLY_CONNECTED BATCH_MATMUL SVDF".split()
-WEIGHTED.append("UNIDIRECTIONAL_SEQUENCE_LSTM")
 
 
 class Sketch:
@@ -177,9 +175,7 @@ def read(path):
 
 
 def save(model, path):
-    builder = flatbuffers.Builder(0)
-    builder.Finish(model.Pack(builder), b"TFL3")
-    path.write_bytes(builder.Output())
+    path.write_bytes(saved(model))
     return path
 
 
@@ -234,6 +230,12 @@ def generate(path, folder, *options, compiler=COMPILER):
     return subprocess.run(
         [*command, *map(str, options)], capture_output=True, text=True, check=False
     )
+
+
+def convkit(capfd, *words):
+    """The command's status, and what it printed on each stream."""
+    status = main([*map(str, words)])
+    return status, *capfd.readouterr()
 
 
 def address(array):
@@ -347,16 +349,8 @@ def check_in_numpy(path, judge):
     inputs = [noise(random, value.shape, value.dtype) for value in graph.inputs]
     expected = judge(path, inputs, len(graph.outputs))
     for version in (graph, optimised := passes.optimise(graph)):
-        compare(next(steps_in_numpy(version, [inputs])), expected)
+        compare(next(evaluate_steps(version, [inputs])), expected)
     return optimised
-
-
-def steps_in_numpy(graph, frames):
-    states = [state.initial for state in graph.states]
-    for frame in frames:
-        results = evaluate(graph, [*frame, *states])
-        states = results[len(graph.outputs) :]
-        yield results[: len(graph.outputs)]
 
 
 class Micro:
@@ -400,26 +394,9 @@ def litert_builtin(path, inputs, _count):
     return LiteRT(path, OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES)(inputs)
 
 
-def kind_of(model, op):
-    code = model.operatorCodes[op.opcodeIndex]
-    return KINDS[max(code.builtinCode, code.deprecatedBuiltinCode)]
-
-
-def with_float_weights(path, copy):
-    """The float model that int8 weights on float tensors stand for."""
-    model = read(path)
-    for graph in model.subgraphs:
-        for op in (op for op in graph.operators if kind_of(model, op) in WEIGHTED):
-            tensors = [graph.tensors[i] for i in op.inputs if i >= 0]
-            for tensor in tensors if DTYPES[graph.tensors[op.outputs[0]].type] == "float32" else []:
-                if DTYPES[tensor.type] == "int8":
-                    q, stored = tensor.quantization, model.buffers[tensor.buffer].data.view("int8")
-                    along = [-1] + [1] * (len(tensor.shape) - 1 - q.quantizedDimension)
-                    reals = stored.reshape(tensor.shape) * q.scale.reshape(along)
-                    tensor.type, tensor.quantization = schema.TensorType.FLOAT32, None
-                    tensor.buffer = len(model.buffers)
-                    model.buffers.append(schema.BufferT(data=reals.ravel().view("u1")))
-    return save(model, copy)
+def as_judged(path, copy):
+    """With the float weights that int8 ones stand for, and with no custom convolution."""
+    return save(judged(path.read_bytes()), copy)
 
 
 def unquantised(path, inputs, count):

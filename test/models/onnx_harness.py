@@ -2,10 +2,11 @@
 
 import numpy as np
 import onnx
-import onnxruntime
 from convkit_model import importers, passes
+from convkit_model.importers.onnx.runtimes import session_for
+from convkit_model.ir import evaluate_steps
 from convkit_model.ops.moves import Copy
-from harness import noise, steps_in_numpy
+from harness import noise
 from onnx import helper, numpy_helper
 from random_graphs import random_sources
 
@@ -65,11 +66,7 @@ class Net:
 
 
 def runtime(path, inputs, _count=None):
-    """Without its optimisations, a quantised layer is the definition: in float, between roundings."""
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
-    session = onnxruntime.InferenceSession(path, options)
+    session = session_for(path)
     names = (given.name for given in session.get_inputs())
     return session.run(None, dict(zip(names, map(np.asarray, inputs), strict=True)))
 
@@ -90,7 +87,7 @@ def assert_agree(ours, expected, steps=0):
 
 
 def in_numpy(graph, inputs):
-    return next(steps_in_numpy(graph, [inputs]))
+    return next(evaluate_steps(graph, [inputs]))
 
 
 def check_in_numpy(path, shapes=(), steps=0):

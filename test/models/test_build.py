@@ -22,11 +22,14 @@ int main(void) {
 """
 
 
-def scaler(path, factor):
-    """A model that multiplies by its one weight."""
+def scaler(path, factor, is_packed=False):
+    """A model that multiplies by its one weight. A packed one takes three times as long to build."""
     s = Sketch("float32")
     inputs = [s.input([1, 1]), s.tensor([1, 1], data=[[factor]])]
-    s.apply("FULLY_CONNECTED", inputs, [1, 1], schema.FullyConnectedOptionsT())
+    if is_packed:
+        s.apply("FULLY_CONNECTED", inputs, [1, 1], schema.FullyConnectedOptionsT())
+    else:
+        s.apply("MUL", inputs, [1, 1], schema.MulOptionsT())
     return s.save(path)
 
 
@@ -49,9 +52,9 @@ def main_for(name):
 class Project:
     """A C project whose program `app` links the model."""
 
-    def __init__(self, folder, lines, *options, name="net"):
+    def __init__(self, folder, lines, *options, name="net", is_packed=False):
         self.folder, self.built = folder, folder / "my build"
-        scaler(folder / "m.tflite", 3)
+        scaler(folder / "m.tflite", 3, is_packed)
         (folder / "main.c").write_text(main_for(name))
         (folder / "CMakeLists.txt").write_text(
             f"""cmake_minimum_required(VERSION 3.21)
@@ -73,7 +76,7 @@ class Project:
         return output_of(self.built / "app")
 
 
-def firmware(folder, lines, *options):
+def firmware(folder, lines, *options, **how):
     """Its toolchain names no core."""
     return Project(
         folder,
@@ -84,6 +87,7 @@ def firmware(folder, lines, *options):
         "-DCMAKE_C_COMPILER=arm-none-eabi-gcc",
         "-DCMAKE_CXX_COMPILER=arm-none-eabi-g++",
         *options,
+        **how,
     )
 
 
@@ -119,7 +123,8 @@ def test_a_model_is_built_for_the_core_of_what_links_it(lines, tmp_path):
     attributes = output_of("arm-none-eabi-readelf", "-A", project.built / "libnet.a")
     assert "Tag_CPU_arch: v7E-M" in attributes and "Tag_ABI_VFP_args: VFP" in attributes
     symbols = output_of("arm-none-eabi-nm", project.built / "libnet.a")
-    assert "dsp_a32" in symbols and "unwind" not in symbols.lower()
+    assert "dsp_a32_fma" in symbols and "unwind" not in symbols.lower()
+    assert b"dsp_a32_fma" in next(project.built.glob("**/net_probe.cpp.o*")).read_bytes()
 
 
 def test_programs_for_two_cores_cannot_share_a_model(tmp_path):
@@ -163,7 +168,16 @@ def test_lto_coverage_and_the_name_of_a_system_header(tmp_path):
     target_link_libraries(features PUBLIC settings)
     target_link_libraries(app features)"""
     options = "-GNinja", f"-DCMAKE_CXX_FLAGS={QUICK}"
-    assert Project(tmp_path, lines, *options, name="features").answer() == "6"
+    assert Project(tmp_path, lines, *options, name="features", is_packed=True).answer() == "6"
+
+
+def test_the_options_for_a_device_reach_the_model(tmp_path):
+    lines = f"target_compile_options(net PRIVATE {M4})"
+    project = firmware(tmp_path, lines, "-DLIMITS=SECTION;.qspi;SELF_TEST;PROFILE")
+    project.build("net")
+    symbols = output_of("arm-none-eabi-objdump", "-t", project.built / "libnet.a")
+    assert re.search(r"\.qspi\s.*node0_input", symbols)
+    assert "net_self_test" in symbols and "net_profile" in symbols
 
 
 def test_make_repairs_a_build_that_was_killed(tmp_path):
@@ -213,7 +227,7 @@ def test_a_native_build_gives_the_packer_its_headers_but_not_its_processor(tmp_p
 
 def test_a_cross_build_takes_the_host_compiler_that_it_is_given(tmp_path):
     lines = f"target_compile_options(net PRIVATE {M4})"
-    with pytest.raises(AssertionError, match="No such file or directory: 'my c\\+\\+'"):
+    with pytest.raises(AssertionError, match="the program 'my c\\+\\+', which was not found"):
         firmware(tmp_path, lines, "-DCONVKIT_HOST_COMPILER='my c++' -pipe").build("net")
 
 
@@ -227,12 +241,14 @@ def test_a_long_build_says_what_it_is_doing(monkeypatch):
     monkeypatch.setattr(progress, "REPEAT_SECONDS", 0.01)
     with progress.Progress("net").doing("thinking"):
         for _ in range(2):
-            assert re.fullmatch(r"convkit: net: thinking \(\d+ s so far\)", lines.get(timeout=60))
+            assert re.fullmatch(r"convkit: net: thinking \(\d+ s so far\)\n", lines.get(timeout=60))
 
 
 def test_the_source_can_be_moved_but_not_built_for_another_target(tmp_path):
     core = "arm-none-eabi-g++ -mcpu=cortex-m4"
-    assert generate(scaler(tmp_path / "m", 3), tmp_path / "here", compiler=core).returncode == 0
+    assert (
+        generate(scaler(tmp_path / "m", 3, True), tmp_path / "here", compiler=core).returncode == 0
+    )
     source = (tmp_path / "here").rename(tmp_path / "there") / "net.cpp"
     command = [*core.split(), "-std=c++17", f"-I{ROOT}/include", "-c", source, "-o", tmp_path / "o"]
     output_of(*command, "-Os")
@@ -241,7 +257,7 @@ def test_the_source_can_be_moved_but_not_built_for_another_target(tmp_path):
 
 
 def test_the_script_takes_a_launcher_and_its_object_links_as_c(tmp_path):
-    done = generate(scaler(tmp_path / "m", 3), tmp_path, compiler=f"env g++ {QUICK}")
+    done = generate(scaler(tmp_path / "m", 3, True), tmp_path, compiler=f"env g++ {QUICK}")
     assert done.returncode == 0, done.stderr
     (tmp_path / "main.c").write_text(main_for("net"))
     output_of("gcc", tmp_path / "main.c", tmp_path / "net.o", "-o", tmp_path / "app")

@@ -2,9 +2,9 @@
 
 import re
 
-import pytest
 from convkit_model import importers
 from convkit_model.ir import evaluate
+from convkit_model.target.levels import is_baseline
 from harness import Sketch, compare, generate
 from random_graphs import random_sources
 from test_build import Project, output_of, scaler
@@ -28,7 +28,7 @@ def test_cmake_builds_it_for_x86_with_workers(tmp_path):
     (tmp_path / "main.cpp").write_text(MAIN)
     lines = """set_property(TARGET app PROPERTY SOURCES main.cpp)
         target_link_libraries(app net convkit::convkit pthread)"""
-    project = Project(tmp_path, lines, "-GNinja", "-DLIMITS=DISPATCH;WORKERS;2")
+    project = Project(tmp_path, lines, "-GNinja", "-DLIMITS=DISPATCH;WORKERS;2", is_packed=True)
     assert re.search(
         r"DISPATCH picks among builds for \w+sse2, \w+avx2\w*, \w+avx512", project.build()
     )
@@ -49,39 +49,29 @@ def layer_of_bytes(path):
 
 
 def test_each_arm_core_runs_its_own_build(tmp_path, monkeypatch):
-    path, (compiler, linked, emulator) = layer_of_bytes(tmp_path / "m"), TARGETS["aarch64"]
+    path, (compiler, emulator) = layer_of_bytes(tmp_path / "m"), TARGETS["aarch64"]
     done = generate(path, tmp_path, "--dispatch", "--max-flash", 200000, compiler=compiler)
     assert done.returncode == 0, done.stderr
     assert int(re.search(r"net: (\d+) bytes of flash", done.stdout)[1]) <= 200000
     graph, log = importers.load(path), tmp_path / "log"
     inputs = random_sources(graph)
     for level, core in enumerate(("cortex-a53", "neoverse-n1", "max")):
-        traced = f"{emulator} -cpu {core} -d in_asm -D {log}"
-        monkeypatch.setitem(TARGETS, "aarch64", (compiler, linked, traced))
+        traced = [*emulator, "-cpu", core, "-d", "in_asm", "-D", str(log)]
+        monkeypatch.setitem(TARGETS, "aarch64", (compiler, traced))
         compare(outputs_on("aarch64", tmp_path, inputs, ["int8"]), evaluate(graph, inputs))
         assert set(re.findall(r"IN: net_level(\d)_run", log.read_text())) == {str(level)}
 
 
-@pytest.mark.parametrize(
-    ("compiler", "options", "said"),
-    [
-        (
-            "g++",
-            [],
-            "a baseline instruction set. Most processors would run it faster with DISPATCH",
-        ),
-        ("g++ -mavx2 -mfma", [], None),
-        (
-            "aarch64-linux-gnu-g++ -march=armv8.6-a",
-            ["--dispatch"],
-            "DISPATCH has only one build to pick",
-        ),
-    ],
-)
-def test_the_report_speaks_of_the_instruction_set(compiler, options, said, tmp_path):
-    done = generate(scaler(tmp_path / "m", 3), tmp_path, *options, compiler=f"{compiler} -O0")
-    assert done.returncode == 0, done.stderr
-    assert said in done.stdout if said else "DISPATCH" not in done.stdout
+def test_the_report_speaks_of_a_baseline_instruction_set(tmp_path):
+    path = scaler(tmp_path / "m", 3, is_packed=True)
+    done = generate(path, tmp_path, compiler="g++ -O0")
+    assert (
+        "a baseline instruction set. Most processors would run it faster with DISPATCH"
+        in done.stdout
+    )
+    assert not is_baseline("xsimd_avx2_fma", {"float"})
+    done = generate(path, tmp_path, "--dispatch", compiler="aarch64-linux-gnu-g++ -march=armv8.6-a")
+    assert done.returncode == 0 and "DISPATCH has only one build to pick" in done.stdout
 
 
 def test_a_limit_on_flash_is_for_all_the_builds(tmp_path):

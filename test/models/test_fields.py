@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from convkit_model import importers, passes
 from convkit_model.errors import Refusal
+from convkit_model.importers.tflite.runtimes import kind_of
 from convkit_model.importers.tflite.table import operator_table
-from harness import ROOT, Compiled, Sketch, kind_of, litert, micro, schema
+from harness import ROOT, Compiled, Sketch, litert, micro, schema
 from test_operators import RELU, SAME, WIDE_SHARES, conv, copies, pool, softmax
 
 INT32, INT64 = schema.TensorType.INT32, schema.TensorType.INT64

@@ -58,7 +58,7 @@ def plan_at_random(monkeypatch, seed):
     """Has builds take such layouts. Returns the list that they go into."""
     random, layouts = np.random.default_rng(seed), []
 
-    def plan(planner, plans, _limit):
+    def plan(planner, plans, *_limits):
         layouts.append(at_random(planner, plans, random))
         return layouts[-1]
 

@@ -8,19 +8,19 @@ from convkit_model import importers
 from convkit_model.errors import Refusal
 from harness import (
     Sketch,
+    as_judged,
     check_in_numpy,
     compare,
     litert,
     micro,
     schema,
-    with_float_weights,
 )
 from test_operators import RELU, SAME
 from test_targets import steps_on
 
 
 def float_model(path, *rest):
-    return litert(with_float_weights(path, path.with_suffix(".float")), *rest)
+    return litert(as_judged(path, path.with_suffix(".float")), *rest)
 
 
 def bytes_as_they_are(s, shape, axis=0):

@@ -12,8 +12,9 @@ import pytest
 from convkit_model import importers, passes
 from convkit_model.errors import Refusal
 from convkit_model.importers.onnx import operator_table
+from convkit_model.ir import evaluate_steps
 from convkit_model.passes.stream import streamed
-from harness import ROOT, Compiled, Sketch, compare, generate, steps_in_numpy
+from harness import ROOT, Compiled, Sketch, compare, generate
 from onnx_harness import Net, assert_agree, check_in_numpy, kinds, runtime
 from random_graphs import random_sources
 from test_onnx_layers import FAMILIES, Draw
@@ -123,7 +124,7 @@ def test_a_stream_keeps_the_files_axes(draw, channels, steps, tmp_path):
     graph, delay = streamed(passes.simplify(whole), steps)
     frames = np.split(signal_ := random_sources(whole)[0], 24 // steps, time)
     assert delay == 0 and graph.inputs[0].shape == frames[0].shape
-    found = steps_in_numpy(passes.optimise(graph), ([frame] for frame in frames))
+    found = evaluate_steps(passes.optimise(graph), ([frame] for frame in frames))
     assert_agree([np.concatenate([rows for (rows,) in found], time)], runtime(path, [signal_]))
 
 
@@ -178,7 +179,7 @@ def test_a_tflite_file_takes_a_shape_too(tmp_path):
         tensor.shapeSignature = [-1, -1, 3]
     assert "write SHAPE 1x?x3" in refusal(path := s.save(tmp_path / "m"))
     graph = importers.load(path, [(2, 5, 3)])
-    compare(next(steps_in_numpy(graph, [inputs := random_sources(graph)])), [np.tanh(inputs[0])])
+    compare(next(evaluate_steps(graph, [inputs := random_sources(graph)])), [np.tanh(inputs[0])])
 
 
 def in_parts(folder, location="weights.data", seed=1):

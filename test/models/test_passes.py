@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from convkit_model import passes
 from convkit_model.errors import Bug
-from convkit_model.ir import Graph, Number, Value, View, evaluate, verify
+from convkit_model.ir import Graph, Number, Value, View, evaluate, evaluate_steps, verify
 from convkit_model.ops.binary import Binary
 from convkit_model.ops.common import Axis
 from convkit_model.ops.convolution import Convolution
@@ -17,7 +17,7 @@ from convkit_model.ops.plain import Plain
 from convkit_model.ops.reduce import Pool
 from convkit_model.ops.unary import Clamp, HardSwish, Sigmoid
 from convkit_model.passes import ranges
-from harness import compare, steps_in_numpy
+from harness import compare
 from random_graphs import (
     SPARSE_PATTERNS,
     Drawing,
@@ -147,7 +147,7 @@ def values_of(graph):
             random_sources(replace(graph, states=()), seed)
             for seed in range(4 if graph.states else 1)
         ]
-        VALUES[key] = [output for outputs in steps_in_numpy(graph, frames) for output in outputs]
+        VALUES[key] = [output for outputs in evaluate_steps(graph, frames) for output in outputs]
     return VALUES[key]
 
 

@@ -10,19 +10,18 @@ from functools import partial
 import numpy as np
 import pytest
 from convkit_model import importers
+from convkit_model.importers.tflite.runtimes import is_vanishing, kind_of
+from convkit_model.ir import evaluate_steps
 from harness import (
     DTYPES,
     Compiled,
     LiteRT,
     Micro,
+    as_judged,
     compare,
-    kind_of,
     noise,
     read,
     save,
-    schema,
-    steps_in_numpy,
-    with_float_weights,
 )
 from test_networks import TRAINED
 from test_targets import steps_on
@@ -70,29 +69,6 @@ def with_inner_outputs(path, copy, most):
     return save(model, copy)
 
 
-def is_vanishing(tensor):
-    scales = tensor.quantization.scale if tensor.quantization else None
-    return scales is not None and 0 < scales[0] < 1e-30
-
-
-def for_interpreter(path, copy):
-    """With float weights, and with the built-in form of MediaPipe's transposed convolution."""
-    model = read(with_float_weights(path, copy))
-    graph = model.subgraphs[0]
-    for op in graph.operators:
-        code = model.operatorCodes[op.opcodeIndex]
-        if code.customCode == b"Convolution2DTransposeBias":
-            code.builtinCode = code.deprecatedBuiltinCode = schema.BuiltinOperator.TRANSPOSE_CONV
-            shape = graph.tensors[op.outputs[0]].shape
-            graph.tensors.append(schema.TensorT([4], schema.TensorType.INT32, len(model.buffers)))
-            model.buffers.append(schema.BufferT(data=shape.view("u1")))
-            (source, weights, bias), (_, across, down) = op.inputs, op.customOptions.view("int32")
-            op.inputs = [len(graph.tensors) - 1, weights, source, bias]
-            op.builtinOptions = schema.TransposeConvOptionsT(schema.Padding.SAME, across, down)
-            op.builtinOptionsType = schema.BuiltinOptions.TransposeConvOptions
-    return save(model, copy)
-
-
 def signal(path, steps):
     """Noise whose loudness changes, as plain noise saturates most layers."""
     graph, random = read(path).subgraphs[0], np.random.default_rng(1)
@@ -108,7 +84,7 @@ def signal(path, steps):
 
 
 def check(run, path, name, folder, steps=None):
-    interpreter = MODELS[name][0](for_interpreter(path, folder / "judged"))
+    interpreter = MODELS[name][0](as_judged(path, folder / "judged"))
     frames = signal(path, steps or MODELS[name][1])
     for frame, ours in zip(frames, run(frames), strict=True):
         compare(ours, interpreter(frame), least_range=0)
@@ -117,7 +93,7 @@ def check(run, path, name, folder, steps=None):
 @pytest.mark.parametrize("name", MODELS if IS_THOROUGH else [*MODELS][:11])
 def test_every_tensor_in_numpy(name, tmp_path):
     path = with_inner_outputs(FOLDER / f"{name}.tflite", tmp_path / "m", 1000)
-    run = partial(steps_in_numpy, importers.load(path))
+    run = partial(evaluate_steps, importers.load(path))
     check(run, path, name, tmp_path, min(MODELS[name][1], 4))
 
 

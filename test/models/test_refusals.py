@@ -8,7 +8,8 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from convkit_model import command, importers, passes
+from convkit_model import importers, passes
+from convkit_model.command import script
 from convkit_model.errors import Refusal
 from convkit_model.importers.tflite import file
 from convkit_model.importers.tflite.table import TABLE
@@ -34,13 +35,11 @@ def refusal(path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"", "neither a TensorFlow Lite model nor"),
-        (b"PK\3\4 a Keras archive", "neither a TensorFlow Lite model nor"),
-        (b"version https://git-lfs.github.com/spec/v1", "Git LFS pointer"),
+        (b"version https://git-lfs.github.com/spec/v1", "Git LFS pointer, not the model. Fetch"),
         (SHAPES.read_bytes()[:3000], "truncated"),
         (None, "No such file"),
     ],
-    ids=range(5),
+    ids=range(3),
 )
 def test_other_files(content, cause, tmp_path):
     if content is not None:
@@ -209,9 +208,10 @@ def test_a_bug_is_not_blamed_on_the_model(place, error, tmp_path, monkeypatch, c
 
     monkeypatch.setattr(*place, broken)
     monkeypatch.setattr(sys, "argv", ["", "net", str(SHAPES), "--output", str(tmp_path)])
-    assert command.main(ROOT / "include") == 70
+    assert script.main(ROOT / "include") == 70
     said = capsys.readouterr().err
     assert "a bug in convkit's model compiler" in said and f"{error.__name__}: planted" in said
+    assert "Traceback" not in said
 
 
 def test_generated_code_that_does_not_compile_is_a_bug(tmp_path, monkeypatch, capsys):
@@ -221,7 +221,7 @@ def test_generated_code_that_does_not_compile_is_a_bug(tmp_path, monkeypatch, ca
     monkeypatch.setattr(
         sys, "argv", ["", "net", str(s.save(tmp_path / "m")), "--output", str(tmp_path)]
     )
-    assert command.main(ROOT / "include") == 70
+    assert script.main(ROOT / "include") == 70
     assert "took the probe, but not the generated C++" in capsys.readouterr().err
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from convkit_model import importers, passes
 from convkit_model.errors import Refusal
+from convkit_model.ir import evaluate_steps
 from harness import (
     INVALID_ARGUMENT,
     NULL_BUFFER,
@@ -21,12 +22,11 @@ from harness import (
     Micro,
     Sketch,
     address,
+    as_judged,
     compare,
     library_of,
     noise,
     schema,
-    steps_in_numpy,
-    with_float_weights,
 )
 from random_graphs import joined, random_sequences, random_sources
 from test_networks import CONVERTED
@@ -183,7 +183,7 @@ def svdfs(s):
 def narrow_recurrent_weights(s):
     lstm(s, [1, 3, 7], 5, weights="int8")
     svdf(s, 1, 2, 3, weights="int8")
-    return lambda path: Micro(with_float_weights(path, path.with_suffix(".float")))
+    return lambda path: Micro(as_judged(path, path.with_suffix(".float")))
 
 
 def loop(s, turns=5, limit=None, first_row=0):
@@ -249,7 +249,7 @@ def test_in_numpy(draw, dtype, tmp_path):
         len(np.unique(outputs)) > 3 or draw is loop for outputs in zip(*expected, strict=True)
     )
     for version in (graph, passes.optimise(graph)):
-        for ours, theirs in zip(steps_in_numpy(version, frames), expected, strict=True):
+        for ours, theirs in zip(evaluate_steps(version, frames), expected, strict=True):
             compare(ours, theirs)
 
 
@@ -267,7 +267,7 @@ def test_random_states_and_loops_keep_their_places(tmp_path, monkeypatch):
     graph = joined(graphs)
     library = library_of(graph, tmp_path, monkeypatch)
     frames = [random_sources(replace(graph, states=()), seed) for seed in range(12)]
-    for ours, expected in zip(map(library, frames), steps_in_numpy(graph, frames), strict=True):
+    for ours, expected in zip(map(library, frames), evaluate_steps(graph, frames), strict=True):
         compare(ours, expected)
 
 
@@ -311,10 +311,10 @@ def test_what_a_caller_may_do_with_a_state(tmp_path):
 @pytest.mark.parametrize("name", ["recurrent_float", "recurrent_hybrid"])
 def test_keras_loops_stay_loops_and_their_inputs_are_multiplied_at_once(name, tmp_path):
     path = CONVERTED / "loops" / f"{name}.tflite"
-    interpreter = LiteRT(with_float_weights(path, tmp_path / "float"))
+    interpreter = LiteRT(as_judged(path, tmp_path / "float"))
     graph = passes.optimise(importers.load(path))
     frames = [[noise(np.random.default_rng(n), graph.inputs[0].shape, "float32")] for n in range(3)]
-    for frame, ours in zip(frames, steps_in_numpy(graph, frames), strict=True):
+    for frame, ours in zip(frames, evaluate_steps(graph, frames), strict=True):
         compare(ours, interpreter(frame))
     bodies = [node.op.body for node in graph.nodes if hasattr(node.op, "body")]
     products = [sum(hasattr(node.op, "weights") for node in body.nodes) for body in bodies]

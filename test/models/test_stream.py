@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from convkit_model import importers, passes
 from convkit_model.errors import Refusal
-from convkit_model.ir import View, evaluate, verify
+from convkit_model.ir import View, evaluate, evaluate_steps, verify
 from convkit_model.numerics.resize import nearest_points
 from convkit_model.ops.common import Axis
 from convkit_model.ops.moves import Copy, reshaped, sliced
 from convkit_model.ops.reduce import Mean, Pool
 from convkit_model.ops.resize import Resize
 from convkit_model.passes.stream import streamed
-from harness import Compiled, Sketch, compare, micro, noise, schema, steps_in_numpy
+from harness import Compiled, Sketch, compare, micro, noise, schema
 from random_graphs import DTYPES, Drawing
 from test_networks import CONVERTED
 from test_operators import SAME, VALID, softmax
@@ -35,7 +35,7 @@ def timed(graph, steps, signal):
     """All the steps' outputs as one signal, and the delay."""
     graph, delay = stream(graph, steps)
     frames = signal.reshape(-1, 1, graph.inputs[0].size)
-    return np.concatenate([outputs[0].ravel() for outputs in steps_in_numpy(graph, frames)]), delay
+    return np.concatenate([outputs[0].ravel() for outputs in evaluate_steps(graph, frames)]), delay
 
 
 def check_timed(graph, steps):
@@ -54,7 +54,7 @@ def check_windows(graph, steps):
     length = next(n for n in source.shape if n > 1)
     count = length // steps + 4
     signal = noise(np.random.default_rng(0), (count * steps, source.size // length), source.dtype)
-    found = steps_in_numpy(stream(graph, steps)[0], signal.reshape(count, 1, -1))
+    found = evaluate_steps(stream(graph, steps)[0], signal.reshape(count, 1, -1))
     for end, ours in zip(range(steps, len(signal) + 1, steps), found, strict=True):
         if end >= length:
             compare(ours, evaluate(graph, [signal[end - length : end]]))

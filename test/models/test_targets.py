@@ -1,44 +1,34 @@
 """The operators' models under the sanitizers, and optimised for Arm's cores under QEMU."""
 
 import re
-import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
 import test_networks
 import test_operators
+from convkit_model.device.boards import CORTEX_M4, CORTEX_M55, Board
+from convkit_model.device.devices import Device
+from convkit_model.device.script import Order, Script
 from convkit_model.ir import evaluate
+from convkit_model.target.cores import AARCH64, CORES
 from convkit_model.target.toolchain import Compiler
 from harness import DTYPES, ROOT, Medley, build_of, compare, generate, read
 from random_graphs import graph_of_every_band, joined, random_sources
 from test_memory import plan_at_random
 from test_primitives import PRIMITIVES
 
-BOARDS = ROOT / "docs/examples/firmware"
 WARNINGS = "-Wall -Wextra -Wconversion -Wshadow -Werror"
-CORTEX_M = "arm-none-eabi-g++ -O2 -mthumb -mfloat-abi=hard -fno-exceptions -fno-rtti"
-BARE_METAL = [BOARDS / "cortex_m.cpp", "-nostartfiles", "-T", BOARDS / "cortex_m.ld"]
-QEMU = (
-    "qemu-system-arm -display none -monitor none -serial none -nic none "
-    "-semihosting-config enable=on,target=native"
-)
 
-# The compiler, what else it links, and the emulator.
+# The compiler, and the emulator or the board.
 TARGETS = {
     "sanitized": (
         "g++ -O0 -march=native -fsanitize=address,undefined,float-cast-overflow "
         "-fno-sanitize-recover=all",
-        [BOARDS / "hosted.cpp"],
-        "",
+        [],
     ),
-    "m4": (
-        f"{CORTEX_M} -mcpu=cortex-m4 -mfpu=fpv4-sp-d16",
-        ["-Wl,--defsym=flash_bytes=4M", *BARE_METAL],
-        f"{QEMU} -M mps2-an386 -kernel",
-    ),
-    "m55": (f"{CORTEX_M} -mcpu=cortex-m55", BARE_METAL, f"{QEMU} -M mps3-an547 -kernel"),
-    "aarch64": ("aarch64-linux-gnu-g++ -O2", [BOARDS / "hosted.cpp", "-static"], "qemu-aarch64"),
+    "m4": (f"{CORES['cortex-m4']} -fno-rtti", CORTEX_M4),
+    "m55": (f"{CORES['cortex-m55']} -fno-rtti", CORTEX_M55),
+    "aarch64": (AARCH64, ["qemu-aarch64"]),
 }
 
 
@@ -71,43 +61,19 @@ def outputs_on(target, folder, inputs, dtypes):
 
 def frames_on(target, folder, frames, dtypes):
     """Of the model that has been built in the folder."""
-    compiler, linked, emulator = TARGETS[target]
-
-    def sizes(role, count):
-        return "".join(f"NET_{role}{i}_BYTES, " for i in range(count))
-
-    values = ",".join(map(str, b"".join(values.tobytes() for frame in frames for values in frame)))
-    (folder / "data.cpp").write_text(f"""#include <cstddef>
-#include "net.h"
-unsigned char arena[NET_ARENA_BYTES + 1];
-extern const int frames = {len(frames)};
-#ifdef NET_STATE_BYTES
-unsigned char state[NET_STATE_BYTES + 1];
-extern "C" int run_frame(void* at, int index) {{
-  return index == 0 && net_reset(state + 1) != 0 ? 1 : net_step(at, state + 1);
-}}
-#else
-extern "C" int run_frame(void* at, int) {{ return net_run(at); }}
-#endif
-unsigned char inputs[] = {{{values}}};
-extern const std::size_t input_sizes[] = {{{sizes("INPUT", len(frames[0]))}0}};
-extern const std::size_t output_sizes[] = {{{sizes("OUTPUT", len(dtypes))}0}};
-""")
-    sources = [Path(__file__).with_name("print_outputs.cpp"), folder / "data.cpp", folder / "net.o"]
-    subprocess.run([*compiler.split(), *sources, *linked, "-o", folder / "program"], check=True)
-    done = subprocess.run(
-        [*emulator.split(), folder / "program"],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=120,
-        check=False,
+    command, where = TARGETS[target]
+    board = where if isinstance(where, Board) else None
+    emulator = [*board.emulator, "-kernel"] if board else where
+    device, script = Device(Compiler(command, ROOT / "include"), target, emulator, board), Script()
+    sizes = re.findall(r"#define NET_OUTPUT\d+_BYTES (\d+)", (folder / "net.h").read_text())
+    for frame in frames:
+        script.run(frame)
+        for index, size in enumerate(sizes):
+            script.order(Order.READ_OUTPUT, index, int(size))
+    records = zip(
+        device.run(device.link(folder / "net.o"), script), dtypes * len(frames), strict=True
     )
-    assert done.returncode == 0, done.stdout[-3000:]
-    printed = zip(
-        re.findall(r"^output (\w+)$", done.stdout, re.M), dtypes * len(frames), strict=True
-    )
-    outputs = [np.frombuffer(bytes.fromhex(text), dtype) for text, dtype in printed]
+    outputs = [np.frombuffer(record.data, dtype) for record, dtype in records]
     return [outputs[first : first + len(dtypes)] for first in range(0, len(outputs), len(dtypes))]
 
 

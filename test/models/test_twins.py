@@ -2,12 +2,12 @@
 
 import numpy as np
 from convkit_model import importers, passes
-from convkit_model.ir import HALF, Value, evaluate, verify
+from convkit_model.ir import HALF, Value, evaluate, evaluate_steps, verify
 from convkit_model.ops.convolution import Convolution
 from convkit_model.passes.twins import in_halves, unsigned
 from convkit_model.target.probe import Form
 from convkit_model.target.toolchain import Compiler
-from harness import ROOT, build_of, compare, generate, library_of, steps_in_numpy
+from harness import ROOT, build_of, compare, generate, library_of
 from random_graphs import Drawing, graph_of_every_band, joined, random_graph, random_sources
 from test_memory import plan_at_random
 from test_networks import CONVERTED
@@ -86,5 +86,5 @@ def test_halves_run_in_bands_and_beside_state(tmp_path, monkeypatch):
     assert graph.states and "band_convolution<" in (tmp_path / "net.cpp").read_text()
     frames = [random_sources(graph, seed)[: len(graph.inputs)] for seed in range(3)]
     stepped = frames_on("aarch64", tmp_path, frames, [value.dtype for value in graph.outputs])
-    for ours, expected in zip(stepped, steps_in_numpy(graph, frames), strict=True):
+    for ours, expected in zip(stepped, evaluate_steps(graph, frames), strict=True):
         assert 1e-6 < max(map(error_of, ours, expected)) < 1e-2

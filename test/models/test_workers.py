@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from convkit_model import importers
 from convkit_model.emit import source
-from harness import INVALID_ARGUMENT, address, compare, generate, library_of, steps_in_numpy
+from convkit_model.ir import evaluate_steps
+from harness import INVALID_ARGUMENT, address, compare, generate, library_of
 from random_graphs import graph_of_every_band, joined, random_sequences, random_sources
 from test_memory import plan_at_random
 from test_networks import CONVERTED
@@ -70,7 +71,7 @@ def test_every_kind_of_layer_beside_state(in_bands, eager, tmp_path, monkeypatch
     assert ("run_bands" if in_bands else "in_rows") in (tmp_path / "net.cpp").read_text()
     executor = Backwards(library)
     frames = [random_sources(replace(graph, states=()), seed) for seed in range(3)]
-    for ours, expected in zip(map(library, frames), steps_in_numpy(graph, frames), strict=True):
+    for ours, expected in zip(map(library, frames), evaluate_steps(graph, frames), strict=True):
         compare(ours, expected)
     assert executor.jobs >= 4 * len(frames)
 
@@ -79,7 +80,7 @@ def test_a_small_model_stays_on_the_calling_thread(tmp_path, monkeypatch):
     graph = importers.load(CONVERTED / "digits_int8.tflite")
     library = library_of(graph, tmp_path, monkeypatch, workers=2)
     executor, inputs = Backwards(library), random_sources(graph)
-    compare(library(inputs), next(steps_in_numpy(graph, [inputs])))
+    compare(library(inputs), next(evaluate_steps(graph, [inputs])))
     assert executor.jobs == 0
 
 

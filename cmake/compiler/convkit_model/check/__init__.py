@@ -1,0 +1,1 @@
+"""Runs a compiled model beside its format's own runtime."""

@@ -1,0 +1,1 @@
+"""What a model takes on a target, as a table, as JSON or as a page."""

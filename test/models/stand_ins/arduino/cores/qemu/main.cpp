@@ -1,0 +1,7 @@
+#include "Arduino.h"
+
+int firmware_main() {
+  setup();
+  loop();
+  return 0;
+}

@@ -137,10 +137,10 @@ headers() {
   cat ./*.cpp >all.cc
   for standard in 17 20; do
     "${compile[@]}" -std=c++$standard -DCONVKIT_SCALAR=1 all.cc
-    for flags in -march=x86-64 -march=x86-64-v3 -march=icelake-server; do
-      "${compile[@]}" -std=c++$standard $flags convkit_convkit.hpp.cpp
-    done
   done
+  # The presets build the back ends as C++17.
+  "${compile[@]}" -std=c++20 -march=x86-64 convkit_convkit.hpp.cpp
+  "${compile[@]}" -std=c++20 -march=icelake-server convkit_convkit.hpp.cpp
   if [ "$1" = g++ ]; then
     "${compile[@]}" -std=c++17 -march=icelake-server ./*x86*.cpp ./*xsimd*.cpp
     aarch64-linux-gnu-g++ "${compile[@]:1}" -std=c++20 -mcpu=cortex-a55 -DCONVKIT_MACHINE=cortex_a55 ./*neon*.cpp

@@ -1,6 +1,7 @@
 """`convkit check`."""
 
 import re
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -9,9 +10,11 @@ from convkit_model.check import judge
 from convkit_model.check.compare import distance
 from convkit_model.check.samples import loaded
 from convkit_model.errors import Refusal
+from convkit_model.importers.tflite import RUNTIMES
+from convkit_model.ir import evaluate
 from convkit_model.ops.convolution import Convolution
 from convkit_model.target import packer
-from harness import COMPILER, Medley, Sketch, convkit, schema
+from harness import COMPILER, Medley, Sketch, compare, convkit, schema
 from onnx_harness import Net
 from test_operators import conv
 from test_state import histories, loop
@@ -111,6 +114,21 @@ def test_a_missing_runtime_is_named(tmp_path, capfd, monkeypatch):
         status == 2
         and "extra [check], or: python -m pip install tflite-micro ai-edge-litert" in err
     )
+
+
+def test_litert_stands_in_and_takes_an_old_files_biases(tmp_path, monkeypatch):
+    s = Sketch("int8")
+    conv(s, s.input(SHAPE), SHAPE, 1, 8)
+    s.graph.tensors[s.graph.operators[0].inputs[2]].quantization.quantizedDimension = 3
+    monkeypatch.setattr(judge, "find_spec", lambda package: package != "tflite_micro")
+    path, inputs = s.save(tmp_path / "m"), s.random_inputs()
+    with closing(judge.Judge(RUNTIMES, path)) as asked:
+        (found,) = asked.ask([inputs], [], [{}])
+    assert (asked.runtime.name, asked.lacks) == (
+        "LiteRT's reference kernels",
+        "TensorFlow Lite Micro",
+    )
+    compare(found.outputs, evaluate(importers.load(path), inputs), steps=1)
 
 
 def test_a_nan_is_far_from_all_but_a_nan():

@@ -36,6 +36,7 @@ class Judge:
     def __init__(self, runtimes: Sequence[Runtime], path: Path) -> None:
         self.runtimes = [it for it in runtimes if all(map(find_spec, it.packages))]
         self.path, self.has_answered = path, False
+        self.lacks = None if runtimes[0] in self.runtimes else runtimes[0].name
         packages = " ".join(package.replace("_", "-") for package in runtimes[0].packages)
         cause = f"a check needs {runtimes[0].name}. Install convkit with its extra [check]"
         require(self.runtimes, f"{cause}, or: python -m pip install {packages}")

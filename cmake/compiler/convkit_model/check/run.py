@@ -23,6 +23,7 @@ BATCH_BYTES = 64 << 20  # Of tensors, held at once.
 
 class Result(NamedTuple):
     runtime: str
+    lacks: str | None  # A better one, which is not installed.
     place: str
     samples: str
     tallies: list[Tally]
@@ -87,6 +88,7 @@ def checked(job: Job, inputs: Path | None) -> Result:
         require(tally.values or culprit, f"{cause}: give it other --inputs")
     return Result(
         judge.runtime.name,
+        judge.lacks,
         model.device.description,
         described(len(samples), steps, inputs),
         [tally for tally in comparison.tallies if tally.values],

@@ -60,6 +60,9 @@ def show(result: Result, console: Console) -> None:
 def complaint(result: Result, tally: Tally) -> str:
     maker = tally.tensor.maker
     where = f"it differs from {result.runtime}, {result.place}, first in {maker.origin if maker else tally.tensor.name}"
+    doubt = f". convkit follows {result.lacks}, which is not installed" if result.lacks else ""
     if tally.first_wrong is None:
         return f"{where}, by {amount(tally, tally.drift)}: each layer is near, but their roundings add up"
-    return f"{where}, by up to {amount(tally, tally.error)}, from sample {tally.first_wrong} on"
+    return (
+        f"{where}, by up to {amount(tally, tally.error)}, from sample {tally.first_wrong} on{doubt}"
+    )

@@ -80,6 +80,9 @@ def judged(content: bytes) -> Any:
     for buffer in (buffer for buffer in model.buffers if buffer.offset > 1):
         buffer.data = np.frombuffer(content, "u1", buffer.size, buffer.offset)
         buffer.offset = buffer.size = 0
+    for tensor in (tensor for graph in model.subgraphs for tensor in graph.tensors):
+        if tensor.quantization and np.size(tensor.shape) == 1:
+            tensor.quantization.quantizedDimension = 0  # Old files give a bias its weights' axis.
     model.metadata = None  # It may hold a plan for the arena, which new tensors would spoil.
     widen_weights(model)
     respell_custom_operators(model)

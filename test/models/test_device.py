@@ -183,6 +183,11 @@ def test_what_rounding_could_flip_or_make_a_nan_is_not_bounded():
     assert bounded("float32", [1, np.nan, 3], [1, 2, np.inf]) == [True, False, False]
 
 
+def test_a_float_that_comes_from_integers_has_room_for_its_last_bits():
+    _, lows, highs = bounds_of(Value("", Type(Number("float32"), (1,))), np.float32([2]), [], 1e-4)
+    assert 1.999 < lows[0] < 2 < highs[0] < 2.001
+
+
 def test_the_floats_within_a_chain_are_shaken(tmp_path):
     net = Net()
     net.Cast(net.Mul(net.Tanh(net.input(1, 200)), 2.0**23), to=6)

@@ -40,7 +40,8 @@ def bounds_of(output: Value, plain: Array, shaken: list[Array], shake: float) ->
     plain, others = plain.ravel(), np.array([each.ravel() for each in shaken or [plain]])
     is_known = np.isfinite(plain) & np.isfinite(others).all(0)
     lows, highs, number = plain, plain, output.number
-    if shaken and (number.is_real or number.is_quantised):
+    # Even a float that comes straight from integers, such as a detection's box, is rounded.
+    if number.is_real or (shaken and number.is_quantised):
         known = plain[is_known].astype(float)
         slack = MARGIN * np.abs(others[:, is_known] - known).max(initial=0)
         slack = max(slack, shake * np.abs(known).max(initial=0) if number.is_real else 1)

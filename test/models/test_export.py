@@ -75,8 +75,9 @@ def test_a_cmake_library_runs_and_has_only_the_headers_that_it_needs(tmp_path, c
     for other in ("g++", *(CORES[f"cortex-{core}"] for core in ("m0plus", "m3", "m33", "m55"))):
         with pytest.raises(AssertionError, match="net was exported for cortex-m4 .* another core"):
             output_of(*other.split(), *words)
-    with pytest.raises(AssertionError, match=r"net needs C\+\+17"):
-        output_of(*CORES["cortex-m4"].split(), *words, "-std=gnu++14")
+    for old in (["-std=gnu++14"], ["-U__GNUC__", "-D__GNUC__=7"]):
+        with pytest.raises(AssertionError, match=r"net needs C\+\+17, and GCC 10"):
+            output_of(*CORES["cortex-m4"].split(), *words, *old)
 
 
 def test_arduinos_builder_makes_the_sketch(tmp_path, capfd):

@@ -28,7 +28,7 @@ def guard(job: Job, name: str, model: Model) -> str:
     lines = [
         f"#if !({' && '.join(conditions) or 1})",
         f"#error {other}",
-        "#elif __cplusplus < 201703L",
+        "#elif __cplusplus < 201703L || (!defined(__clang__) && __GNUC__ < 10)",
         f'#error "convkit: {name} needs C++17, and GCC 10 or clang 11 or later"',
     ]
     if "xsimd" in model.machine.backend:

@@ -3,10 +3,10 @@
 import timeit
 from functools import cache
 
-import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
+from convkit_model.importers.tflite.runtimes import saved
 
 SIZES = "h", "w", "cin", "cout", "kh", "kw", "stride", "dilation", "groups"
 PADS = "pad_top", "pad_bottom", "pad_left", "pad_right"
@@ -17,12 +17,6 @@ def load(model: bytes) -> Interpreter:
     interpreter = Interpreter(model_content=model, num_threads=1)
     interpreter.allocate_tensors()
     return interpreter
-
-
-def saved(model: schema.ModelT) -> bytes:
-    builder = flatbuffers.Builder(0)
-    builder.Finish(model.Pack(builder), b"TFL3")
-    return bytes(builder.Output())
 
 
 def one_layer(n: dict[str, int], dtype: str) -> bytes:

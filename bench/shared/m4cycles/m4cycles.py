@@ -15,13 +15,11 @@ from pathlib import Path
 
 from convkit_model.cycles.m4.trace import Step, cost_of, marked_calls
 from convkit_model.cycles.plugins import built_plugin
+from convkit_model.device.boards import CORTEX_M4
 from convkit_model.errors import Refusal
 
 ANSWERS = "m4cycles-answers"  # The image opens this pipe, in QEMU's working folder.
-QEMU = (
-    "qemu-system-arm -M mps2-an386 -display none -monitor none -serial none -nic none"
-    " -chardev stdio,id=out -semihosting-config enable=on,target=native,chardev=out"
-)
+QEMU = [*CORTEX_M4.emulator, "-chardev", "stdio,id=out", "-semihosting-config", "chardev=out"]
 
 
 def answer(steps: list[Step]) -> bytes:
@@ -35,10 +33,10 @@ def answer(steps: list[Step]) -> bytes:
 def run(image: Path, seconds: float) -> Iterator[list[Step]]:
     """Gives the steps of each marked call, and exits if the image fails."""
     with tempfile.TemporaryDirectory(prefix="m4cycles-") as folder:
-        built_plugin("m4", QEMU.split()[0], Path(folder))
+        built_plugin("m4", QEMU[0], Path(folder))
         os.mkfifo(Path(folder, ANSWERS))
         reader, writer = os.pipe()
-        command = ["timeout", "--foreground", "--verbose", str(seconds), *QEMU.split()]
+        command = ["timeout", "--foreground", "--verbose", str(seconds), *QEMU]
         command += ["-plugin", f"./plugin.so,out=/dev/fd/{writer}", "-kernel", str(image.resolve())]
         # The pipes close first, which stops an image that waits for an answer.
         with (

@@ -74,9 +74,8 @@ def as_samples(array: Array, value: Value) -> Array:
     """Samples lie along an axis before the input's own, or along its batch of 1."""
     shape, rest = value.shape, array.shape[1:]
     own = shape[1:] if shape[:1] == (1,) else shape
-    cause = f"has the shape {shape}, so --inputs must have {('N', *own)} for N samples".replace(
-        "'", ""
-    )
+    wanted = ", ".join(["N", *map(str, own)])
+    cause = f"has the shape {shape}, so --inputs must have ({wanted}) for N samples"
     is_right = array.size and not {shape, own}.isdisjoint({array.shape, rest})
     require(is_right, f"{cause}, and not {array.shape}", value.name)
     return as_stored(array, value).reshape(-1, *shape)

@@ -44,7 +44,20 @@ class Meter(ABC):
     def layers(self, program: Path, count: int) -> list[int]: ...
 
 
-class Timer(Meter):
+class Clock(Meter):
+    """One that the runner reads by itself."""
+
+    @abstractmethod
+    def read(self, program: Path, how: Order) -> list[int]: ...
+
+    def whole(self, program: Path) -> int:
+        return self.read(program, Order.TIME_RUN)[0]
+
+    def layers(self, program: Path, count: int) -> list[int]:
+        return self.read(program, Order.TIME_LAYERS)
+
+
+class Timer(Clock):
     unit = "nanoseconds"
     method = "Time is measured on this machine, on one thread: the least of several runs."
 
@@ -54,35 +67,23 @@ class Timer(Meter):
             script.run(self.frame, how)
         return np.reshape(figures_in(self.device.run(program, script)), (runs, -1))
 
-    def least(self, program: Path, how: Order) -> list[int]:
+    def read(self, program: Path, how: Order) -> list[int]:
         runs = TIMING_NANOSECONDS // max(self.timed(program, how, 1).sum(), 1)
         runs = min(max(runs, TIMED_RUNS[0]), TIMED_RUNS[-1])
         return [int(each) for each in self.timed(program, how, runs).min(0)]
 
-    def whole(self, program: Path) -> int:
-        return self.least(program, Order.TIME_RUN)[0]
 
-    def layers(self, program: Path, count: int) -> list[int]:
-        return self.least(program, Order.TIME_LAYERS)
-
-
-class Counter(Meter):
+class Counter(Clock):
     unit = "instructions"
     method = (
         "Instructions are counted under QEMU. They are not cycles, of which most take one or more."
     )
 
-    def counted(self, program: Path, how: Order) -> list[int]:
+    def read(self, program: Path, how: Order) -> list[int]:
         """The timer's rate is QEMU's choice, so a known count comes first."""
         script = Script().order(Order.TIME_INSTRUCTIONS).run(self.frame, how)
         known, *ticks = figures_in(self.device.run(program, script, COUNTING))
         return [round(each * TIMED_INSTRUCTIONS / known) for each in ticks]
-
-    def whole(self, program: Path) -> int:
-        return self.counted(program, Order.TIME_RUN)[0]
-
-    def layers(self, program: Path, count: int) -> list[int]:
-        return self.counted(program, Order.TIME_LAYERS)
 
 
 class CycleModel(Meter):
@@ -120,10 +121,13 @@ class CycleModel(Meter):
         return [round(each) for each in np.bincount(np.array(layers, int), cycles, count)]
 
 
-def meters_for(device: Device, frame: Sequence[Array]) -> list[Meter]:
-    """The best first. A cycle model needs a QEMU that takes its plugin."""
+def require_tools(device: Device) -> None:
     if device.modelled_core and not device.board:
         llvm("llvm-mca", "--version")
+
+
+def meters_for(device: Device, frame: Sequence[Array]) -> list[Meter]:
+    """The best first. A cycle model needs a QEMU that takes its plugin."""
     kinds: list[type[Timer | CycleModel | Counter]] = [Timer] * (not device.emulator)
     kinds += [CycleModel] * bool(device.modelled_core)
     kinds += [Counter] * bool(device.board)

@@ -38,7 +38,7 @@ class Constants:
             self.names[key] = self.unused(name)
             self.parts.append(self.placed * is_weights + cpp.array(self.names[key], values))
             if is_weights:
-                self.weights[self.names[key]] = cpp.as_spelled(values)
+                self.weights[self.names[key]] = values
         return self.names[key]
 
     def packed(self, name: str, data: bytes) -> str:

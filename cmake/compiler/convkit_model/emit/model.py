@@ -54,8 +54,7 @@ class Model:
     def weight_bytes(self, *nodes: Node) -> int:
         """What some nodes keep in flash, beside code and tables."""
         values = (value for node in nodes for value in node.inputs if value.is_constant)
-        constants = {
-            (value.dtype, value.stored.tobytes()) for value in values
-        }  # Each is stored once.
+        # Equal ones are stored once.
+        constants = {(value.dtype, value.stored.tobytes()) for value in values}
         packed = sum(len(self.packed.get(node, b"")) for node in nodes)
         return packed + sum(len(data) for _, data in constants)

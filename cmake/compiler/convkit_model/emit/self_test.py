@@ -26,7 +26,7 @@ def checksum(arrays: Iterable[Array], is_big_endian: bool) -> int:
 
 def self_test_lines(model: Model, trial: Trial, constants: Constants) -> list[str]:
     ends, buffers, weights = model.layout.lifetimes, buffers_of(model), constants.weights
-    total = checksum(weights.values(), bool(model.machine.is_big_endian))
+    total = checksum(map(cpp.as_spelled, weights.values()), bool(model.machine.is_big_endian))
     stored = [(address, array.nbytes) for address, array in weights.items()]
     fills = [
         f"    noise.fill<{cpp.type_of(value.dtype)}>(ops::tensor_at(arena, inputs, {i}), "

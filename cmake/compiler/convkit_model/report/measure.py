@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ..build import Product
 from ..cycles.plugins import NoPlugin
 from ..device.devices import Device, Unrunnable, device_for, named_core
-from ..device.meters import Meter, meters_for
+from ..device.meters import Meter, meters_for, require_tools
 from ..device.script import Order, Script, figures_in
 from ..emit.entries import entries_of
 from ..emit.model import Model
@@ -62,9 +62,8 @@ class Builds:
     def usual(self) -> Built:
         return self.built(self.product, self.models)
 
-    def profiled(self) -> Path | None:
-        if not self.device:
-            return None
+    def profiled(self) -> Path:
+        assert self.device
         product = self.job.product("with a profile")
         models = [replace(it, options=it.options._replace(profile=True)) for it in self.models]
         product.emit(models)
@@ -87,17 +86,29 @@ class Builds:
 class Runs:
     """Measures the programs. What cannot be measured gets a note."""
 
-    def __init__(self, job: Job, models: Sequence[Model] = ()) -> None:
+    def __init__(self, job: Job) -> None:
+        """It tells of a missing tool, so make it before the long work."""
         self.device: Device | None = None
         self.meters, self.notes = list[Meter](), list[str]()
         graph, _ = job.network.optimised
         try:
             self.frame = next(frames_of(graph.inputs, kinds_for(graph)[1]))
-            self.device = device_for(job, models)
+            self.device = device_for(job)
         except Refusal as refusal:
             self.give_up(refusal)
             return
         self.device.require_emulator()
+        require_tools(self.device)
+
+    def make_room(self, job: Job, models: Sequence[Model]) -> None:
+        """A large model may need another board."""
+        if not self.device:
+            return
+        try:
+            self.device = device_for(job, models)
+        except Refusal as refusal:
+            self.give_up(refusal)
+            return
         self.meters = meters_for(self.device, self.frame)
         if not self.meters:
             self.notes.append("Its speed is unknown: this core has no model. Use --profile on it.")
@@ -136,15 +147,15 @@ class Runs:
 
 
 def measured(job: Job) -> Report:
-    Runs(job)  # To tell of a missing tool before the long work.
-    product = job.product()
+    runs, product = Runs(job), job.product()
     models = job.prepare(product)
-    runs = Runs(job, models)
+    runs.make_room(job, models)
     builds = Builds(job, runs.device, product, models)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         squeezing = pool.map(builds.squeezed, (0.5, 1))
-        building, profiling = pool.submit(builds.usual), pool.submit(builds.profiled)
-        (halfway, least), built, profiled = squeezing, building.result(), profiling.result()
+        building = pool.submit(builds.usual)
+        profiled = pool.submit(builds.profiled).result() if runs.meters else None
+        (halfway, least), built = squeezing, building.result()
     others, notes = list[Built](), list[str]()
     if isinstance(least, str):
         notes.append(least)
